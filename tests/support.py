@@ -1,0 +1,49 @@
+"""What many tests share: places, notes on disk, and the command line as a real process."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import platformdirs
+import pytest
+
+PROJECT = Path(__file__).resolve().parent.parent
+SHARED = PROJECT.parent / "shared"
+MODELS = Path(os.environ.get("VAULTMEM_CACHE_DIR") or platformdirs.user_cache_dir("vaultmem")) / "models"
+VAULTMEM = [sys.executable, "-m", "vaultmem"]
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared (scorers and real vaults) is not here")
+
+
+def put(root, notes):
+    """Write {path: text or bytes} under root, exactly as given."""
+    root.mkdir(parents=True, exist_ok=True)
+    for name, content in notes.items():
+        path = root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return root
+
+
+def run(*args, stdin=None, cwd=None, env=None):
+    return subprocess.run(
+        [*VAULTMEM, *map(str, args)],
+        input=stdin or "",
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        encoding="utf-8",
+        timeout=600,
+    )
+
+
+def run_json(*args, **options):
+    done = run(*args, "--json", **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return json.loads(done.stdout)
+
+
+def paths(result):
+    return [hit.path for hit in result.hits]

@@ -1,0 +1,1 @@
+"""Errors, settings, result types and scopes: no heavy import, usable from everywhere."""

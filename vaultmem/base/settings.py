@@ -1,0 +1,68 @@
+"""Every setting, with its default. The vault's travel through git; the machine's never do."""
+
+from dataclasses import dataclass, field
+
+FORMAT = 1
+DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    """The vault's one embedding model. An empty text or a 0 means the model's own default."""
+
+    provider: str = field(default="local", metadata={"choices": ("local", "openai")})
+    name: str = DEFAULT_MODEL
+    revision: str = ""
+    dimensions: int = field(default=0, metadata={"most": 8192})
+    query_prompt: str = ""
+    document_prompt: str = ""
+
+
+@dataclass(frozen=True)
+class Folders:
+    """Where each kind of memory lives, from the vault's root."""
+
+    wiki: str = "wiki"
+    clients: str = "wiki/clients"
+    projects: str = "wiki/projects"
+    servers: str = "wiki/servers"
+    decisions: str = "wiki/decisions"
+    standards: str = "wiki/standards"
+    tasks: str = "wiki/tasks"
+    templates: str = "templates"
+    lessons: str = "lessons"
+    operators: str = "operators"
+    people: str = "people"
+    sites: str = "sites"
+    handoffs: str = "handoffs"
+
+
+@dataclass(frozen=True)
+class VaultSettings:
+    """vaultmem.toml. It arrives by `git pull`, so it holds no address, key or command."""
+
+    format: int = FORMAT
+    timezone: str = ""
+    exclude: tuple[str, ...] = ()
+    no_recall: tuple[str, ...] = ()
+    model: ModelSettings = ModelSettings()
+    folders: Folders = Folders()
+
+
+@dataclass(frozen=True)
+class EmbeddingSettings:
+    """How this machine runs the vault's model: `url`, `key` and `batch` for an endpoint, else `device`."""
+
+    url: str = ""
+    key: str = field(default="", repr=False, metadata={"secret": True})
+    batch: int = field(default=64, metadata={"least": 1, "most": 2048})
+    device: str = "auto"
+
+
+@dataclass(frozen=True)
+class MachineSettings:
+    """config.toml in the settings folder. `a.b` is overridden by the variable VAULTMEM_A_B."""
+
+    vault: str = ""
+    operator: str = ""
+    embedding: EmbeddingSettings = EmbeddingSettings()
