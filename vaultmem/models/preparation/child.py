@@ -1,0 +1,140 @@
+"""The process that prepares a model. It reads one JSON request, and answers with a JSON object a line."""
+
+import hashlib
+import json
+import os
+import shutil
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from vaultmem.base.errors import ModelUnavailable
+from vaultmem.models.local import first_line
+from vaultmem.models.store import COMPILED, RECIPE, Manifest
+
+HUB_SECONDS = 10.0
+
+Announce = Callable[[str], None]
+
+
+def main() -> None:
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)  # Libraries print, some of them from C.
+    request = json.loads(sys.stdin.readline())
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+    def answer(**fields: object) -> None:
+        print(json.dumps(fields), file=answers)
+
+    try:
+        answer(manifest=asdict(_prepare(**request, announce=lambda task: answer(task=task))))
+    except ModelUnavailable as error:
+        answer(error=str(error))
+    except Exception as error:
+        answer(
+            error=f"cannot load the model {request['name']}: {first_line(error)}. Check `name` and `revision` under "
+            "[model] in vaultmem.toml (a model that needs its own code is never run), then run `vaultmem index`."
+        )
+    os._exit(0)  # Unloading torch takes a second, and the parent is waiting.
+
+
+def _exit_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+def _prepare(name: str, revision: str, device: str, folder: str, announce: Announce) -> Manifest:
+    source = _locate(name, revision, announce)
+    import torch
+
+    auto_device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = auto_device if device == "auto" else device
+    model = _load(source, revision, announce)
+    query_prompt, document_prompt = _prompt(model, "query"), _prompt(model, "document", "passage", "corpus")
+    weights = _hash_weights(model)
+    width = len(_on_device(model, device).encode_query("width"))
+    runtime = f"sentence-transformers on {device}"
+    if device == "cpu":
+        announce(f"Compiling {name} (once)")
+        try:
+            from vaultmem.models.preparation.compiler import compile_model
+
+            compile_model(model, query_prompt, document_prompt, Path(folder))
+            runtime = COMPILED
+        except Exception as error:  # Tracing foreign code can fail in any way, and the original still works.
+            runtime += f" (would not compile: {first_line(error)})"
+            shutil.rmtree(folder)
+            model = _load(source, revision, announce)
+    if runtime != COMPILED:
+        model.save(folder, create_model_card=False)
+    precision = f"int8 by recipe {RECIPE}" if runtime == COMPILED else "float32"
+    return Manifest(weights, runtime, precision, device, auto_device, width, query_prompt, document_prompt)
+
+
+def _locate(name: str, revision: str, announce: Announce) -> str:
+    """A folder, or a name on the hub. Some failures show here, before the seconds that importing torch takes."""
+    from huggingface_hub import try_to_load_from_cache
+
+    path = os.path.expanduser(name)
+    if os.path.isdir(path):
+        return path
+    if os.path.isabs(path) or name.startswith("."):
+        raise ModelUnavailable(f"there is no model folder {name}. Correct `name` under [model] in vaultmem.toml.")
+    if not try_to_load_from_cache(name, "config.json", revision=revision or None):
+        _require_hub(name)
+    return name
+
+
+def _require_hub(name: str) -> None:
+    """Left to itself, the hub's client retries each of a dozen files for a long time."""
+    from huggingface_hub import constants, get_session
+
+    try:
+        get_session().head(f"{constants.ENDPOINT}/{name}/resolve/main/config.json", timeout=HUB_SECONDS)
+    except Exception as error:  # Its HTTP library, and so the errors, change from version to version.
+        raise ModelUnavailable(
+            f"cannot download {name}: {first_line(error)}. Run `vaultmem index` when the network is back, "
+            "or give a model's folder as `name` under [model] in vaultmem.toml."
+        ) from error
+
+
+def _load(source: str, revision: str, announce: Announce) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    options: dict[str, Any] = {"device": "cpu", "revision": revision or None, "trust_remote_code": False}
+    try:
+        return SentenceTransformer(source, local_files_only=True, **options).float()
+    except Exception:
+        if os.path.isdir(source):
+            raise
+    _require_hub(source)
+    announce(f"Downloading {source} (once)")
+    return SentenceTransformer(source, **options).float()
+
+
+def _on_device(model: Any, device: str) -> Any:
+    try:
+        return model.to(device)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ModelUnavailable(
+            f"cannot use the device {device}: {first_line(error)}. Run `vaultmem config set embedding.device auto`."
+        ) from error
+
+
+def _prompt(model: Any, *names: str) -> str:
+    prompts = (model.prompts.get(name) for name in (*names, model.default_prompt_name))
+    return next(filter(None, prompts), "")
+
+
+def _hash_weights(model: Any) -> str:
+    digest = hashlib.sha256(f"{list(model)[1:]} {model.max_seq_length}".encode())  # Pooling and length count too.
+    for tensor in model.state_dict().values():
+        digest.update(tensor.contiguous().numpy())
+    return digest.hexdigest()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,124 @@
+"""A whole sentence-transformers pipeline as one int8 ONNX graph, checked against the original."""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+
+from vaultmem.models.local import GRAPH, load_compiled
+from vaultmem.models.preparation.int8 import quantize
+from vaultmem.models.preparation.probes import CALIBRATION, CHECKS, TOKENIZER_CHECKS
+from vaultmem.models.tokens import TOKENIZER, WORD_SPLITTER, load_tokenizer, save_mapped
+from vaultmem.models.vectors import unit_vectors
+
+LEAST_COSINE = 0.98
+
+
+class WillNotCompile(Exception):
+    """The model is sound, but must run as it is."""
+
+
+def compile_model(model: Any, query_prompt: str, document_prompt: str, folder: Path) -> None:
+    """Fill the folder for `load_compiled`. It uses up the model. Whatever it raises means "will not compile"."""
+    if not all(getattr(module, "include_prompt", True) for module in model):
+        raise WillNotCompile("its pooling leaves out the prompt")
+    if not hasattr(model[0], "auto_model"):
+        raise WillNotCompile(f"it starts with a {type(model[0]).__name__} module, not a transformer")
+    originals = {
+        True: [model.encode_query(text, prompt=query_prompt) for text in CHECKS],
+        False: [model.encode_document(text, prompt=document_prompt) for text in CHECKS],
+    }
+    _save_tokenizer(model, folder)
+    _save_graph(model, document_prompt, folder)
+    encode = load_compiled(folder)
+    for is_query, original in originals.items():
+        compiled = encode(CHECKS, query_prompt if is_query else document_prompt, is_query)
+        cosines = (unit_vectors(compiled, 0) * unit_vectors(np.stack(original), 0)).sum(axis=1)
+        if cosines.min() < LEAST_COSINE:
+            raise WillNotCompile(f"int8 strays from the original, to a cosine of {cosines.min():.3f}")
+
+
+def _token_ids(model: Any, text: str) -> Tensor:
+    preprocess = getattr(model, "preprocess", None) or model.tokenize  # Renamed within sentence-transformers 5.
+    ids: Tensor = preprocess([text])["input_ids"]
+    return ids
+
+
+def _save_tokenizer(model: Any, folder: Path) -> None:
+    """Keep the form that loads fastest, of those that give the same ids as the original."""
+    expected = [_token_ids(model, text)[0].tolist() for text in TOKENIZER_CHECKS]
+    spec = model.tokenizer.backend_tokenizer.to_str()
+    tokenizer = Tokenizer.from_str(spec)
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(model.max_seq_length)
+    if json.loads(spec)["model"]["type"] == "Unigram":
+        save_mapped(tokenizer, folder)
+        if list(map(load_tokenizer(folder), TOKENIZER_CHECKS)) == expected:
+            return
+        for path in (folder / WORD_SPLITTER, *folder.glob("*.npy")):
+            path.unlink()
+    tokenizer.save(str(folder / TOKENIZER), pretty=False)
+    if list(map(load_tokenizer(folder), TOKENIZER_CHECKS)) != expected:
+        raise WillNotCompile("its tokenizer gives other tokens outside transformers")
+
+
+class _Pipeline(nn.Module):
+    """The ids of one text in, its vector out. A lone text has no padding, so it needs no mask as input."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, ids: Tensor) -> Tensor:
+        vector: Tensor = self.model({"input_ids": ids, "attention_mask": torch.ones_like(ids)})["sentence_embedding"]
+        return vector
+
+
+def _skip_unread_tokens(model: Any) -> None:
+    """CLS pooling reads the first token alone, so past its attention a BERT's last layer can drop the others."""
+    if len(model) < 2 or getattr(model[1], "pooling_mode", None) != "cls":
+        return
+    if model[0].auto_model.config.model_type in ("bert", "roberta", "xlm-roberta"):
+        after_attention = model[0].auto_model.encoder.layer[-1].attention.output
+        after_attention.register_forward_pre_hook(lambda _, inputs: tuple(tokens[:, :1] for tokens in inputs))
+
+
+@torch.no_grad()
+def _save_graph(model: Any, prompt: str, folder: Path) -> None:
+    pipeline = _Pipeline(model).eval()
+    samples = [_token_ids(model, prompt + text) for text in CALIBRATION]
+    if hasattr(model[0].auto_model, "set_attn_implementation"):
+        model[0].auto_model.set_attn_implementation("eager")  # It traces to the fewest operators.
+    _skip_unread_tokens(model)
+    quantize(model[0], lambda: [pipeline(ids) for ids in samples])
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        traced = str(Path(scratch) / GRAPH)
+        torch.onnx.export(
+            pipeline,
+            (samples[1],),
+            traced,
+            input_names=["ids"],
+            dynamic_axes={"ids": {1: "tokens"}},
+            opset_version=17,
+            custom_opsets={"com.microsoft": 1},
+            dynamo=False,
+        )
+        _save_optimized(traced, folder)
+
+
+def _save_optimized(traced: str, folder: Path) -> None:
+    """Fuse operators now, not at every load, and put the weights in a file that onnxruntime maps into memory."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED  # Fits any CPU.
+    options.optimized_model_filepath = str(folder / GRAPH)
+    options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "weights.bin")
+    options.add_session_config_entry("session.optimized_model_external_initializers_min_size_in_bytes", "16384")
+    # On a CPU that fused operator is several times slower than the two that it replaces.
+    slower = ["SkipLayerNormFusion"]
+    onnxruntime.InferenceSession(traced, options, providers=["CPUExecutionProvider"], disabled_optimizers=slower)
