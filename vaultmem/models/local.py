@@ -78,7 +78,7 @@ def _load_original(folder: Path, device: str) -> Encode:
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging
 
-    logging.disable_progress_bar()
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     model = SentenceTransformer(str(folder), device=device, local_files_only=True, trust_remote_code=False)
 
     def encode(texts: Sequence[str], prompt: str, is_query: bool) -> Vectors:

@@ -18,6 +18,7 @@ TOKENIZER = "tokenizer.json"
 WORD_SPLITTER = "words.json"
 UNKNOWN_PENALTY = 10.0  # SentencePiece's: how far an unknown character scores below the worst piece.
 MOST_CHARS_A_TOKEN = 32  # Text beyond this many characters for each token that the model takes is not looked at.
+LONGEST_CACHED_WORD = 32  # In Chinese a whole paragraph is one word, and it never comes again.
 
 Tokenize = Callable[[str], list[int]]
 
@@ -73,7 +74,8 @@ class MappedUnigram:
         words = self._splitter.encode(text[: self._room * MOST_CHARS_A_TOKEN])
         ids: list[int] = []
         for own_id, word in zip(words.ids, words.tokens, strict=True):
-            ids += (self._added[own_id],) if own_id else self._segment_cached(word)
+            segment = self._segment_cached if len(word) <= LONGEST_CACHED_WORD else self._segment
+            ids += (self._added[own_id],) if own_id else segment(word)
             if len(ids) >= self._room:
                 break
         return self._opening + ids[: self._room] + self._closing

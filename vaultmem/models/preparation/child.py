@@ -7,6 +7,7 @@ import shutil
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ Announce = Callable[[str], None]
 def main() -> None:
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # Libraries print, some of them from C.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"  # Or transformers fetches older weights in two formats.
     request = json.loads(sys.stdin.readline())
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
@@ -52,7 +54,7 @@ def _prepare(name: str, revision: str, device: str, folder: str, announce: Annou
 
     auto_device = "cuda" if torch.cuda.is_available() else "cpu"
     device = auto_device if device == "auto" else device
-    model = _load(source, revision, announce)
+    model = _load(source, revision)
     query_prompt, document_prompt = _prompt(model, "query"), _prompt(model, "document", "passage", "corpus")
     weights = _hash_weights(model)
     width = len(_on_device(model, device).encode_query("width"))
@@ -67,25 +69,39 @@ def _prepare(name: str, revision: str, device: str, folder: str, announce: Annou
         except Exception as error:  # Tracing foreign code can fail in any way, and the original still works.
             runtime += f" (would not compile: {first_line(error)})"
             shutil.rmtree(folder)
-            model = _load(source, revision, announce)
+            model = _load(source, revision)
     if runtime != COMPILED:
-        model.save(folder, create_model_card=False)
+        save_original(model, Path(folder))
     precision = f"int8 by recipe {RECIPE}" if runtime == COMPILED else "float32"
     return Manifest(weights, runtime, precision, device, auto_device, width, query_prompt, document_prompt)
 
 
+def save_original(model: Any, folder: Path) -> None:
+    """sentence-transformers reads `do_lower_case` but does not write it, and a reloaded tokenizer forgets it."""
+    model.save(str(folder), create_model_card=False)
+    if getattr(model[0], "do_lower_case", False):
+        config = folder / model[0].config_file_name
+        config.write_text(json.dumps({**json.loads(config.read_bytes()), "do_lower_case": True}))
+
+
 def _locate(name: str, revision: str, announce: Announce) -> str:
     """A folder, or a name on the hub. Some failures show here, before the seconds that importing torch takes."""
-    from huggingface_hub import try_to_load_from_cache
-
     path = os.path.expanduser(name)
     if os.path.isdir(path):
         return path
     if os.path.isabs(path) or name.startswith("."):
         raise ModelUnavailable(f"there is no model folder {name}. Correct `name` under [model] in vaultmem.toml.")
-    if not try_to_load_from_cache(name, "config.json", revision=revision or None):
+    if not _is_downloaded(name, revision):
         _require_hub(name)
+        announce(f"Downloading {name} (once)")
     return name
+
+
+def _is_downloaded(name: str, revision: str) -> bool:
+    """With the weights alone, sentence-transformers would make up a pooling and say nothing."""
+    from huggingface_hub import try_to_load_from_cache
+
+    return isinstance(try_to_load_from_cache(name, "modules.json", revision=revision or None), str)
 
 
 def _require_hub(name: str) -> None:
@@ -101,17 +117,14 @@ def _require_hub(name: str) -> None:
         ) from error
 
 
-def _load(source: str, revision: str, announce: Announce) -> Any:
+def _load(source: str, revision: str) -> Any:
     from sentence_transformers import SentenceTransformer
 
     options: dict[str, Any] = {"device": "cpu", "revision": revision or None, "trust_remote_code": False}
-    try:
-        return SentenceTransformer(source, local_files_only=True, **options).float()
-    except Exception:
-        if os.path.isdir(source):
-            raise
-    _require_hub(source)
-    announce(f"Downloading {source} (once)")
+    if not os.path.isdir(source) and _is_downloaded(source, revision):
+        with suppress(Exception):  # A download that was cut short fails in many ways. It is finished below.
+            return SentenceTransformer(source, local_files_only=True, **options).float()
+        _require_hub(source)
     return SentenceTransformer(source, **options).float()
 
 

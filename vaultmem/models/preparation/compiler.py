@@ -45,8 +45,7 @@ def compile_model(model: Any, query_prompt: str, document_prompt: str, folder: P
 
 
 def _token_ids(model: Any, text: str) -> Tensor:
-    preprocess = getattr(model, "preprocess", None) or model.tokenize  # Renamed within sentence-transformers 5.
-    ids: Tensor = preprocess([text])["input_ids"]
+    ids: Tensor = model.preprocess([text])["input_ids"]
     return ids
 
 

@@ -63,8 +63,8 @@ class _Int8Linear(nn.Module):
         self.offsets = nn.Buffer(torch.zeros_like(steps) if layer.bias is None else layer.bias.detach())
 
     def forward(self, values: Tensor) -> Tensor:
-        product: Tensor = _Int8MatMul.apply(values * self.shrink, self.columns, self.steps, self.offsets)
-        return product
+        multiply: Callable[..., Tensor] = _Int8MatMul.apply
+        return multiply(values * self.shrink, self.columns, self.steps, self.offsets)
 
 
 class _Int8MatMul(torch.autograd.Function):
