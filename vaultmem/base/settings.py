@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from vaultmem.base.errors import Refused
+
 FORMAT = 1
 DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
 
@@ -47,6 +49,13 @@ class VaultSettings:
     no_recall: tuple[str, ...] = ()
     model: ModelSettings = ModelSettings()
     folders: Folders = Folders()
+
+    def check_writable(self) -> None:
+        if self.format > FORMAT:
+            raise Refused(
+                f"this vault has format {self.format} and this vaultmem knows format {FORMAT}, "
+                "so a write could damage it. Nothing was changed. Upgrade vaultmem."
+            )
 
 
 @dataclass(frozen=True)

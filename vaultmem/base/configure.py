@@ -1,0 +1,93 @@
+"""`config show` and `config set`: each setting with its origin, and edits that keep a file's comments."""
+
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from vaultmem.base import config
+from vaultmem.base.disk import replace_file
+from vaultmem.base.errors import InvalidInput, NotFound, StorageFailed
+from vaultmem.base.locks import locked
+from vaultmem.base.places import VAULT_FILE
+from vaultmem.base.settings import MachineSettings, VaultSettings
+
+
+@dataclass(frozen=True)
+class Setting:
+    key: str
+    value: Any
+    origin: str
+    """`default`, a file, or the name of an environment variable."""
+
+
+@dataclass(frozen=True)
+class SettingList:
+    settings: tuple[Setting, ...]
+
+
+def show_settings(root: Path | None) -> SettingList:
+    """The machine's settings, and the vault's if there is one. Secrets are hidden."""
+    machine_origins = dict.fromkeys(config.read_values(config.machine_file()), str(config.machine_file()))
+    machine_origins |= {key: config.variable_of(key) for key in config.environment_values()}
+    shown = _described(config.load_machine_settings(), machine_origins)
+    if root:
+        values = config.read_values(root / VAULT_FILE)
+        shown = _described(config.check_vault_settings(values), dict.fromkeys(values, VAULT_FILE)) + shown
+    return SettingList(tuple(shown))
+
+
+def _described(settings: object, origins: dict[str, str]) -> list[Setting]:
+    described = []
+    for key, field in config.declared(type(settings)):
+        value = reduce(getattr, key.split("."), settings)
+        described.append(
+            Setting(key, "(hidden)" if value and field.metadata.get("secret") else value, origins.get(key, "default"))
+        )
+    return described
+
+
+def store_setting(root: Path | None, key: str, text: str) -> SettingList:
+    """Save one setting where it belongs: in vaultmem.toml, or in the machine's file. An empty text resets it."""
+    of_machine, of_vault = dict(config.declared(MachineSettings)), dict(config.declared(VaultSettings))
+    field = of_machine.get(key) or of_vault.get(key)
+    if field is None or key == "format":
+        import difflib
+
+        close = difflib.get_close_matches(key, (of_machine.keys() | of_vault.keys()) - {"format"}, n=1, cutoff=0.5)
+        raise InvalidInput(
+            f"`{key}` cannot be set. " + (f"Did you mean {close[0]}?" if close else "See `vaultmem config show`.")
+        )
+    if key == "vault" and text:
+        text = str(config.find_vault(text))
+    value = config.checked(config.from_text(text, field), field, key) if text else field.default
+    if key in of_machine:
+        file, mode = config.machine_file(), 0o600
+    elif root is None:
+        raise NotFound(f"`{key}` is a setting of a vault, and there is none here. Name one with --vault DIR.")
+    else:
+        file, mode = root / VAULT_FILE, 0o666
+        values = config.read_values(file)
+        if "model" in values and key == "model.name":
+            del values["model"]
+        config.check_vault_settings(values | {key: list(value) if isinstance(value, tuple) else value}).check_writable()
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with locked(file.parent):
+            replace_file(file, _with_value(file, key, value).encode(), mode=mode)
+    except OSError as error:
+        raise StorageFailed(f"{file} cannot be written: {error.strerror}. It is unchanged.") from error
+    return SettingList((Setting(key, "(hidden)" if field.metadata.get("secret") else value, str(file)),))
+
+
+def _with_value(file: Path, key: str, value: Any) -> str:
+    import tomlkit
+
+    config.read_values(file)  # A broken file gets the same clear error as everywhere else.
+    document = tomlkit.parse(config.decode_toml(file.read_bytes()) if file.exists() else "")
+    section, _, name = key.rpartition(".")
+    if section == "model" and isinstance(document.get("model"), str):
+        document["model"] = {"name": document.pop("model")}
+    table = document.setdefault(section, tomlkit.table()) if section else document
+    table[name] = value
+    return tomlkit.dumps(document)

@@ -1,0 +1,34 @@
+"""Where things are on this machine: the settings and everything derived."""
+
+import hashlib
+import os
+from pathlib import Path
+
+VAULT_FILE = "vaultmem.toml"
+
+
+def config_dir() -> Path:
+    return _user_dir("VAULTMEM_CONFIG_DIR", "user_config_dir")
+
+
+def cache_dir() -> Path:
+    return _user_dir("VAULTMEM_CACHE_DIR", "user_cache_dir")
+
+
+def _user_dir(variable: str, default: str) -> Path:
+    if chosen := os.environ.get(variable):
+        return Path(chosen).expanduser().absolute()
+    import platformdirs
+
+    return Path(getattr(platformdirs, default)("vaultmem"))
+
+
+def vault_id(root: Path) -> str:
+    """The name of a vault's own folders outside it. Two clones on one machine get different ones."""
+    readable = "".join(char for char in root.name if char.isascii() and char.isalnum())[:20]
+    return f"{readable or 'vault'}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}"
+
+
+def nearest_vault() -> Path | None:
+    here = Path.cwd()
+    return next((folder for folder in (here, here / "vault", *here.parents) if (folder / VAULT_FILE).is_file()), None)

@@ -1,0 +1,69 @@
+"""What reading, indexing and searching return. `--json` prints the same fields."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Skipped:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class IndexReport:
+    notes: int
+    passages: int
+    changed: int
+    removed: int
+    embedded: int
+    skipped: tuple[Skipped, ...]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Hit:
+    """One passage. Lines count from 1 in the file on disk, ends included."""
+
+    path: str
+    start_line: int
+    end_line: int
+    title: str
+    heading: str
+    text: str
+    score: float
+    date: str | None
+    id: str | None
+    source: str | None
+    kind: str
+    matches: tuple[str, ...]
+    """The words of `text` that the query matched."""
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    mode: str
+    """What really ran: `hybrid`, `keyword`, `vector`, or `partial` while vectors are missing."""
+    warnings: tuple[str, ...]
+    hits: tuple[Hit, ...]
+
+
+@dataclass(frozen=True)
+class NoteText:
+    path: str
+    version: str
+    """The SHA-256 of the whole file, which a write must name to replace it."""
+    text: str
+    properties: dict[str, Any]
+    start_line: int
+    end_line: int
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class NoteLinks:
+    path: str
+    outgoing: tuple[str, ...]
+    incoming: tuple[str, ...]
+    broken: tuple[str, ...]
+    """Targets that no file answers to, as they are written."""

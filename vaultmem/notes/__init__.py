@@ -1,0 +1,1 @@
+"""Markdown on disk: finding, decoding, parsing and linking notes."""

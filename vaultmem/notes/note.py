@@ -1,0 +1,127 @@
+"""One parsed note."""
+
+import re
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from vaultmem.base.errors import NotFound
+from vaultmem.base.names import fold, nfc
+from vaultmem.notes.properties import FRONTMATTER, BrokenFrontmatter, Properties, as_texts, date_in, load_properties
+from vaultmem.notes.source import Source, decode, version_of
+
+if TYPE_CHECKING:
+    from vaultmem.notes.markdown import Markdown
+
+_DATE_PROPERTIES = ("date", "created", "published", "updated", "modified")
+
+
+def stem_of(path: str) -> str:
+    return nfc(path.rpartition("/")[2][: -len(".md")])
+
+
+class Note:
+    """Raises UnreadableNote for what is not text or is past a limit. Broken frontmatter is only noted."""
+
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path = path
+        self.version = version_of(data)
+        self.source: Source = decode(data)
+        self.text = self.source.text
+        self.properties: Properties = {}
+        self.broken: BrokenFrontmatter | None = None
+        self.body_start = 0
+        if found := FRONTMATTER.match(self.text):
+            try:
+                loaded = load_properties(found[1])
+            except BrokenFrontmatter as broken:
+                self.broken, loaded = broken, {}
+            if loaded is not None:
+                self.properties, self.body_start = loaded, found.end()
+        self._by_lower_name = {name.lower(): value for name, value in self.properties.items()}
+
+    def values(self, *names: str) -> list[str]:
+        """The values of these properties as texts, whatever the case of their names."""
+        return [text for name in names for text in as_texts(self._by_lower_name.get(name))]
+
+    def value(self, name: str) -> str:
+        return next(iter(self.values(name)), "")
+
+    @property
+    def body(self) -> str:
+        return self.text[self.body_start :]
+
+    @property
+    def warning(self) -> str | None:
+        if self.broken is None:
+            return None
+        return f"{self.path}:{self.broken.line}: broken frontmatter ({self.broken}). Mend it to use its properties."
+
+    @cached_property
+    def markdown(self) -> "Markdown":
+        from vaultmem.notes.markdown import Markdown
+
+        return Markdown(self.text, self.body_start)
+
+    @cached_property
+    def title(self) -> str:
+        return " ".join(self.value("title").split()) or stem_of(self.path)
+
+    @cached_property
+    def date(self) -> str | None:
+        return next(filter(None, map(date_in, (*self.values(*_DATE_PROPERTIES), stem_of(self.path)))), None)
+
+    @property
+    def aliases(self) -> list[str]:
+        aliases = []
+        for name in ("aliases", "alias"):
+            in_one_text = isinstance(self._by_lower_name.get(name), str)
+            aliases += self.value(name).split(",") if in_one_text else self.values(name)
+        return [alias.strip() for alias in aliases if alias.strip()]
+
+    @property
+    def tags(self) -> list[str]:
+        listed = [tag for text in self.values("tags", "tag") for tag in re.findall(r"[^\s,#]+", text)]
+        return list(dict.fromkeys(listed + self.markdown.tags))
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.removesuffix("\n").split("\n")
+
+    def section(self, anchor: str) -> tuple[int, int]:
+        """The first and last line of `Heading`, `Heading#Subheading` or `^block`. Raises NotFound."""
+        if anchor.startswith("^"):
+            return self._block(anchor[1:].lower())
+        first, last, level = 1, len(self.lines), 0
+        for name in filter(None, anchor.split("#")):
+            within = [h for h in self.markdown.headings if first <= h.line <= last and h.level > level]
+            heading = next(
+                (h for form in (str.strip, _loosely) for h in within if form(h.text) == form(nfc(name))), None
+            )
+            if heading is None:
+                known = ", ".join(h.text for h in within[:20]) or "none"
+                raise NotFound(f"{self.path} has no heading {name!r}. Its headings there: {known}.")
+            first, level = heading.line, heading.level
+            last = next((h.line - 1 for h in within if h.line > first and h.level <= level), last)
+        return first, last
+
+    def _block(self, block_id: str) -> tuple[int, int]:
+        first = last = self.markdown.block_ids.get(block_id, 0)
+        if not last:
+            raise NotFound(f"{self.path} has no block ^{block_id}. Read the whole note to see its blocks.")
+        lines = ["", *self.lines, ""]
+        if lines[first].strip().lower() == f"^{block_id}" and first > 2 and not lines[first - 1].strip():
+            first -= 2
+        elif re.match(r"\s*(?:[-*+]|\d+[.)]) ", lines[first]):
+            indent = len(lines[first]) - len(lines[first].lstrip()) + 1
+            while lines[last + 1][:indent].isspace():
+                last += 1
+            return first, last
+        top = self.text.count("\n", 0, self.body_start) + 1
+        while first > top and lines[first - 1].strip() and not lines[first - 1].startswith("#"):
+            first -= 1
+        return first, last
+
+
+def _loosely(heading: str) -> str:
+    """Obsidian drops punctuation and formatting from a heading when it links to it."""
+    return "".join(filter(str.isalnum, fold(heading))) or heading

@@ -1,0 +1,106 @@
+"""Frontmatter, read as Obsidian reads it: `no`, `12:30`, `010` and dates stay the text that was typed."""
+
+import datetime
+import re
+from typing import Any
+
+import yaml
+from frontmatter.default_handlers import YAMLHandler
+
+from vaultmem.base import limits
+from vaultmem.base.errors import UnreadableNote
+from vaultmem.base.names import nfc
+
+Properties = dict[str, Any]
+
+FRONTMATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_NUMBER = re.compile(r"(?:0|-?[1-9][0-9]{0,14})|-?(?:0|[1-9][0-9]{0,7})\.[0-9]{0,3}[1-9]")
+_DATE = re.compile(r"(?<!\d)(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
+
+
+class BrokenFrontmatter(Exception):
+    """The note has no usable properties. Its text is still a note."""
+
+    def __init__(self, problem: str, line: int) -> None:
+        super().__init__(problem)
+        self.line = line
+
+
+class _Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
+    def construct_scalar(self, node: yaml.ScalarNode) -> Any:
+        text = nfc(node.value)
+        if node.style:
+            return text
+        if _NUMBER.fullmatch(text):
+            return float(text) if "." in text else int(text)
+        return _WORDS.get(text.lower(), text)
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        if len(node.value) == 1 and isinstance(inner := node.value[0][0], yaml.MappingNode) and inner.flow_style:
+            # A template's {{date}} is a placeholder, not a mapping with a mapping for its key.
+            return "{{" + ", ".join(str(key.value) for key, _ in inner.value if isinstance(key.value, str)) + "}}"
+        if any(not isinstance(key, yaml.ScalarNode) for key, _ in node.value):
+            raise BrokenFrontmatter("a property's name is not text", node.start_mark.line + 2)
+        return {nfc(key.value): self.construct_object(value, deep=True) for key, value in node.value}
+
+
+def load_properties(frontmatter: str) -> Properties | None:
+    """None for a block that is no mapping: text between two rules. Raises BrokenFrontmatter or UnreadableNote."""
+    try:
+        _check_limits(frontmatter)
+        loaded = YAMLHandler().load(frontmatter, Loader=_Loader)
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        raise BrokenFrontmatter(problem, mark.line + 2 if mark else 1) from None
+    return {} if loaded is None else loaded if isinstance(loaded, dict) else None
+
+
+def _check_limits(frontmatter: str) -> None:
+    """Walk the flat events first: deep nesting overflows the C stack, and aliases can multiply without end."""
+
+    def past(limit: str) -> UnreadableNote:
+        return UnreadableNote(f"its frontmatter has more than {limit}. Simplify it.")
+
+    if len(frontmatter) > limits.FRONTMATTER_CHARS:
+        raise past(f"{limits.FRONTMATTER_CHARS:,} characters")
+    if "*" not in frontmatter and sum(map(frontmatter.count, "[{-:?")) < limits.YAML_DEPTH:
+        return
+    opened: list[tuple[str | None, int]] = []
+    sizes: dict[str | None, int] = {}
+    values = aliases = 0
+    for event in yaml.parse(frontmatter, Loader=_Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = values - before
+        elif isinstance(event, yaml.AliasEvent):
+            aliases += 1
+            values += sizes.get(event.anchor, 0)
+        values += 1
+        if len(opened) > limits.YAML_DEPTH:
+            raise past(f"{limits.YAML_DEPTH} levels of nesting")
+        if aliases > limits.YAML_ALIASES or values > limits.YAML_VALUES:
+            raise past(f"{limits.YAML_ALIASES} YAML aliases or {limits.YAML_VALUES:,} values")
+
+
+def as_texts(value: Any) -> list[str]:
+    """A property's value as a flat list of texts."""
+    if isinstance(value, list):
+        return [text for item in value for text in as_texts(item)]
+    if value is None or isinstance(value, dict):
+        return []
+    text = str(value).lower() if isinstance(value, bool) else str(value).strip()
+    return [text] if text else []
+
+
+def date_in(text: str) -> str | None:
+    """The first date that is written year first, as YYYY-MM-DD. Other orders are ambiguous."""
+    if found := _DATE.search(text):
+        try:
+            return datetime.date(*map(int, found.groups())).isoformat()
+        except ValueError:
+            return None
+    return None

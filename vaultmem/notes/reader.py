@@ -1,0 +1,113 @@
+"""`read` and `links`. They ask the files, so they need no index."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote
+
+from vaultmem.base.errors import InvalidInput, NotFound, UnreadableNote
+from vaultmem.base.names import caseless, fold
+from vaultmem.base.results import NoteLinks, NoteText
+from vaultmem.notes.links import Resolver
+from vaultmem.notes.markdown import Link
+from vaultmem.notes.note import Note, stem_of
+from vaultmem.notes.source import decode
+from vaultmem.notes.tree import Tree, is_note
+
+
+def target_of(link: Link, source: str, resolver: Resolver) -> str | None:
+    return resolver.resolve(link.target, source, relative_first=not link.is_wikilink)
+
+
+class Reader:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+
+    def load(self, path: str) -> Note:
+        try:
+            return Note(path, self._tree.read(path))
+        except UnreadableNote as error:
+            raise UnreadableNote(f"{path}: {error}") from error
+
+    def each(self, paths: Iterable[str], mentioning: str = "") -> Iterator[Note]:
+        """The notes that can be read, and hold a text. `index` names the ones that cannot."""
+        for path in paths:
+            with suppress(NotFound, UnreadableNote):
+                data = self._tree.read(path)
+                if not mentioning or _mentions(decode(data).text, mentioning):
+                    yield Note(path, data)
+
+    def find(self, reference: str) -> tuple[str, str]:
+        """The path and the anchor that a path, name, alias or wikilink stands for. Raises NotFound."""
+        address = reference.strip()
+        if found := re.fullmatch(r"!?\[\[(.*?)(?:\\?\|.*)?\]\]", address):
+            address = found[1]
+        if Path(address).is_absolute() and Path(address).is_relative_to(self._tree.root):
+            address = Path(address).relative_to(self._tree.root).as_posix()
+        notes = self._tree.notes()
+        resolver = Resolver(notes)
+        # A file's own name may hold a `#`, so the longest name that fits wins.
+        for cut in (len(address), *(found.start() for found in reversed(list(re.finditer("#", address))))):
+            name, anchor = address[:cut].strip(), address[cut + 1 :].strip()
+            paths = resolver.candidates(name)
+            if len(paths) > 1:
+                raise InvalidInput(f"{name!r} can mean {', '.join(paths[:10])}. Give the whole path.")
+            if paths:
+                return paths[0], anchor
+        for note in self.each(notes if name else (), mentioning=name):
+            if caseless(name) in map(caseless, (note.title, *note.aliases)):
+                return note.path, anchor
+        raise NotFound(f"there is no note {reference!r}. {_suggestion(name, notes)}")
+
+    def read(self, reference: str, lines: str | tuple[int, int] | None) -> NoteText:
+        path, anchor = self.find(reference)
+        note = self.load(path)
+        if anchor and lines:
+            raise InvalidInput("give a heading or a range of lines, not both.")
+        first, last = _line_range(lines, note) if lines else note.section(anchor) if anchor else (1, len(note.lines))
+        text = "\n".join(note.lines[first - 1 : last])
+        text += "\n" if last < len(note.lines) or note.text.endswith("\n") else ""
+        warnings = (note.warning,) if note.warning else ()
+        return NoteText(path, note.version, text, note.properties, first, last, warnings)
+
+    def links(self, reference: str) -> NoteLinks:
+        path, _ = self.find(reference)
+        files = self._tree.files()
+        resolver = Resolver(files)
+        targets = [(link, target_of(link, path, resolver)) for link in self.load(path).markdown.links]
+        return NoteLinks(
+            path,
+            outgoing=tuple(dict.fromkeys(target for _, target in targets if target and target != path)),
+            incoming=tuple(note.path for note, _ in self.links_to(path, files, resolver) if note.path != path),
+            broken=tuple(dict.fromkeys(link.target for link, target in targets if not target)),
+        )
+
+    def links_to(self, path: str, files: list[str], resolver: Resolver) -> Iterator[tuple[Note, list[Link]]]:
+        for note in self.each(filter(is_note, files), mentioning=stem_of(path)):
+            if links := [link for link in note.markdown.links if target_of(link, note.path, resolver) == path]:
+                yield note, links
+
+
+def _mentions(text: str, name: str) -> bool:
+    return caseless(name) in caseless(text) or caseless(name) in caseless(unquote(text).replace("\\", ""))
+
+
+def _suggestion(name: str, notes: list[str]) -> str:
+    import difflib
+
+    by_stem = {fold(stem_of(path)): path for path in notes}
+    close = difflib.get_close_matches(fold(name.rpartition("/")[2].removesuffix(".md")), by_stem, n=1, cutoff=0.7)
+    return f"Did you mean {by_stem[close[0]]}?" if close else "Look for it with `vaultmem search`."
+
+
+def _line_range(lines: str | tuple[int, int], note: Note) -> tuple[int, int]:
+    found = re.fullmatch(
+        r"(\d{1,9})(-(\d{0,9}))?", lines.strip() if isinstance(lines, str) else "-".join(map(str, lines))
+    )
+    if not found or int(found[1]) < 1 or (found[3] and int(found[3]) < int(found[1])):
+        raise InvalidInput(f"{lines!r} is no range of lines. Write it as 10-20, counting from 1.")
+    first, count = int(found[1]), len(note.lines)
+    if first > count:
+        raise InvalidInput(f"{note.path} has only {count} lines. Ask for a range within them.")
+    return first, min(int(found[3] or count) if found[2] else first, count)

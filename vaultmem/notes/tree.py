@@ -1,0 +1,145 @@
+"""The vault's files. Symbolic links are never followed: one could leave the vault, or its scope."""
+
+import copy
+import os
+import stat
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from vaultmem.base import limits
+from vaultmem.base.errors import NotFound, UnreadableNote
+from vaultmem.base.layout import Layout
+from vaultmem.base.scopes import EVERY_SCOPE, Scopes
+from vaultmem.notes.ignore import Ignore, globs
+
+UNSETTLED = ""
+"""The stamp of a file so fresh that a second change could leave its size and times as they are."""
+
+
+def is_note(path: str) -> bool:
+    return path[-3:].lower() == ".md"
+
+
+class Tree:
+    def __init__(self, root: Path, layout: Layout, exclude: Iterable[str]) -> None:
+        self.root = root
+        self.layout = layout
+        self.scopes = EVERY_SCOPE
+        self._exclude = Ignore(globs(exclude))
+
+    def within(self, scopes: Scopes) -> "Tree":
+        """The same tree, which lists and reads nothing outside these scopes."""
+        confined = copy.copy(self)
+        confined.scopes = scopes
+        return confined
+
+    def holds(self, path: str) -> bool:
+        return not self.scopes.names or self.scopes.allows(self.layout.scope_of(path))
+
+    def stamps(self, under: Iterable[str] | None = None) -> dict[str, str]:
+        """A stamp that changes with the file, for each note in these folders or files.
+
+        Links and closed folders are listed too, so that `read` can say why they are skipped.
+        """
+        now = time.time_ns()
+        stamps = {}
+        for path, file in self._walk(under, notes_only=True):
+            try:
+                status = os.lstat(file)
+            except OSError:
+                continue
+            changed = max(status.st_mtime_ns, status.st_ctime_ns)
+            tick = 20_000_000 if status.st_mtime_ns % 1_000_000_000 else 2_000_000_000
+            settled = abs(now - changed) > tick and not stat.S_ISDIR(status.st_mode)
+            stamps[path] = f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size}" if settled else UNSETTLED
+        return stamps
+
+    def notes(self, under: Iterable[str] | None = None) -> list[str]:
+        return sorted({path for path, _ in self._walk(under, notes_only=True) if is_note(path)})
+
+    def files(self, under: Iterable[str] | None = None) -> list[str]:
+        """Notes and attachments: all that a link can point to."""
+        return sorted({path for path, _ in self._walk(under, notes_only=False)})
+
+    def ignored(self, path: str, *, is_folder: bool = False) -> str | None:
+        """Why a path, which need not exist, is no part of the vault."""
+        return self._descend(path, is_folder)[1]
+
+    def read(self, path: str) -> bytes:
+        """Raises NotFound or UnreadableNote."""
+        file = os.path.join(self.root, path)
+        try:
+            path.encode()
+            if not self.holds(path):
+                raise FileNotFoundError(path)
+            status = os.lstat(file)
+            if stat.S_ISLNK(status.st_mode):
+                raise UnreadableNote("it is a symbolic link, which is never followed. Move the target into the vault.")
+            if not stat.S_ISREG(status.st_mode):
+                raise UnreadableNote("it cannot be opened as a file or a folder. Check its type and permissions.")
+            if status.st_size > limits.NOTE_BYTES:
+                raise UnreadableNote(f"it is larger than {limits.NOTE_BYTES // 1_000_000} MB. Split or exclude it.")
+            with open(file, "rb") as opened:
+                return opened.read()
+        except (FileNotFoundError, NotADirectoryError):
+            raise NotFound(f"there is no note {path}. Look for it with `vaultmem search`.") from None
+        except UnicodeEncodeError:
+            raise UnreadableNote("its name is not valid Unicode. Rename it.") from None
+        except OSError as error:
+            raise UnreadableNote(f"it cannot be read: {error.strerror}. Check its permissions.") from error
+
+    def _descend(self, path: str, is_folder: bool) -> tuple[Ignore, str | None]:
+        """The rules in force beside a path, and why it is ignored if it is."""
+        ignore, folder = self._exclude, ""
+        names = path.split("/") if path else []
+        for depth, name in enumerate(names, 1):
+            if folder and os.path.islink(os.path.join(self.root, folder[:-1])):
+                return ignore, "it lies behind a symbolic link"
+            ignore = ignore.inside(self.root, folder)
+            folder += name + ("/" if is_folder or depth < len(names) else "")
+            if reason := ignore.reason(folder, name):
+                return ignore, reason
+        return ignore, None
+
+    def _walk(self, under: Iterable[str] | None, *, notes_only: bool) -> Iterator[tuple[str, str]]:
+        """Each file's path in the vault and on disk."""
+        root = os.path.join(self.root, "")
+        folders = []
+        for path in self.layout.folders_of(self.scopes) if under is None else under:
+            is_link = bool(path) and os.path.islink(root + path)
+            is_folder = os.path.isdir(root + path) and not is_link
+            ignore, reason = self._descend(path, is_folder)
+            if is_folder and not reason:
+                folders.append((path and path + "/", ignore))
+            elif (
+                not reason
+                and self.holds(path)
+                and os.path.lexists(root + path)
+                and (is_link or is_note(path) or not notes_only)
+            ):
+                yield path, root + path
+        while folders:
+            folder, ignore = folders.pop()
+            try:
+                with os.scandir(root + folder) as listing:
+                    entries = list(listing)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError:
+                yield folder[:-1], root + folder
+                continue
+            if any(entry.name == ".gitignore" for entry in entries):
+                ignore = ignore.inside(self.root, folder)
+            for entry in entries:
+                name = entry.name
+                path = folder + name
+                if entry.is_dir(follow_symlinks=False):
+                    if self.holds(path + "/") and not ignore.reason(path + "/", name):
+                        folders.append((path + "/", ignore))
+                elif (
+                    (not notes_only or is_note(name) or entry.is_dir())
+                    and self.holds(path)
+                    and not ignore.reason(path, name)
+                ):
+                    yield path, entry.path
