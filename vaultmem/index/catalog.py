@@ -1,0 +1,192 @@
+"""Which version of each note is indexed, its passages, and which of them still want a vector."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from vaultmem.base.results import Skipped
+from vaultmem.base.scopes import Scopes, names_of
+from vaultmem.index.database import connect
+from vaultmem.index.records import Passage, Record
+
+NOTE_SHIFT = 24
+"""A passage's id is its note's id shifted by this, plus its place in the note. So neighbours differ by one."""
+
+_SCHEMA = """
+create table if not exists facts (name text primary key, value) without rowid;
+create table if not exists notes (
+    id integer primary key autoincrement, path blob unique, stamp text, version text, scope text,
+    passages integer default 0, skipped text, warning text);
+create index if not exists unfinished on notes (path) where stamp is null;
+create index if not exists troubled on notes (path) where skipped is not null or warning is not null;
+create table if not exists passages (
+    id integer primary key, key integer,
+    path, title, kind, heading, start_line, end_line, lead, text, date, entry, source);
+create index if not exists by_key on passages (key);
+create table if not exists wanted (id integer primary key, key integer, scope text, checked integer, revision integer);
+create index if not exists unchecked on wanted (id) where not checked;
+create index if not exists newest on wanted (revision);
+"""
+_COLUMNS = "path, title, kind, heading, start_line, end_line, lead, text, date, entry, source"
+_IN_LIST = "in (select value from json_each(?))"
+_IN_SCOPES = "(?1 = '' or in_scopes(scope, ?1))"
+_WITH_NOTE = f"join notes on notes.id = passages.id >> {NOTE_SHIFT}"
+
+
+class Indexed(NamedTuple):
+    stamp: str | None
+    """None while the note is being indexed. A run that is killed then leaves it so, and the next redoes it."""
+    version: str | None
+
+
+def _packed(path: str) -> bytes:
+    return path.encode(errors="surrogatepass")  # A name that is no Unicode is listed too, as skipped.
+
+
+def _unpacked(path: bytes) -> str:
+    return path.decode(errors="surrogatepass")
+
+
+class Catalog:
+    def __init__(self, file: Path) -> None:
+        self._db = connect(file)
+        self._db.create_scalar_function("in_scopes", _in_scopes, 2, deterministic=True)
+        self._db.execute(_SCHEMA)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _rows(self, sql: str, *values: Any) -> list[Any]:
+        return self._db.execute(sql, values).fetchall()
+
+    def fact(self, name: str) -> Any:
+        return self._db.execute("select value from facts where name = ?", (name,)).get
+
+    def set_fact(self, name: str, value: str | int) -> None:
+        self._rows("replace into facts values (?, ?)", name, value)
+
+    def _add_to_fact(self, name: str, amount: int) -> int:
+        total: int = (self.fact(name) or 0) + amount
+        self.set_fact(name, total)
+        return total
+
+    def indexed(self, under: Iterable[str]) -> dict[str, Indexed]:
+        select = "select path, stamp, version from notes"
+        rows = []
+        for path in map(_packed, under):
+            where = " where path = ?1 or (path > ?2 and path < ?3)"
+            rows += self._rows(select + where, path, path + b"/", path + b"0") if path else self._rows(select)
+        return {_unpacked(row[0]): Indexed(row[1], row[2]) for row in rows}
+
+    def unfinished(self) -> list[str]:
+        return [_unpacked(path) for (path,) in self._rows("select path from notes where stamp is null")]
+
+    def restamp(self, stamps: dict[str, str]) -> None:
+        with self._db:
+            self._db.executemany(
+                "update notes set stamp = ? where path = ?", [(s, _packed(p)) for p, s in stamps.items()]
+            )
+
+    def begin(self, paths: Iterable[str]) -> dict[str, int]:
+        """Mark notes as unfinished, and give their ids."""
+        sql = "insert into notes (path) values (?) on conflict do update set stamp = null, version = null returning id"
+        with self._db:
+            ids = {path: self._rows(sql, _packed(path))[0][0] for path in paths}
+        return ids
+
+    def finish(self, notes: Iterable[int], records: dict[int, Record]) -> None:
+        """Drop what these notes held, and put the records in its place."""
+        with self._db:
+            revision = self._add_to_fact("revision", 1)
+            old_keys = [key for note in notes for key in self._drop(note)]
+            new_keys = [key for note, record in records.items() for key in self._insert(note, record, revision)]
+            self._add_to_fact("passages", len(new_keys) - len(old_keys))
+            self._add_to_fact("dropped", len(set(old_keys).difference(new_keys)))
+
+    def _drop(self, note: int) -> list[int]:
+        ((count,),) = self._rows("delete from notes where id = ? returning passages", note)
+        if not count:
+            return []
+        ids = note << NOTE_SHIFT, (note << NOTE_SHIFT) + count
+        self._rows("delete from wanted where id between ? and ?", *ids)
+        return [key for (key,) in self._rows("delete from passages where id between ? and ? returning key", *ids)]
+
+    def _insert(self, note: int, record: Record, revision: int) -> list[int]:
+        self._rows(
+            "insert into notes values (?, ?, ?, ?, ?, ?, ?, ?)",
+            *(note, _packed(record.path), record.stamp, record.version, record.scope),
+            *(len(record.passages), record.skipped, record.warning),
+        )
+        rows = [(id, passage.key, *passage) for id, (passage, _) in enumerate(record.passages, note << NOTE_SHIFT)]
+        self._db.executemany("insert into passages values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self._db.executemany(
+            "insert into wanted values (?, ?, ?, 0, ?)", [(*row[:2], record.scope, revision) for row in rows]
+        )
+        return [row[1] for row in rows]
+
+    def passages(self, ids: Iterable[int]) -> dict[int, Passage]:
+        rows = self._rows(f"select id, {_COLUMNS} from passages where id {_IN_LIST}", json.dumps(list(ids)))
+        return {row[0]: Passage(*row[1:]) for row in rows}
+
+    def holders(self, keys: Iterable[int]) -> list[tuple[int, int]]:
+        """The id and key of each passage with one of these keys."""
+        return self._rows(f"select id, key from passages where key {_IN_LIST}", json.dumps(list(keys)))
+
+    def keys(self) -> list[int]:
+        return [key for (key,) in self._rows("select distinct key from passages")]
+
+    def totals(self, scopes: Scopes) -> tuple[int, int]:
+        """How many notes and passages there are."""
+        sql = f"select count(*), total(passages) from notes where skipped is null and {_IN_SCOPES}"
+        ((notes, passages),) = self._rows(sql, _listed(scopes))
+        return notes, int(passages)
+
+    def troubles(self, scopes: Scopes) -> tuple[list[Skipped], list[str]]:
+        """The notes that were skipped, and the warnings about the others."""
+        sql = "select path, scope, skipped, warning from notes where skipped is not null or warning is not null"
+        rows = [row for row in self._rows(f"{sql} order by path") if scopes.allows(row[1])]
+        skipped = [Skipped(path.decode(errors="replace"), reason) for path, _, reason, _ in rows if reason]
+        return skipped, [warning for *_, warning in rows if warning]
+
+    def want_all(self) -> None:
+        self._rows(f"replace into wanted select passages.id, key, scope, 0, 0 from passages {_WITH_NOTE}")
+
+    def unchecked_keys(self) -> list[int]:
+        """Some keys of new passages, which may well have a vector already."""
+        return [
+            key
+            for (key,) in self._rows(
+                "select distinct key from wanted indexed by unchecked where not checked limit 20000"
+            )
+        ]
+
+    def mark_checked(self, keys: Iterable[int], embedded: Iterable[int]) -> None:
+        with self._db:
+            self.mark_embedded(embedded)
+            self._rows(
+                f"update wanted indexed by unchecked set checked = 1 where not checked and key {_IN_LIST}",
+                json.dumps(list(keys)),
+            )
+
+    def mark_embedded(self, keys: Iterable[int]) -> None:
+        self._rows(
+            f"delete from wanted where id in (select id from passages where key {_IN_LIST})", json.dumps(list(keys))
+        )
+
+    def count_wanted(self, scopes: Scopes) -> int:
+        return int(self._rows(f"select count(*) from wanted where {_IN_SCOPES}", _listed(scopes))[0][0])
+
+    def wanted(self, scopes: Scopes, limit: int) -> Sequence[tuple[int, str]]:
+        """The id and scope of passages with no vector. The note that changed last comes first."""
+        sql = f"select id, scope from wanted where {_IN_SCOPES} order by revision desc, id desc limit ?2"
+        return self._rows(sql, _listed(scopes), limit)
+
+
+def _listed(scopes: Scopes) -> str:
+    return "/".join(scopes.names)
+
+
+def _in_scopes(*values: Any) -> bool:
+    scope, listed = values
+    return scope is not None and any(f"/{name}/" in f"/{listed}/" for name in names_of(scope))

@@ -1,0 +1,201 @@
+"""Giving each passage a vector from the vault's one model, behind the keywords and only once."""
+
+import json
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vaultmem.base.disk import replace_file
+from vaultmem.base.errors import ModelUnavailable
+from vaultmem.base.locks import locked
+from vaultmem.base.progress import Progress, no_progress
+from vaultmem.base.scopes import Scopes
+from vaultmem.base.settings import DEFAULT_MODEL, EmbeddingSettings, ModelSettings
+from vaultmem.index.database import Damaged, damage_in
+from vaultmem.index.generation import Generation
+from vaultmem.index.indexer import Index
+from vaultmem.index.labels import Selection
+from vaultmem.index.vectors import SqliteVectors, VectorStore
+from vaultmem.models.embedder import Embedder, open_embedder
+
+if TYPE_CHECKING:
+    from vaultmem.models.vectors import Vector, Vectors
+
+_BATCH = 64
+_BROAD = 0.2
+"""A filter that keeps this share of the passages is applied to a deeper search of them all."""
+
+Batch = dict[int, tuple[str, str]]
+"""The scope and the text of each key."""
+
+
+class Embeddings:
+    def __init__(
+        self, folder: Path, models: Path, index: Index, model: ModelSettings, machine: EmbeddingSettings
+    ) -> None:
+        self._folder = folder
+        self._index = index
+        self._model = model
+        self._open_embedder = partial(open_embedder, model, machine, models)
+        self._embedder: Embedder | None = None
+        self._stores: dict[str, VectorStore] = {}
+        self._opening = threading.Lock()
+
+    def close(self) -> None:
+        self._close_stores()
+        if self._embedder:
+            self._embedder.close()
+
+    def embedder(self, *, adopt: bool = False, may_download: bool = True, progress: Progress = no_progress) -> Embedder:
+        """The vault's model. A name that arrived by `git pull` starts nothing until `index` adopts it."""
+        if (embedder := self._embedder) and not adopt:
+            return embedder
+        adopted = self._adopted()
+        changed = adopted not in (None, asdict(self._model))
+        if changed and not adopt:
+            raise ModelUnavailable(
+                f"the model in vaultmem.toml has changed to {self._model.name}. Run `vaultmem index` to use it."
+            )
+        trusted = adopt or adopted is not None or (self._model.name, self._model.revision) == (DEFAULT_MODEL, "")
+        opened = self._open_embedder(may_prepare=trusted and may_download, progress=progress)
+        with self._opening:
+            if not (embedder := self._embedder) or embedder.fingerprint != opened.fingerprint:
+                embedder = self._embedder = opened
+        if adopt or adopted is None:
+            self._adopt(embedder)
+        return embedder
+
+    def reopen(self) -> None:
+        """After a failure: the model's files may have been deleted, and opening it anew mends that."""
+        self._embedder = None
+
+    def _adopted(self) -> object:
+        with suppress(OSError, ValueError):
+            return json.loads((self._folder / "model.json").read_bytes())
+        return None
+
+    def _adopt(self, embedder: Embedder) -> None:
+        with suppress(Damaged), damage_in(self._folder):
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if self._adopted() != asdict(self._model):
+                replace_file(self._folder / "model.json", json.dumps(asdict(self._model)).encode())
+            for file in self._folder.glob("*.db*"):
+                if not file.name.startswith(embedder.fingerprint):
+                    file.unlink(missing_ok=True)
+                    self._index.notice("the vectors were made by another model, so they were rebuilt.")
+
+    def missing(self, generation: Generation, embedder: Embedder, scopes: Scopes) -> int:
+        """How many passages have no vector."""
+        catalog = generation.catalog
+        with self._store(embedder) as store:
+            identity = f"{embedder.fingerprint} {store.identity()}"
+            if catalog.fact("vectors") != identity:
+                catalog.want_all()
+                catalog.set_fact("vectors", identity)
+            while keys := catalog.unchecked_keys():
+                catalog.mark_checked(keys, embedded=store.known(keys))
+        return catalog.count_wanted(scopes)
+
+    def fill(
+        self, embedder: Embedder, scopes: Scopes, most: int, progress: Progress = no_progress, wait: float = 600
+    ) -> int:
+        """Embed up to `most` passages, and say how many. Raises ModelUnavailable, or Busy after `wait` seconds."""
+        done = 0
+        while done < most:
+            with damage_in(self._folder):
+                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with locked(self._folder, wait):  # Or two processes would embed the same batch.
+                batch, left = self._index.use(partial(self._next_batch, embedder, scopes, min(_BATCH, most - done)))
+                if not batch:
+                    break
+                progress("Embedding passages", done, min(most, done + left))
+                vectors = embedder.embed_passages([text for _, text in batch.values()])
+                self._index.use(partial(self._keep, embedder, batch, vectors))
+            done += len(batch)
+        if done:
+            progress("Embedding passages", done, done)
+        return done
+
+    def _next_batch(self, embedder: Embedder, scopes: Scopes, size: int, generation: Generation) -> tuple[Batch, int]:
+        left = self.missing(generation, embedder, scopes)
+        while wanted := dict(generation.catalog.wanted(scopes, size)):
+            batch = {p.key: (wanted[id], p.in_context) for id, p in generation.catalog.passages(wanted).items()}
+            if not batch:
+                raise Damaged("it lists passages that it does not hold")
+            with self._store(embedder) as store:
+                known = store.known(batch)
+            if not known:
+                return batch, left
+            generation.catalog.mark_embedded(known)
+        return {}, 0
+
+    def _keep(self, embedder: Embedder, batch: Batch, vectors: "Vectors", generation: Generation) -> None:
+        """Text that was deleted while it was being embedded must not leave a vector."""
+        live = {key for _, key in generation.catalog.holders(batch)}
+        rows = [row for row, key in enumerate(batch) if key in live]
+        keys = [key for key in batch if key in live]
+        with self._store(embedder) as store:
+            store.identity()
+            store.put(keys, [batch[key][0] for key in keys], vectors[rows])
+        generation.catalog.mark_embedded(keys)
+
+    def nearest(
+        self, generation: Generation, embedder: Embedder, query: "Vector", selection: Selection, depth: int
+    ) -> dict[int, float]:
+        """The closest passages of a selection with their cosines, however many closer ones lie outside it."""
+        passages = generation.passages
+        selected = passages.count(selection)
+
+        def holders(cosines: dict[int, float]) -> dict[int, float]:
+            found = generation.catalog.holders(cosines)
+            kept = passages.selected([id for id, _ in found], selection)
+            return {id: cosines[key] for id, key in found if id in kept}
+
+        if not selected:
+            return {}
+        with self._store(embedder) as store:
+            found: dict[int, float] = {}
+            if selected >= passages.size * _BROAD:
+                found = holders(store.nearest(query, math.ceil(depth * 1.25 * passages.size / selected)))
+            if len(found) < min(depth, selected):
+                found = holders(store.nearest(query, depth, among=passages.keys(selection)))
+        return dict(sorted(found.items(), key=lambda item: (-item[1], item[0]))[:depth])
+
+    def sweep(self, generation: Generation) -> None:
+        """Erase every vector whose text is not in this complete index. It needs no model."""
+        for file in self._folder.glob("*.db"):
+            with self._guarded(file), closing(SqliteVectors(file)) as store:
+                store.sweep(generation.catalog.keys())
+
+    @contextmanager
+    def _store(self, embedder: Embedder) -> Iterator[VectorStore]:
+        file = self._folder / f"{embedder.fingerprint}.db"
+        with self._guarded(file):
+            if embedder.fingerprint not in self._stores:
+                self._close_stores()
+                self._stores[embedder.fingerprint] = SqliteVectors(file)
+            yield self._stores[embedder.fingerprint]
+
+    @contextmanager
+    def _guarded(self, file: Path) -> Iterator[None]:
+        """Delete the vectors if they are what is damaged. Damage to the index must not cost them."""
+        try:
+            with damage_in(self._folder):
+                yield
+        except Damaged:
+            self._close_stores()
+            if not SqliteVectors.is_sound(file):
+                self._index.notice("the stored vectors were damaged, so they are made again.")
+                for part in self._folder.glob(f"{file.name}*"):
+                    part.unlink(missing_ok=True)
+            raise
+
+    def _close_stores(self) -> None:
+        while self._stores:
+            with suppress(Damaged), damage_in(self._folder):
+                self._stores.popitem()[1].close()

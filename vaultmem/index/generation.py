@@ -1,0 +1,129 @@
+"""One build of the index: a catalog and two keyword indexes, kept equal to the files by a diff."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from vaultmem.base.errors import NotFound, UnreadableNote
+from vaultmem.base.progress import Progress
+from vaultmem.index import terms
+from vaultmem.index.catalog import NOTE_SHIFT, Catalog, Indexed
+from vaultmem.index.database import Damaged
+from vaultmem.index.keywords import Document, Keywords
+from vaultmem.index.labels import day_number
+from vaultmem.index.records import Record, Recorder
+from vaultmem.notes.note import Note
+from vaultmem.notes.source import version_of
+from vaultmem.notes.tree import UNSETTLED, Tree
+
+_BATCH_PASSAGES = 20_000
+_WASTE_SHARE, _WASTE_FLOOR = 0.25, 50
+
+
+@dataclass
+class Changes:
+    changed: int = 0
+    removed: int = 0
+
+
+class Generation:
+    """Its caller holds the index's lock."""
+
+    def __init__(self, folder: Path, recorder: Recorder) -> None:
+        self.folder = folder
+        self._recorder = recorder
+        self.catalog = Catalog(folder / "catalog.db")
+        self.passages = Keywords(folder / "passages")
+        self.notes = Keywords(folder / "notes")
+        self._revision: int | None = None
+
+    def close(self) -> None:
+        self.catalog.close()
+
+    @property
+    def wasteful(self) -> bool:
+        """Deleted text stays on disk, and in tantivy's statistics, until the index is built again."""
+        waste = max(self.passages.deleted, self.catalog.fact("dropped") or 0)
+        return bool(self.catalog.fact("forgot") or waste > self.passages.size * _WASTE_SHARE + _WASTE_FLOOR)
+
+    def catch_up(self, tree: Tree, under: Sequence[str], changes: Changes, progress: Progress) -> None:
+        """Index what differs between these folders or files and the catalog."""
+        if (revision := self.catalog.fact("revision")) != self._revision:
+            self.passages.reload()
+            self.notes.reload()
+            self._revision = revision
+        if not under:
+            return
+        on_disk = tree.stamps(under)
+        indexed = {path: state for path, state in self.catalog.indexed(under).items() if tree.holds(path)}
+        suspects = sorted(
+            path
+            for path in on_disk.keys() | indexed.keys()
+            if path not in indexed or on_disk.get(path, UNSETTLED) == UNSETTLED or on_disk[path] != indexed[path].stamp
+        )
+        batch: dict[str, Record | None] = {}
+        same: dict[str, str] = {}
+        size = 0
+        for done, path in enumerate(suspects, 1):
+            known = indexed.get(path)
+            record = self._read(tree, path, on_disk[path], known) if path in on_disk else None
+            if record and known and record.version == known.version:
+                same[path] = record.stamp
+            elif record or known:
+                batch[path] = record
+                size += len(record.passages) if record else 0
+                changes.changed += bool(record and record.passages)
+                changes.removed += bool(known and not (record and record.passages))
+            if size >= _BATCH_PASSAGES:
+                self._apply(batch, indexed)
+                batch, size = {}, 0
+            progress("Reading notes", done, len(suspects))
+        self._apply(batch, indexed)
+        if same:
+            self.catalog.restamp(same)
+
+    def check(self) -> None:
+        if self.passages.size != (self.catalog.fact("passages") or 0):
+            raise Damaged("its keywords and its catalog disagree")
+
+    def _read(self, tree: Tree, path: str, stamp: str, known: Indexed | None) -> Record | None:
+        scope = tree.layout.scope_of(path)
+        with suppress(NotFound):
+            try:
+                data = tree.read(path)
+                if known and version_of(data) == known.version:
+                    return Record(path, stamp, scope, version_of(data))
+                return self._recorder.record(Note(path, data), stamp)
+            except UnreadableNote as error:
+                return Record(path, stamp, scope, version=str(error), skipped=str(error))
+        return None
+
+    def _apply(self, batch: dict[str, Record | None], indexed: dict[str, Indexed]) -> None:
+        """Mark the notes unfinished first and finished last, so that a kill in between only costs a redo."""
+        if not batch:
+            return
+        ids = self.catalog.begin(batch)
+        records = {ids[path]: record for path, record in batch.items() if record}
+        if self.catalog.fact("complete") and any(record.forgets for record in records.values()):
+            self.catalog.set_fact("forgot", 1)
+        wholes: list[Document] = []
+        stale = [ids[path] for path in batch if path in indexed]
+        self.passages.replace(stale, _documents(records, wholes))
+        self.notes.replace(stale, wholes)
+        self.catalog.finish(ids.values(), records)
+        self._revision = self.catalog.fact("revision")
+
+
+def _documents(records: dict[int, Record], wholes: list[Document]) -> Iterator[Document]:
+    """A document for each passage. On the way, one for each whole note is added to `wholes`."""
+    for note, record in records.items():
+        words: list[str] = []
+        for id, (passage, labels) in enumerate(record.passages, note << NOTE_SHIFT):
+            text = passage.in_context
+            context, _, body = terms.in_order(text).partition("\n")
+            body = f"{body} {terms.parts(text)}"
+            words.append(body if words else f"{context} {body}")
+            yield Document(id, note, f"{context} {body}", labels, passage.key, day_number(passage.date))
+        if record.passages:
+            wholes.append(Document(note, note, " ".join(words), record.passages[0][1]))

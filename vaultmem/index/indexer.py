@@ -1,0 +1,172 @@
+"""The index of one vault: always caught up before use, shared by processes, and rebuilt when it is no good."""
+
+import os
+import shutil
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from vaultmem.base.disk import replace_file
+from vaultmem.base.errors import StorageFailed
+from vaultmem.base.locks import locked
+from vaultmem.base.progress import Progress, no_progress
+from vaultmem.base.scopes import EVERY_SCOPE, Scopes
+from vaultmem.index.database import Damaged, damage_in
+from vaultmem.index.generation import Changes, Generation
+from vaultmem.index.records import Recorder
+from vaultmem.notes.tree import Tree
+
+INDEX_FORMAT = 1
+"""Raise it whenever the same note would be indexed differently."""
+
+_POINTER, _WORKSHOP = "current", "rebuilding"
+_ATTEMPTS = 3
+
+Result = TypeVar("Result")
+
+
+class Index:
+    """The folder holds one generation and a pointer to it, so that another can be built beside it."""
+
+    def __init__(self, folder: Path, tree: Tree, recorder: Recorder, signature: str) -> None:
+        self.folder = folder
+        self.hints: Callable[[], Iterable[str]] | None = None
+        """A watcher's list of the paths that may have changed. With it, catching up needs no scan."""
+        self.on_built: Callable[[Generation], None] = lambda generation: None
+        self._tree = tree
+        self._recorder = recorder
+        self._signature = f"{INDEX_FORMAT} {signature}"
+        self._generation: Generation | None = None
+        self._hinted: set[str] = {""}
+        self._notices: list[str] = []
+        self._mutex = threading.Lock()
+
+    def close(self) -> None:
+        with self._mutex:
+            self._close()
+
+    def notice(self, text: str) -> None:
+        if text not in self._notices:
+            self._notices.append(text)
+
+    def take_notices(self) -> list[str]:
+        """What was rebuilt since the last call, and why."""
+        notices, self._notices = self._notices, []
+        return notices
+
+    def use(
+        self,
+        work: Callable[[Generation], Result],
+        catch_up: Scopes | None = None,
+        changes: Changes | None = None,
+        progress: Progress = no_progress,
+    ) -> Result:
+        """Do some short work under the lock, after catching up with the files of these scopes.
+
+        A damaged index is rebuilt, and the work is done again.
+        """
+        for _ in range(_ATTEMPTS):
+            with self._mutex, suppress(Damaged), damage_in(self.folder):
+                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                with locked(self.folder):
+                    try:
+                        with damage_in(self.folder):
+                            return work(self._caught_up(catch_up, changes or Changes(), progress))
+                    except Damaged as damage:
+                        self.notice(f"the index was damaged ({damage}), so it was rebuilt. No note was touched.")
+                        self._discard()
+        raise StorageFailed(
+            f"the index in {self.folder} cannot be built. Your notes are safe. Check that folder's disk."
+        )
+
+    def rebuild(self, changes: Changes, progress: Progress) -> None:
+        """Build a new generation without the lock, so that searches are answered meanwhile."""
+        workshop = self.folder / _WORKSHOP
+        with suppress(Damaged), damage_in(self.folder):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            workshop.mkdir(exist_ok=True)
+            with locked(workshop):
+                _clear(workshop)
+                built = self._create(workshop)
+                try:
+                    built.catch_up(self._tree, [""], changes, progress)
+                finally:
+                    built.close()
+                with self._mutex, locked(self.folder):
+                    self._discard()
+                    self._point_to(built.folder.rename(self.folder / built.folder.name))
+
+    def _caught_up(self, scopes: Scopes | None, changes: Changes, progress: Progress) -> Generation:
+        generation = self._open()
+        catalog = generation.catalog
+        if not catalog.fact("complete"):
+            generation.catch_up(self._tree, [""], changes, progress)
+            self.on_built(generation)
+            catalog.set_fact("complete", 1)
+            return generation
+        generation.catch_up(self._tree, catalog.unfinished(), changes, progress)
+        if scopes is not None and self.hints:
+            self._hinted.update(self.hints())
+            generation.catch_up(self._tree, [""] if "" in self._hinted else sorted(self._hinted), changes, progress)
+            self._hinted.clear()
+        elif scopes is not None:
+            tree = self._tree if scopes == EVERY_SCOPE else self._tree.within(scopes)
+            generation.catch_up(tree, tree.layout.folders_of(scopes), changes, progress)
+        generation.check()
+        if generation.wasteful:
+            self._discard()
+            return self._caught_up(scopes, Changes(), progress)
+        return generation
+
+    def _open(self) -> Generation:
+        """Another process may have built a new generation, or someone may have deleted the folder."""
+        try:
+            folder: Path | None = self.folder / (self.folder / _POINTER).read_text()
+        except FileNotFoundError:
+            folder = None
+        if self._generation and self._generation.folder == folder and (folder / "catalog.db").exists():
+            return self._generation
+        was_open = self._close()
+        if folder is not None:
+            if not folder.name.isalnum() or not (folder / "catalog.db").exists():
+                raise Damaged("a part of it is missing")
+            self._generation = Generation(folder, self._recorder)
+            if self._generation.catalog.fact("signature") == self._signature:
+                return self._generation
+            self.notice("the index was made for another format or other settings, so it was rebuilt.")
+        elif was_open:
+            self.notice("the index was deleted, so it was rebuilt.")
+        self._discard()
+        self._generation = self._create(self.folder)
+        self._point_to(self._generation.folder)
+        return self._generation
+
+    def _create(self, parent: Path) -> Generation:
+        folder = parent / os.urandom(8).hex()
+        folder.mkdir()
+        generation = Generation(folder, self._recorder)
+        generation.catalog.set_fact("signature", self._signature)
+        return generation
+
+    def _point_to(self, folder: Path) -> None:
+        replace_file(self.folder / _POINTER, folder.name.encode())
+
+    def _discard(self) -> None:
+        self._close()
+        (self.folder / _POINTER).unlink(missing_ok=True)
+        _clear(self.folder)
+
+    def _close(self) -> bool:
+        generation, self._generation = self._generation, None
+        if generation:
+            with suppress(Damaged), damage_in(self.folder):
+                generation.close()
+        return generation is not None
+
+
+def _clear(folder: Path) -> None:
+    for child in folder.iterdir():
+        if child.is_dir() and child.name != _WORKSHOP:
+            shutil.rmtree(child, ignore_errors=True)

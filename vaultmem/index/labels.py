@@ -1,0 +1,51 @@
+"""Labels say what a passage is and where it lies. Every filter, and every scope, is a choice of labels."""
+
+import hashlib
+from dataclasses import dataclass
+
+from vaultmem.base.names import fold
+from vaultmem.base.scopes import Scopes
+
+EVERY = "every"
+RECALLABLE = "recallable"
+
+
+def label(facet: str, value: str) -> str:
+    value = " ".join(fold(value).split())
+    return f"{facet}:{value if len(value) <= 100 else hashlib.sha256(value.encode()).hexdigest()}"
+
+
+def scope_label(name: str) -> str:
+    """Not folded: two folders that differ only by case are two scopes."""
+    return f"scope:{name}"
+
+
+def property_label(name: str, value: str) -> str:
+    """A link counts as its target, so that `client=Acme` finds `client: "[[Acme]]"`."""
+    if value.startswith("[[") and value.endswith("]]"):
+        value = value[2:-2].partition("|")[0].rpartition("/")[2]
+    return label("where", f"{name.strip()}={value.strip()}")
+
+
+def day_number(date: str | None) -> int:
+    return int(date.replace("-", "")) if date else 0
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The passages that carry a label of each group, lie within the days, and hold each phrase."""
+
+    groups: tuple[tuple[str, ...], ...] = ()
+    without: tuple[str, ...] = ()
+    days: tuple[int, int] | None = None
+    phrases: tuple[tuple[str, ...], ...] = ()
+
+    @classmethod
+    def of(cls, scopes: Scopes) -> "Selection":
+        return cls().having(*map(scope_label, scopes.names))
+
+    def having(self, *any_of: str) -> "Selection":
+        return Selection((*self.groups, any_of), self.without, self.days, self.phrases) if any_of else self
+
+
+EVERYTHING = Selection()
