@@ -1,0 +1,3 @@
+from vaultmem.cli.main import main
+
+main()

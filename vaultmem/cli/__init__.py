@@ -1,0 +1,1 @@
+"""The command line. A command parses, calls the facade and prints."""

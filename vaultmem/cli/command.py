@@ -1,0 +1,75 @@
+"""How a command is declared, and what it is given when it runs."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable
+from functools import cached_property
+
+from vaultmem.base.errors import InvalidInput
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from vaultmem.vault import Vault
+
+
+class Argument:
+    """What argparse's `add_argument` takes."""
+
+    def __init__(self, name: str, help: str, **options: Any) -> None:
+        self.name = name
+        self.options = {"help": help, **options}
+        if not name.startswith("-"):
+            self.options.setdefault("metavar", name.upper())
+
+
+def flag(name: str, help: str, **options: Any) -> Argument:
+    return Argument(name, help, action="store_true", **options)
+
+
+def text_or_stdin(given: str) -> str:
+    if given != "-":
+        return given
+    from vaultmem.notes.source import decode
+
+    if sys.stdin is None:
+        raise InvalidInput("a text of `-` is read from stdin, which is closed. Pipe the text in.")
+    return decode(sys.stdin.buffer.read()).text
+
+
+class Call(argparse.Namespace):
+    """The parsed arguments, and the vault that they name."""
+
+    @cached_property
+    def vault(self) -> Vault:
+        from vaultmem.cli.terminal import ProgressBar
+        from vaultmem.vault import open_vault
+
+        return open_vault(
+            self.vault_path, self.operator, project=self.project, scopes=self.scopes, progress=ProgressBar()
+        )
+
+
+class Command:
+    """`run` returns a result, which is printed as JSON or through `show`."""
+
+    def __init__(
+        self,
+        name: str,
+        summary: str,
+        *arguments: Argument,
+        example: str,
+        run: Callable[[Call], Any],
+        show: Callable[[Any, Call], str],
+        failed: Callable[[Any], bool] = lambda result: False,
+    ) -> None:
+        self.name = name
+        self.summary = summary
+        self.arguments = arguments
+        self.example = example
+        self.run = run
+        self.show = show
+        self.failed = failed

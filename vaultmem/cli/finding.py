@@ -1,0 +1,106 @@
+"""search, read and links."""
+
+from __future__ import annotations
+
+import re
+import sys
+
+from vaultmem.cli import terminal
+from vaultmem.cli.command import Argument, Call, Command, text_or_stdin
+from vaultmem.cli.terminal import counted, printable, styled
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from vaultmem.base.results import Hit, NoteLinks, NoteText, SearchResult
+
+_SNIPPET = 200
+_NOTE = Argument("note", "a path, a name or a [[wikilink]]")
+
+
+def _search(call: Call) -> SearchResult:
+    filters = {name: getattr(call, name) for name in ("folder", "tag", "kind", "where", "since", "until")}
+    return call.vault.search(text_or_stdin(" ".join(call.query)), call.limit, call.mode, **filters)
+
+
+def _show_hits(result: SearchResult, call: Call) -> str:
+    footer = styled(f"{counted(len(result.hits), 'hit')}, {result.mode} search", terminal.DIM)
+    return "\n\n".join([*(_show_hit(hit, call) for hit in result.hits), footer])
+
+
+def _show_hit(hit: Hit, call: Call) -> str:
+    lines = f"{hit.start_line}" if hit.start_line == hit.end_line else f"{hit.start_line}-{hit.end_line}"
+    place = styled(printable(f"{hit.path}:{lines}"), terminal.PATH)
+    if terminal.is_styled():
+        from urllib.parse import quote
+
+        place = terminal.linked(place, "obsidian://open?path=" + quote(str(call.vault.path / hit.path), safe=""))
+    about = (place, styled(printable(hit.heading or hit.title), terminal.BOLD), styled(hit.date or "", terminal.DIM))
+    return f"{'  '.join(filter(None, about))}\n  {_snippet(hit)}".rstrip()
+
+
+def _snippet(hit: Hit) -> str:
+    """The stretch that holds the most matched words, with those marked."""
+    without_headings = re.sub(r"\A(?:\s*#{1,6} .*\n)+", "", hit.text)
+    text = printable(" ".join(without_headings.split()))
+    edge = "[0-9A-Za-zÀ-ɏЀ-ӿ]"
+    words = "|".join(map(re.escape, sorted(hit.matches, key=len, reverse=True))) or "(?!)"
+    matched = re.compile(f"(?:(?<!{edge})|(?!{edge}))(?:{words})(?:(?!{edge})|(?<!{edge}))")
+    starts = [0, *(max(found.start() - _SNIPPET // 5, 0) for found in matched.finditer(text))]
+    start = max(starts, key=lambda at: len(set(matched.findall(text, at, at + _SNIPPET))))
+    shown = text[start : start + _SNIPPET]
+    shown = "…" + re.sub(r"\A\S{0,20} ", "", shown) if start else shown
+    shown = re.sub(r" \S{0,20}\Z", "", shown) + "…" if start + _SNIPPET < len(text) else shown
+    return matched.sub(lambda found: styled(found[0], terminal.MARK), shown)
+
+
+def _show_note(note: NoteText, call: Call) -> str:
+    return printable(note.text) if sys.stdout.isatty() else note.text
+
+
+def _show_links(links: NoteLinks, call: Call) -> str:
+    kinds = {"outgoing": links.outgoing, "incoming": links.incoming, "broken": links.broken}
+    return terminal.table((kind, path) for kind, paths in kinds.items() for path in paths) or "no links"
+
+
+COMMANDS = [
+    Command(
+        "search",
+        "Find passages by their words and their meaning",
+        Argument(
+            "query", 'any text; "quoted words" are a phrase. Put -- before one that starts with a dash', nargs="+"
+        ),
+        Argument("--limit", "how many hits (default: 10)", type=int, default=10, metavar="N"),
+        Argument(
+            "--mode",
+            "which lists to search (default: hybrid)",
+            choices=("hybrid", "keyword", "vector"),
+            default="hybrid",
+        ),
+        Argument("--folder", "only in this folder; repeat for any of several", action="append"),
+        Argument("--tag", "only with this tag or one nested in it; repeat for all of several", action="append"),
+        Argument("--kind", "only of this kind, such as decision; repeat for any of several", action="append"),
+        Argument("--where", "only with this property; repeat for all of several", action="append", metavar="KEY=VALUE"),
+        Argument("--since", "only dated on or after this day", metavar="DATE"),
+        Argument("--until", "only dated on or before this day", metavar="DATE"),
+        example='search "why did we drop redis" --kind decision',
+        run=_search,
+        show=_show_hits,
+    ),
+    Command(
+        "read",
+        "Print a note, or one section of it",
+        Argument("note", "a path, a name or a [[wikilink]], with #Heading or #^block for a part"),
+        Argument("--lines", "only these lines, counted from 1", metavar="A-B"),
+        example="read Home --lines 1-10",
+        run=lambda call: call.vault.read(call.note, call.lines),
+        show=_show_note,
+    ),
+    Command(
+        "links",
+        "List a note's outgoing, incoming and broken links",
+        _NOTE,
+        example="links Home",
+        run=lambda call: call.vault.links(call.note),
+        show=_show_links,
+    ),
+]

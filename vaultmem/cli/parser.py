@@ -1,0 +1,101 @@
+"""From a command line to a command. Only the module of that command is imported."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from vaultmem.base.version import __version__
+from vaultmem.cli.command import Argument, Call, Command, flag
+
+MODULES = {
+    "finding": ("search", "read", "links"),
+    "upkeep": ("index", "status", "config"),
+}
+
+COMMON = (
+    Argument("--vault", "the vault, or any folder of Markdown", dest="vault_path", metavar="DIR"),
+    Argument("--operator", "who is writing", metavar="NAME"),
+    Argument("--project", "the work that entries and lessons belong to", metavar="NAME"),
+    Argument(
+        "--scope",
+        "keep to team, people, person:ID, sites or site:NAME; repeatable",
+        dest="scopes",
+        metavar="SCOPE",
+        action="append",
+    ),
+    flag("--json", "print the result as one JSON object"),
+)
+
+
+def commands(first_word: str | None = None) -> list[Command]:
+    names = [module for module, words in MODULES.items() if first_word in (None, *words)]
+    found: list[Command] = [c for name in names for c in importlib.import_module(f"vaultmem.cli.{name}").COMMANDS]
+    return [command for command in found if first_word in (None, command.name.split()[0])]
+
+
+def parse(argv: Sequence[str]) -> tuple[Command, Call]:
+    """Exits with 2 after wrong usage, and with 0 after help."""
+    rest = list(argv)
+    words = [_take_word(rest)]
+    group = commands(words[0]) if words[0] else []
+    if group and group[0].name != words[0]:
+        words.append(_take_word(rest))
+    name = " ".join(filter(None, words))
+    for command in group:
+        if command.name == name:
+            return command, parser_of(command).parse_args(rest, namespace=Call())
+    overview = overview_of(words[0] if group else "")
+    if words[-1]:
+        import difflib
+
+        close = difflib.get_close_matches(name, [command.name for command in commands()], n=1)
+        overview.error(f"there is no command `{name}`. " + (f"Did you mean `{close[0]}`?" if close else "See --help."))
+    overview.parse_args(rest)
+    overview.print_help(sys.stderr)
+    raise SystemExit(2)
+
+
+def _take_word(argv: list[str]) -> str:
+    """Remove and return the first word that belongs to no common option."""
+    takes_value = {argument.name for argument in COMMON if "metavar" in argument.options}
+    at = 0
+    while at < len(argv) and argv[at].startswith("-"):
+        at += 2 if argv[at] in takes_value else 1
+    return argv.pop(at) if at < len(argv) else ""
+
+
+def parser_of(command: Command) -> argparse.ArgumentParser:
+    return _parser(
+        f"vaultmem {command.name}", command.summary, f"example:\n  vaultmem {command.example}", command.arguments
+    )
+
+
+def overview_of(group: str = "") -> argparse.ArgumentParser:
+    listing = "".join(f"\n  {command.name:<22}{command.summary}" for command in commands(group or None))
+    description = f"The memory of a team of agents and people: Markdown in git.\n\ncommands:{listing}"
+    parser = _parser(
+        "vaultmem", description, "`vaultmem COMMAND --help` gives each command's options and an example.", ()
+    )
+    parser.usage = "vaultmem COMMAND [options]"
+    parser.add_argument("--version", action="version", version=f"vaultmem {__version__}")
+    return parser
+
+
+def _parser(name: str, description: str, epilog: str, arguments: Sequence[Argument]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        name, description=description, epilog=epilog, allow_abbrev=False, formatter_class=_Formatter
+    )
+    for argument in arguments:
+        parser.add_argument(argument.name, **argument.options)
+    common = parser.add_argument_group("common options")
+    for argument in COMMON:
+        common.add_argument(argument.name, **argument.options)
+    return parser
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, width=100, max_help_position=28)  # Asking the terminal would import shutil.

@@ -1,0 +1,1 @@
+"""Search: reading a query, filters, rank fusion and exact matches."""

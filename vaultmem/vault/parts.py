@@ -1,0 +1,98 @@
+"""Wiring. Each part is imported and built on first use, so a write never pays for search."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vaultmem.base import config
+from vaultmem.base.errors import NotFound
+from vaultmem.base.layout import Layout
+from vaultmem.base.places import VAULT_FILE, cache_dir, vault_id
+from vaultmem.base.progress import Progress
+from vaultmem.notes.tree import Tree
+
+if TYPE_CHECKING:
+    from vaultmem.index.embeddings import Embeddings
+    from vaultmem.index.indexer import Index
+    from vaultmem.search.searcher import Searcher
+
+
+@dataclass(frozen=True)
+class Engine:
+    index: Index
+    embeddings: Embeddings
+    searcher: Searcher
+
+
+class Parts:
+    """All that follows from one state of the settings."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.settings, self.warnings = config.load_vault_settings(store.root)
+        self.machine = config.load_machine_settings()
+        self.layout = Layout(self.settings.folders, initialised=(store.root / VAULT_FILE).exists())
+        self.tree = Tree(store.root, self.layout, self.settings.exclude)
+        self._engine: Engine | None = None
+        self._building = threading.Lock()
+
+    @property
+    def engine(self) -> Engine:
+        with self._building:
+            self._engine = self._engine or self._build_engine()
+            return self._engine
+
+    def _build_engine(self) -> Engine:
+        from vaultmem.index.embeddings import Embeddings
+        from vaultmem.index.indexer import Index
+        from vaultmem.index.records import Recorder
+        from vaultmem.search.searcher import Patience, Searcher
+
+        store, settings = self._store, self.settings
+        cache, name = store.cache, vault_id(store.root)
+        signature = repr((self.layout.initialised, settings.folders, settings.no_recall))
+        index = Index(cache / "indexes" / name, self.tree, Recorder(self.layout), signature)
+        embeddings = Embeddings(
+            cache / "embeddings" / name, cache / "models", index, settings.model, self.machine.embedding
+        )
+        index.on_built, index.hints = embeddings.sweep, store.hints
+        return Engine(index, embeddings, Searcher(index, embeddings, Patience(), store.progress))
+
+    def close(self) -> None:
+        if self._engine:
+            self._engine.index.close()
+            self._engine.embeddings.close()
+
+
+class Store:
+    """One open vault, shared by every view of it. Settings that change, as by a pull, take effect at once."""
+
+    def __init__(self, root: Path, progress: Progress) -> None:
+        self.root = root
+        self.cache = cache_dir()
+        self.progress = progress
+        self.hints: Callable[[], Iterable[str]] | None = None
+        self._files = (root / VAULT_FILE, config.machine_file())
+        self._loading = threading.Lock()
+        self._stamps = self._stamp()
+        self._parts = Parts(self)
+
+    def _stamp(self) -> list[bytes | None]:
+        return [file.read_bytes() if os.access(file, os.R_OK) and file.is_file() else None for file in self._files]
+
+    @property
+    def parts(self) -> Parts:
+        if not self.root.is_dir():
+            raise NotFound(f"the vault {self.root} is gone. Put it back, or open another.")
+        with self._loading:
+            if (stamps := self._stamp()) != self._stamps:
+                self._parts, self._stamps = Parts(self), stamps
+            return self._parts
+
+    def close(self) -> None:
+        self._parts.close()
