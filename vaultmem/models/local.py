@@ -53,6 +53,7 @@ def load_compiled(folder: Path) -> Encode:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # So onnxruntime has no pool of its own, which would spin when idle.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # Done when compiling.
+    options.enable_mem_pattern = False  # It plans memory for each length of input, and lengths seldom repeat.
     options.log_severity_level = 4
     session = onnxruntime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"])
     tokenize = load_tokenizer(folder)

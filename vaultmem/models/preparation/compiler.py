@@ -17,7 +17,8 @@ from vaultmem.models.preparation.probes import CALIBRATION, CHECKS, TOKENIZER_CH
 from vaultmem.models.tokens import TOKENIZER, WORD_SPLITTER, load_tokenizer, save_mapped
 from vaultmem.models.vectors import unit_vectors
 
-LEAST_COSINE = 0.98
+LEAST_MEAN_COSINE = 0.985
+LEAST_COSINE = 0.96  # Lower, since a model strays most on a script that it never learnt.
 
 
 class WillNotCompile(Exception):
@@ -40,7 +41,7 @@ def compile_model(model: Any, query_prompt: str, document_prompt: str, folder: P
     for is_query, original in originals.items():
         compiled = encode(CHECKS, query_prompt if is_query else document_prompt, is_query)
         cosines = (unit_vectors(compiled, 0) * unit_vectors(np.stack(original), 0)).sum(axis=1)
-        if cosines.min() < LEAST_COSINE:
+        if cosines.mean() < LEAST_MEAN_COSINE or cosines.min() < LEAST_COSINE:
             raise WillNotCompile(f"int8 strays from the original, to a cosine of {cosines.min():.3f}")
 
 
