@@ -19,7 +19,6 @@ NOTE_WEIGHT = 0.6
 NEIGHBOUR_SHARE = 0.25
 _CHANCE_COVERAGE, _FULL_COVERAGE = 0.2, 0.6
 _BACKGROUND_RANK = 50
-_LEADERS = 10
 _SAME_COSINE = 0.03
 
 
@@ -29,16 +28,10 @@ def keyword_weight(coverage: float) -> float:
 
 
 def fuse(passages: Scores, notes: Scores, cosines: Scores, keywords: float) -> dict[int, float]:
-    """A score below 0.5 for each passage that a list holds. `keywords` weighs both BM25 lists.
-
-    When meaning counts, the neighbours of the best get one too: an answer often follows the passage that matches.
-    """
+    """A score below 0.5 for each passage that a list holds. `keywords` weighs both BM25 lists."""
     own = _keyword_votes(passages, keywords)
     for id, vote in _vector_votes(cosines).items():
         own[id] = own.get(id, 0.0) + vote
-    if cosines and passages:
-        for id in sorted(own, key=own.__getitem__)[-_LEADERS:]:
-            own |= {neighbour: 0.0 for neighbour in (id - 1, id + 1) if neighbour not in own}
     of_note = _keyword_votes(notes, keywords * NOTE_WEIGHT)
     return {
         id: vote + NEIGHBOUR_SHARE * (own.get(id - 1, 0.0) + own.get(id + 1, 0.0)) + of_note.get(id >> NOTE_SHIFT, 0.0)

@@ -13,8 +13,8 @@ from vaultmem.search.query import Query
 
 DEPTH = 100
 _BEST_KEYWORD_HITS = 3
-_SPARE = 20
-"""A note's first and last passage have a neighbour that does not exist."""
+_SPARE = 5
+"""Taken beyond the limit, since newer equals may still move up."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,6 @@ def rank(
     leading = generation.catalog.passages(list(keywords)[:_BEST_KEYWORD_HITS]).values()
     weight = fusion.keyword_weight(max((coverage(p, rarity) for p in leading), default=0.0)) if cosines else 1.0
     fused = fusion.fuse(keywords, notes, cosines, weight)
-    unlisted = [id for id in fused if id not in keywords and id not in cosines]
-    for id in set(unlisted) - generation.passages.selected(unlisted, selection):
-        del fused[id]
     bonuses = exact_bonuses(generation, query, selection, fused) if use_keywords else {}
     best = sorted({**fused, **bonuses}, key=lambda id: -fused.get(id, 0.0) - bonuses.get(id, 0.0))[: limit + _SPARE]
     tied = {keywords[id] for id in best if id in keywords}
