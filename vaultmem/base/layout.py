@@ -1,10 +1,14 @@
 """What a path says about a note: its scope and its kind."""
 
+from vaultmem.base.names import file_name
 from vaultmem.base.scopes import TEAM, Scopes
 from vaultmem.base.settings import Folders
 
 _OPERATOR_KINDS = {"hot.md": "hot", "rules.md": "rules", "log": "log", "episodes": "episode", "sessions": "session"}
 _PERSON_KINDS = {"facts.md": "fact", "messages": "message"}
+_ENTRY_KINDS = frozenset({"hot", "log", "episode", "session", "fact", "message", "tombstone"})
+
+TOMBSTONES = "forgotten.md"
 
 
 def below(path: str, folder: str) -> list[str]:
@@ -60,5 +64,18 @@ class Layout:
             return "wiki"
         for folder, kinds in ((self.folders.operators, _OPERATOR_KINDS), (self.folders.people, _PERSON_KINDS)):
             if len(parts := below(path, folder)) > 1:
-                return kinds.get(parts[1], "wiki")
+                return "tombstone" if parts[1:] == [TOMBSTONES] else kinds.get(parts[1], "wiki")
         return next((kind for folder, kind in self._kinds if path.startswith(folder + "/")), "wiki")
+
+    def holds_entries(self, path: str) -> bool:
+        return path[-3:].lower() == ".md" and self.kind_of(path) in _ENTRY_KINDS
+
+    def owner_of(self, path: str) -> str | None:
+        """The folder of the operator or the person that a path belongs to."""
+        for folder in (self.folders.operators, self.folders.people) if self.initialised else ():
+            if len(parts := below(path, folder)) > 1:
+                return f"{folder}/{parts[0]}"
+        return None
+
+    def operator_folder(self, operator: str) -> str:
+        return f"{self.folders.operators}/{file_name(operator)}"

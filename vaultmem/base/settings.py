@@ -40,6 +40,13 @@ class Folders:
 
 
 @dataclass(frozen=True)
+class Budgets:
+    """How many characters go into a prompt. They limit what is shown, never what is kept."""
+
+    context: int = field(default=9000, metadata={"least": 1000})
+
+
+@dataclass(frozen=True)
 class VaultSettings:
     """vaultmem.toml. It arrives by `git pull`, so it holds no address, key or command."""
 
@@ -49,6 +56,7 @@ class VaultSettings:
     no_recall: tuple[str, ...] = ()
     model: ModelSettings = ModelSettings()
     folders: Folders = Folders()
+    budgets: Budgets = Budgets()
 
     def check_writable(self) -> None:
         if self.format > FORMAT:
@@ -69,9 +77,18 @@ class EmbeddingSettings:
 
 
 @dataclass(frozen=True)
+class SyncSettings:
+    nested: bool = False
+    """Whether a vault inside a larger repository may commit, pull and push there."""
+    timeout: int = field(default=120, metadata={"least": 1})
+    """Seconds for one fetch or push."""
+
+
+@dataclass(frozen=True)
 class MachineSettings:
     """config.toml in the settings folder. `a.b` is overridden by the variable VAULTMEM_A_B."""
 
     vault: str = ""
     operator: str = ""
     embedding: EmbeddingSettings = EmbeddingSettings()
+    sync: SyncSettings = SyncSettings()
