@@ -1,0 +1,41 @@
+"""What the remote does not have yet. Looking changes nothing, takes no lock and needs no network."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from vaultmem.sync.clone import VAULT_PATHS
+from vaultmem.sync.commands import Git
+from vaultmem.sync.remote import upstream
+from vaultmem.sync.state import find_checkout
+
+
+@dataclass(frozen=True)
+class Backlog:
+    is_repository: bool
+    remote: str | None = None
+    uncommitted: int = 0
+    """Files of the vault."""
+    unpushed: int = 0
+    """Commits that touch the vault, as of the last fetch. With no remote, all of them."""
+    oldest: datetime | None = None
+
+
+def backlog(root: Path) -> Backlog:
+    if not (checkout := find_checkout(root.resolve())):
+        return Backlog(is_repository=False)
+    git = Git(root)
+    branch = git.text("branch", "--show-current")
+    target = upstream(git.config(), branch)
+    status = git("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--", *VAULT_PATHS)
+    paths = [line[3:] for line in os.fsdecode(status).split("\0") if line]
+    pushed = [f"^refs/remotes/{target[0]}/{target[1]}"] if target and branch else []
+    commits = git("rev-list", "--ignore-missing", "--timestamp", "HEAD", *pushed, "--", ".").splitlines()
+    times = [float(line.split()[0]) for line in commits]
+    for path in paths:
+        with suppress(OSError):  # A deleted file has no time.
+            times.append((checkout.top / path).lstat().st_mtime)
+    oldest = datetime.fromtimestamp(min(times), UTC) if times else None
+    return Backlog(True, target[0] if target else None, len(paths), len(commits), oldest)

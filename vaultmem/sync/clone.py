@@ -1,0 +1,113 @@
+"""The local repository: its branch, its index, and sync's own records in it."""
+
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from vaultmem.base.disk import TEMPORARY_SUFFIX, replace_file
+from vaultmem.base.errors import Refused
+from vaultmem.base.locks import WINDOWS_LOCK_FILE
+from vaultmem.base.names import file_name
+from vaultmem.sync.commands import Git
+from vaultmem.sync.objects import Files, Objects
+from vaultmem.sync.state import Checkout
+
+VAULT_PATHS = (".", f":(exclude,glob)**/.*{TEMPORARY_SUFFIX}", f":(exclude,glob)**/{WINDOWS_LOCK_FILE}")
+"""All that is committed, for a git that runs in the vault's root."""
+
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+class Clone:
+    def __init__(self, root: Path, checkout: Checkout, operator: str) -> None:
+        self.root = root
+        self.checkout = checkout
+        self.git = Git(checkout.top)
+        self.objects = Objects(self.git, checkout.state_dir / "scratch")
+        self.config = self.git.config()
+        self.common_dir = checkout.git_dir
+        with suppress(FileNotFoundError):
+            self.common_dir /= os.fsdecode((checkout.git_dir / "commondir").read_bytes()).strip()
+        self.branch = self._current_branch()
+        self.ref = f"refs/heads/{self.branch}"
+        self._operator = " ".join("".join(letter if letter.isprintable() else " " for letter in operator).split())
+        if not self.config.get("user.name"):
+            name = re.sub("[<>]", "", self._operator)
+            self.git.settings["user.name"] = name if re.search(r"\w", name) else file_name(operator)
+        if not self.config.get("user.email") and not os.environ.get("EMAIL"):
+            self.git.settings["user.email"] = f"{file_name(operator)}@vaultmem.invalid"
+
+    def _current_branch(self) -> str:
+        for name, operation in _UNFINISHED.items():
+            if (self.checkout.git_dir / name).exists():
+                raise Refused(
+                    f"a git {operation} is unfinished in {self.checkout.top}, so sync has stopped. Finish it with "
+                    f"`git {operation} --continue` or give it up with `git {operation} --abort`, then sync again."
+                )
+        done = self.git.attempt("symbolic-ref", "--quiet", "HEAD")
+        if done.status == 1:
+            raise Refused("HEAD is detached, so there is no branch to sync. Run `git switch BRANCH`, then sync again.")
+        ref = self.git("symbolic-ref", "HEAD") if done.status else done.output
+        return os.fsdecode(ref).strip().removeprefix("refs/heads/")
+
+    def check_at_rest(self) -> None:
+        """Call with the index locked: until then, plain git can start something."""
+        if self._current_branch() != self.branch:
+            raise Refused("the branch was switched while sync ran. Sync again.")
+        if unmerged := self.git("ls-files", "--unmerged", "-z"):
+            path = os.fsdecode(unmerged.partition(b"\t")[2].partition(b"\0")[0])
+            raise Refused(f"a git merge left {path} unresolved. Mend it, `git add` it, then sync again.")
+
+    def resolve(self, ref: str) -> str | None:
+        return self.git.attempt("rev-parse", "--quiet", "--verify", ref).output.decode().strip() or None
+
+    def move_branch(self, old: str | None, new: str) -> None:
+        arguments = ("update-ref", "-m", "vaultmem sync", self.ref, new, old or "")
+        # The git process of a killed run may have got there first.
+        if self.git.attempt(*arguments).status and self.resolve(self.ref) != new:
+            self.git(*arguments)
+
+    def message(self, subject: str) -> str:
+        return f"{subject}\n\nVaultmem-Operator: {self._operator}\n"
+
+    def copy_index(self) -> Path:
+        copy = self.objects.scratch_name()
+        with suppress(FileNotFoundError):
+            shutil.copy2(self.checkout.git_dir / "index", copy)  # With its time, which tells git what to read again.
+        return copy
+
+    def install_index(self, index: Path) -> None:
+        if index.exists():
+            os.replace(index, self.checkout.git_dir / "index")
+
+    def snapshot(self) -> tuple[Files, Path]:
+        """The vault as it is on disk, and the private index that holds it. The rest is as the user staged it."""
+        index = self.copy_index()
+        self.git("-C", str(self.root), "add", "--all", "--", *VAULT_PATHS, index=index)
+        return self.objects.staged(index), index
+
+    def remove_temporary_files(self) -> None:
+        """Call with the write lock: then each one is a killed writer's."""
+        for folder, folders, names in os.walk(self.root):
+            folders[:] = [name for name in folders if name != ".git"]
+            for name in names:
+                if name.startswith(".") and name.endswith(TEMPORARY_SUFFIX):
+                    with suppress(OSError):
+                        os.unlink(os.path.join(folder, name))
+
+    def recall(self, name: str) -> str:
+        with suppress(FileNotFoundError):
+            return (self.checkout.state_dir / name).read_text(encoding="utf-8", errors="replace")
+        return ""
+
+    def record(self, name: str, text: str) -> None:
+        if text != self.recall(name):
+            replace_file(self.checkout.state_dir / name, text.encode())

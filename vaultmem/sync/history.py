@@ -1,0 +1,181 @@
+"""Committing the working files, and bringing a merge into them. Every method needs the write lock and the index's.
+
+A pull changes the files first, then the index, then the branch. At any point plain git sees only uncommitted
+changes, never a branch that is ahead of its files. A journal lets the next run finish what a killed one began.
+"""
+
+import json
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from vaultmem.base import limits
+from vaultmem.base.errors import Busy, Refused, StorageFailed
+from vaultmem.sync.clone import Clone
+from vaultmem.sync.lines import count_conflicts
+from vaultmem.sync.merger import Merge, common_base
+from vaultmem.sync.objects import Files, assign, differing
+from vaultmem.sync.rules import Rules
+from vaultmem.sync.worktree import Change, holds, set_aside, staging_area, steps_taken
+
+_JOURNAL = "journal"
+_PURGED = "purged"
+_ROUNDS = 20
+
+
+class History:
+    def __init__(self, clone: Clone, rules: Rules) -> None:
+        self._clone, self._rules, self._objects = clone, rules, clone.objects
+        self.head: str | None = None
+        self.committed = self.pulled = False
+        self.copies: list[str] = []
+        self.warnings: list[str] = []
+
+    def commit(self) -> None:
+        """Finish a pull that was cut short, then commit the vault as it is on disk, less what is forgotten."""
+        clone = self._clone
+        clone.check_at_rest()
+        clone.remove_temporary_files()
+        self.head = clone.resolve(clone.ref)
+        self._resume()
+        self._commit_files()
+
+    def pull(self, theirs: str) -> None:
+        """Call after `commit`."""
+        rules, objects = self._rules, self._objects
+        bases = objects.merge_bases(self.head, theirs) if self.head else []
+        if bases == [theirs]:
+            return
+        base, ours, pulled = common_base(rules, bases), objects.files(self.head), objects.files(theirs)
+        rules.admit(base, pulled)
+        if not self.head or bases == [self.head]:
+            files = rules.purged(pulled, ours)
+            message = self._clone.message("Remove what was forgotten")
+            new = theirs if files == pulled else objects.commit(files, [theirs], message)
+        else:
+            files = self._merge(base, ours, pulled)
+            new = objects.commit(files, [self.head, theirs], self._clone.message("Merge the team's notes"))
+        self._check_outside(ours, files)
+        if self._land(new, []):
+            self._commit_files()
+
+    def _merge(self, base: Files, ours: Files, theirs: Files) -> Files:
+        merge = Merge(self._rules, base, ours, theirs)
+        self.copies += map(self._rules.local, merge.copies)
+        self.warnings += merge.warnings
+        return self._rules.purged(merge.files, ours)
+
+    def _commit_files(self) -> None:
+        clone, rules = self._clone, self._rules
+        before = self._objects.files(self.head)
+        disk, index = self._purged_snapshot()
+        files = {path: blob for path, blob in before.items() if not rules.inside(path)}
+        files |= {path: blob for path, blob in disk.items() if rules.inside(path)}
+        changed = differing(before, files)
+        self._check_markers(before, [path for path in changed if path in files and files[path].is_regular])
+        new = self.head
+        if changed:
+            message = clone.message(f"Update {len(changed)} {'file' if len(changed) == 1 else 'files'} in the vault")
+            new = self._objects.commit(files, [self.head], message, index if files == disk else None)
+        clone.install_index(index)
+        if new and changed:
+            clone.move_branch(self.head, new)
+            self.head, self.committed = new, True
+        clone.record(_PURGED, self.head or "")
+
+    def _purged_snapshot(self) -> tuple[Files, Path]:
+        # Not HEAD: plain git may have committed forgotten text since the last sync.
+        clean: Files = {}
+        with suppress(StorageFailed):  # That commit is gone, so all is read.
+            clean = self._objects.files(self._clone.recall(_PURGED))
+        for _ in range(_ROUNDS):
+            disk, index = self._clone.snapshot()
+            if (purged := self._rules.purged(disk, clean)) == disk:
+                return disk, index
+            Change(self._clone, disk, purged).apply()
+            self._clear_staging()
+        raise _restless()
+
+    def _check_markers(self, before: Files, paths: list[str]) -> None:
+        for path in paths:
+            file, found = self._clone.checkout.top / path, 0
+            with suppress(OSError):
+                found = count_conflicts(file.read_bytes()) if file.stat().st_size <= limits.NOTE_BYTES else 0
+            if found and found > (count_conflicts(self._objects.read(before[path])) if path in before else 0):
+                raise Refused(
+                    f"{self._rules.local(path)} holds git's conflict markers, so it was not committed. Keep the text "
+                    "you want and delete the <<<<<<<, ======= and >>>>>>> lines (or put them in a code fence), "
+                    "then sync again."
+                )
+
+    def _check_outside(self, old: Files, new: Files) -> None:
+        if paths := [path for path in differing(old, new) if not self._rules.inside(path)]:
+            staged = self._objects.staged(self._clone.copy_index())
+            for path in paths:
+                on_disk = any(holds(self._clone, path, files.get(path)) for files in (old, new))
+                if not on_disk or staged.get(path) not in (old.get(path), new.get(path)):
+                    raise _in_the_way(path)
+
+    def _resume(self) -> None:
+        if text := self._clone.recall(_JOURNAL):
+            journal = json.loads(text)
+            # If someone has moved the branch since, the files that did arrive merge as changes on both sides.
+            if [journal["ref"], journal["old"]] == [self._clone.ref, self.head]:
+                staging = staging_area(self._clone) / journal["staging"]
+                self.copies += journal["copies"]
+                self._land(journal["new"], journal["arrived"] + steps_taken(staging, journal["steps"]))
+            self._clone.record(_JOURNAL, "")
+        self._clear_staging()
+
+    def _land(self, new: str, arrived: list[str]) -> bool:
+        """Bring the files, the index and the branch to `new`. Says whether writes made meanwhile are left to commit.
+
+        A file whose path has `arrived` descends from the new commit, any other from the old one.
+        """
+        clone, objects = self._clone, self._objects
+        before, after = objects.files(self.head), objects.files(new)
+        stuck = None
+        for _ in range(_ROUNDS):
+            base = dict(before)
+            for path in arrived:
+                assign(base, path, after.get(path))
+            disk, _ = clone.snapshot()
+            target = after if disk == base else self._merge(base, disk, after)
+            change = Change(clone, disk, target)
+            journal = {"ref": clone.ref, "old": self.head, "new": new, "arrived": arrived, "copies": self.copies}
+            clone.record(_JOURNAL, json.dumps(journal | {"staging": change.staging.name, "steps": change.steps}))
+            if not (blocked := change.apply()):
+                break
+            if not self._rules.inside(blocked):
+                raise _in_the_way(blocked)
+            arrived = arrived + steps_taken(change.staging, change.steps)
+            # The same twice over is no edit, which the second snapshot would have seen.
+            if stuck == (blocked, disk.get(blocked)) and (kept := set_aside(clone, blocked)):
+                self.warnings.append(f"the remote's {blocked} took the place of a file that git ignores. See {kept}.")
+            stuck = (blocked, disk.get(blocked))
+        else:
+            raise _restless()
+        index = clone.copy_index()
+        objects.update_index(index, after, differing(before, after))
+        clone.git.attempt("update-index", "-q", "--refresh", index=index)
+        clone.install_index(index)
+        clone.move_branch(self.head, new)
+        self.head, self.pulled = new, True
+        clone.record(_JOURNAL, "")
+        clone.record(_PURGED, new)
+        self._clear_staging()
+        return target != after
+
+    def _clear_staging(self) -> None:
+        shutil.rmtree(staging_area(self._clone), ignore_errors=True)
+
+
+def _in_the_way(path: str) -> Refused:
+    return Refused(
+        f"the remote changes {path}, which lies outside the vault and has uncommitted changes here. "
+        "Your notes are committed locally. Commit that file and run `git pull`, then sync again."
+    )
+
+
+def _restless() -> Busy:
+    return Busy("another program keeps changing the files that sync must update. Nothing is lost. Sync again.")

@@ -1,0 +1,148 @@
+"""Changing working files. Editors take no lock, so each file is checked in the instant before it is replaced."""
+
+import hashlib
+import os
+import shutil
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from vaultmem.base.disk import flush_folder
+from vaultmem.sync.clone import Clone
+from vaultmem.sync.objects import SUBMODULE, Blob, Files, differing, folders_above, path_list
+from vaultmem.sync.state import is_conflict_copy
+
+Steps = list[tuple[str, bool]]
+"""Paths in the order of their change, each with whether it is written or removed."""
+
+
+def staging_area(clone: Clone) -> Path:
+    """On the disk of the working files, since a rename cannot cross disks."""
+    top, git_dir = clone.checkout
+    return clone.checkout.state_dir / "incoming" if git_dir.parent == top else clone.root / ".vaultmem-incoming"
+
+
+def steps_taken(staging: Path, steps: Steps) -> list[str]:
+    """Each step is one rename out of or into the staging folder, so that folder tells how far a killed run got."""
+    return [
+        path
+        for number, (path, written) in enumerate(steps if staging.is_dir() else ())
+        if (not os.path.lexists(staging / "new" / path) if written else os.path.lexists(staging / str(number)))
+    ]
+
+
+def holds(clone: Clone, path: str, blob: Blob | None) -> bool:
+    """Whether the working file is this blob. For None: whether a file could be put there."""
+    if blob and blob.mode == SUBMODULE:
+        return True
+    file = clone.checkout.top / path
+    found = _obstacle(clone.checkout.top, path)
+    if not blob or found != file or (data := _content(file)) is None:
+        return not blob and not found
+    algorithm = "sha1" if len(blob.id) == 40 else "sha256"
+    for form in (data, data.replace(b"\r\n", b"\n")):
+        if hashlib.new(algorithm, b"blob %d\0" % len(form) + form).hexdigest() == blob.id:
+            return True
+    filtered = clone.git.text("hash-object", "--stdin", f"--path={path}", stdin=data)
+    return filtered == blob.id and _content(file) == data
+
+
+class Change:
+    """From one tree to another. Making it stages the new files and changes no working file."""
+
+    def __init__(self, clone: Clone, disk: Files, target: Files) -> None:
+        self._clone, self._disk, self._target = clone, disk, target
+        self._top = clone.checkout.top
+        self.staging = staging_area(clone) / os.urandom(6).hex()
+        self.staging.mkdir(parents=True)
+        (self.staging.parent / ".gitignore").write_text("*\n", encoding="utf-8")
+        # A text is in its conflict copy before it leaves its place, and removals make room for the rest.
+        paths = sorted(differing(disk, target), key=lambda path: (not self._is_new_copy(path), path in target))
+        self.steps: Steps = [(path, path in target) for path in paths]
+        if written := {path: target[path] for path in paths if path in target}:
+            attributes = {path: blob for path, blob in target.items() if path.endswith(".gitattributes")}
+            index = clone.objects.index_of(attributes | written)
+            prefix = f"--prefix={self.staging.as_posix()}/new/"
+            clone.git("checkout-index", prefix, "-z", "--stdin", stdin=path_list(written), index=index)
+        for path, blob in written.items():
+            if blob.is_regular:
+                with open(self.staging / "new" / path, "rb+") as file:
+                    os.fsync(file.fileno())
+
+    def _is_new_copy(self, path: str) -> bool:
+        is_new = path not in self._disk and is_conflict_copy(path)
+        return is_new and not any(folder in self._disk for folder in folders_above(path))
+
+    def apply(self) -> str | None:
+        """Stops at the first path that is not as it was, and returns it."""
+        folders = set()
+        try:
+            for number, (path, written) in enumerate(self.steps):
+                old, new = self._disk.get(path), self._target.get(path)
+                file = self._top / path
+                if not holds(self._clone, path, old) and not holds(self._clone, path, new):
+                    return path
+                if file.is_dir() and not file.is_symlink():
+                    if any(blob and blob.mode == SUBMODULE for blob in (old, new)) and any(file.iterdir()):
+                        continue  # A submodule's own files are not ours to change.
+                    _remove_empty(file)
+                if written:
+                    self._write(path, file)
+                elif _obstacle(self._top, path) == file:
+                    os.replace(file, self.staging / str(number))
+                    with suppress(OSError):
+                        for folder in reversed(folders_above(path)):
+                            (self._top / folder).rmdir()
+                folders.add(file.parent)
+            return None
+        finally:
+            for changed in folders:
+                with suppress(OSError):
+                    flush_folder(changed)
+
+    def _write(self, path: str, file: Path) -> None:
+        staged = self.staging / "new" / path
+        old, new = self._disk.get(path), self._target[path]
+        if old and old.mode == new.mode and new.is_regular and file.is_file():
+            os.chmod(staged, stat.S_IMODE(file.stat().st_mode))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        os.replace(staged, file)
+
+
+def set_aside(clone: Clone, path: str) -> Path | None:
+    """Move what git does not see, such as an ignored file, out of the way. Beside the note it would be committed."""
+    if not (found := _obstacle(clone.checkout.top, path)):
+        return None
+    kept = clone.checkout.state_dir / "set-aside" / os.urandom(4).hex() / found.name
+    kept.parent.mkdir(parents=True)
+    shutil.move(found, kept)
+    return kept
+
+
+def _obstacle(top: Path, path: str) -> Path | None:
+    """What lies at a path, or the file or link that stands where one of its folders should."""
+    for name in (*folders_above(path), path):
+        try:
+            if not stat.S_ISDIR(os.lstat(top / name).st_mode):
+                return top / name
+        except FileNotFoundError:
+            return None
+    return top / path if any(not _is_folder(inner) for inner in (top / path).rglob("*")) else None
+
+
+def _is_folder(path: Path) -> bool:
+    return stat.S_ISDIR(path.lstat().st_mode)
+
+
+def _remove_empty(folder: Path) -> None:
+    for inner, _, _ in os.walk(folder, topdown=False):
+        os.rmdir(inner)
+
+
+def _content(file: Path) -> bytes | None:
+    with suppress(FileNotFoundError):
+        if file.is_symlink():
+            return os.fsencode(os.readlink(file))
+        if file.is_file():
+            return file.read_bytes()
+    return None
