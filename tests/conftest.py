@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import vaultmem
 from tests.support import MODELS
 
 settings.register_profile(
@@ -29,3 +30,15 @@ def machine(tmp_path_factory, monkeypatch) -> Path:
     monkeypatch.setenv("VAULTMEM_CONFIG_DIR", str(home / "config"))
     monkeypatch.chdir(home)
     return home
+
+
+@pytest.fixture
+def root(tmp_path) -> Path:
+    """A new vault, in which the machine's operator is `ops`."""
+    return Path(vaultmem.init_vault(tmp_path / "vault", "ops").path)
+
+
+@pytest.fixture
+def vault(root):
+    with vaultmem.open_vault(root) as opened:
+        yield opened

@@ -37,6 +37,12 @@ class Refused(VaultError):
     code = "refused"
 
 
+class NoteChanged(Refused):
+    """The note is not at the version that the write names."""
+
+    code = "note_changed"
+
+
 class StorageFailed(VaultError):
     """The disk or the database did not do what was asked."""
 

@@ -9,6 +9,8 @@ _PERSON_KINDS = {"facts.md": "fact", "messages": "message"}
 _ENTRY_KINDS = frozenset({"hot", "log", "episode", "session", "fact", "message", "tombstone"})
 
 TOMBSTONES = "forgotten.md"
+GUIDES = ("AGENTS.md", "AGENTS.vaultmem.md")
+"""The guide for agents, and its name in a vault that has an AGENTS.md of its own."""
 
 
 def below(path: str, folder: str) -> list[str]:

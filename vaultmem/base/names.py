@@ -37,3 +37,11 @@ def file_name(name: str) -> str:
         return name
     digest = hashlib.sha256(nfc(name).encode(errors="surrogatepass")).hexdigest()
     return f"{slug(name, 40) or 'x'}--{digest[:16]}"
+
+
+def project_key(project: str | None) -> str:
+    """`[[Ferry booking]]`, `Ferry Booking` and `ferry-booking` are one project."""
+    name = project or ""
+    if name.startswith("[[") and name.endswith("]]"):
+        name = name[2:-2].partition("|")[0].rpartition("/")[2]
+    return "-".join(fold(name).replace("_", " ").replace("-", " ").split())

@@ -13,7 +13,9 @@ from vaultmem.notes.entries.entry import TYPED_PREFIX, Entry, inline, new_id, re
 from vaultmem.notes.source import Source, decode
 
 _FRONTMATTER = re.compile(r"---[ \t]*\n(?:.*\n)*?---[ \t]*\n+")
-_HEADER = re.compile(r"[-*+] (?:[^<\n]|<(?!!-- ))*+<!-- (\{[^\n]*?) -->(?: +\^([A-Za-z0-9-]+))?[ \t]*$", re.MULTILINE)
+_HEADER = re.compile(
+    r"[-*+] (?:\\.|[^<\n]|<(?!!-- ))*+<!-- (\{[^\n]*?) -->(?: +\^([A-Za-z0-9-]+))?[ \t]*$", re.MULTILINE
+)
 _STRUCTURE = re.compile(
     r"#{1,6}(?: |$)|(?:-{3,}|\*{3,}|={7}|[<>|]{7} .*|<!--.*-->|%%.*%%|\^[A-Za-z0-9-]+)[ \t]*$", re.MULTILINE
 )

@@ -1,0 +1,1 @@
+"""Guarded writes: where one may go, masking of secrets, and edits that leave the other bytes alone."""

@@ -1,0 +1,115 @@
+"""Finding secrets by their shape or by what they are assigned to.
+
+Looking random is not enough: commit hashes, UUIDs and error codes do too, and people search for them.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+MASK = "(masked)"
+
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:(?:[^-]|-(?!----))*+-----END [A-Z0-9 ]{0,40}-----|(?:(?:[\s>]|\\n)++[A-Za-z0-9+/=]{16,})++)"
+)
+_TOKEN = re.compile(
+    r"""(?<![A-Za-z0-9])(?:
+        (?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])
+      | (?:gh[pousr]_|github_pat_|glpat-|npm_|dop_v1_|shpat_|whsec_|vmt_|[sr]k_(?:live|test)_)[\w-]{16,}
+      | (?:hf_|gsk_)[A-Za-z0-9]{30,}
+      | sk-(?:ant-|proj-)[\w-]{16,} | (?<!-)sk-(?=[\w-]{0,40}[A-Za-z0-9]{16})[\w-]{20,}
+      | (?:xox[abeprs]|xapp)-[\w-]{10,}
+      | AIza[\w-]{30,} | ya29\.[\w-]{20,} | pypi-AgE[\w-]{20,} | AGE-SECRET-KEY-\w{20,}
+      | SG\.[\w-]{16,}\.[\w-]{16,}
+      | \d{8,10}:AA[\w-]{30,}
+      | (?<![-_])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}
+      | (?<=hooks\.slack\.com/services/)[\w/]{20,} | (?<=discord\.com/api/webhooks/)[\w/-]{20,}
+    )""",
+    re.VERBOSE | re.ASCII,
+)
+_IN_URL = re.compile(r"://[^\s:/@]{0,200}:([^\s/]{1,300})@[\w\[]")
+_IN_HEADER = re.compile(
+    r"(?i)(?:authorization[\"']?:\s*[\"']?(?:basic|token)|\bbearer) +((?=[\w.~+/-]{0,60}[\d=])[\w.~+/=-]{12,})"
+)
+_ASSIGNED = re.compile(
+    r"""(?: (?P<password>pass(?:word|wd|phrase)|[_-]pass|(?<![a-z])pwd|contraseña)
+          | secret(?:[_\ -]?key(?:_base)?)? | token | credentials?
+          | (?:api|access|private|auth|account|signing|encryption|licen[sc]e)[_\ -]?key )
+        ["'*`]{0,2} (?P<sign>[\ \t]*(?::=|=>|=(?!=)|:)\*{0,2}[\ \t]*|\ (?:is|es)\ |\ )
+        (?: (?P<quote>["'`]) (?P<quoted>[^\n]{1,500}?) (?P=quote) | (?P<bare>[^\s"'`]+) )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_PLACEHOLDER = re.compile(
+    r"(?i)[$%<{\[(].*|\W+|x+|true|false|null|none|yes|no|str|string|required|(?:os|process|self|settings|config|env)\..*"
+    r"|[a-z_.]+\([a-z_]*|[a-z]+://.*|~?\.?/[\w./-]*"
+)
+_ERROR_CODE = re.compile(r"[A-Z]+(?:[_-][A-Z0-9]+)+")
+
+
+class Secret(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+def find_secrets(text: str) -> list[Secret]:
+    """In the order of the text, without overlaps."""
+    found: list[Secret] = []
+    for secret in sorted(_candidates(text), key=lambda secret: (secret.start, -secret.end)):
+        if found and secret.start < found[-1].end:
+            found[-1] = found[-1]._replace(end=max(found[-1].end, secret.end))
+        else:
+            found.append(secret)
+    return found
+
+
+def _candidates(text: str) -> Iterator[Secret]:
+    yield from (Secret(*match.span(), "private key") for match in _PRIVATE_KEY.finditer(text))
+    yield from (Secret(*match.span(), "token") for match in _TOKEN.finditer(text))
+    yield from (Secret(*match.span(1), "token") for match in _IN_HEADER.finditer(text))
+    for match in _IN_URL.finditer(text):
+        if not _PLACEHOLDER.fullmatch(match[1]):
+            yield Secret(*match.span(1), "password in a URL")
+    at = 0
+    while assigned := _ASSIGNED.search(text, at):
+        secret = _assigned_secret(assigned, text)
+        yield from filter(None, [secret])
+        at = secret.end if secret else assigned.end("sign")
+
+
+def _assigned_secret(match: re.Match[str], text: str) -> Secret | None:
+    """`password: see the safe` is prose. Unless it is plainly assigned, a value must not look like a word."""
+    start = match.start("quoted" if match["quoted"] else "bare")
+    value = match["quoted"] or re.sub(r"&\w+=.*", "", match["bare"]).rstrip(".,;)}")
+    sign, end = match["sign"].strip(" \t*"), start + len(value)
+    is_flag = re.search(r"--[\w-]*\Z", text[max(match.start() - 30, 0) : match.start()])
+    if len(value) < 3 or _PLACEHOLDER.fullmatch(value) or (not sign and not is_flag):
+        return None
+    unlike_a_word = (
+        len(value) >= 6 and re.search(r"\d|[a-z][A-Z]|[!@#$%^&*+]", value) and not _ERROR_CODE.fullmatch(value)
+    )
+    plainly = sign not in ("", "is", "es") and (match["quoted"] or "=" in sign or text[end : end + 1] in ("", "\n"))
+    if match["password"]:
+        return Secret(start, end, "password") if plainly or unlike_a_word else None
+    is_setting = "=" in sign and not value.isdigit() and len(value) >= 6
+    is_key = len(value) >= 8 and " " not in value and (unlike_a_word or (plainly and len(value) >= 16))
+    return Secret(start, end, "key") if is_setting or (is_key and not _ERROR_CODE.fullmatch(value)) else None
+
+
+def masked(text: str, before: str = "", after: str = "", known: str = "") -> tuple[str, list[str]]:
+    """The text with its secrets masked, and their kinds.
+
+    `before` and `after` will stand around it, and may hold the name that shows it is a secret.
+    One that `known` already holds is not new, and stays.
+    """
+    pieces, kinds, done = [], [], 0
+    whole = before + text + after
+    old = {known[secret.start : secret.end] for secret in find_secrets(known)}
+    for secret in find_secrets(whole):
+        start, end = max(secret.start - len(before), 0), min(secret.end - len(before), len(text))
+        if start < end and whole[secret.start : secret.end] not in old:
+            pieces += [text[done:start], MASK]
+            kinds.append(secret.kind)
+            done = end
+    return "".join(pieces) + text[done:], kinds
