@@ -8,9 +8,9 @@ from vaultmem.base.version import __version__
 
 TYPE_CHECKING = False  # Importing `typing` for it would cost every command a few milliseconds.
 if TYPE_CHECKING:
-    from vaultmem.vault import Vault, open_vault
+    from vaultmem.vault import Vault, init_vault, open_vault
 
-__all__ = ["Vault", "VaultError", "__version__", "open_vault"]
+__all__ = ["Vault", "VaultError", "__version__", "init_vault", "open_vault"]
 
 
 def __getattr__(name: str) -> object:

@@ -19,8 +19,10 @@ if TYPE_CHECKING:
 class Argument:
     """What argparse's `add_argument` takes."""
 
-    def __init__(self, name: str, help: str, **options: Any) -> None:
+    def __init__(self, name: str, help: str, *, piped: bool = False, **options: Any) -> None:
+        """`piped`: a value of `-` is read from stdin."""
         self.name = name
+        self.piped = piped
         self.options = {"help": help, **options}
         if not name.startswith("-"):
             self.options.setdefault("metavar", name.upper())
@@ -42,6 +44,14 @@ def text_or_stdin(given: str) -> str:
 
 class Call(argparse.Namespace):
     """The parsed arguments, and the vault that they name."""
+
+    def read_stdin(self, command: Command) -> None:
+        names = [argument.name.lstrip("-") for argument in command.arguments if argument.piped]
+        piped = [name for name in names if getattr(self, name) == "-"]
+        if piped[1:]:
+            raise InvalidInput("only one text can be read from stdin. Give the others as arguments.")
+        for name in piped:
+            setattr(self, name, text_or_stdin("-"))
 
     @cached_property
     def vault(self) -> Vault:

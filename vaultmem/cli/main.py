@@ -31,6 +31,7 @@ def main() -> None:
 def run(argv: Sequence[str]) -> int:
     command, call = parse(argv)
     try:
+        call.read_stdin(command)
         result = command.run(call)
         for warning in getattr(result, "warnings", ()):
             print(f"warning: {printable(warning)}", file=sys.stderr)

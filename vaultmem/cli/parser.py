@@ -12,7 +12,9 @@ from vaultmem.cli.command import Argument, Call, Command, flag
 
 MODULES = {
     "finding": ("search", "read", "links"),
-    "upkeep": ("index", "status", "config"),
+    "notes": ("note",),
+    "team": ("context", "hot", "log", "lesson", "forget"),
+    "upkeep": ("init", "sync", "index", "status", "config"),
 }
 
 COMMON = (

@@ -1,4 +1,4 @@
-"""index, status and config."""
+"""init, sync, index, status and config."""
 
 from __future__ import annotations
 
@@ -16,6 +16,38 @@ if TYPE_CHECKING:
     from vaultmem.base.configure import SettingList
     from vaultmem.base.results import IndexReport
     from vaultmem.health.status import Status
+    from vaultmem.memory.founding import InitReport
+    from vaultmem.sync.syncer import SyncReport
+
+
+def _init(call: Call) -> InitReport:
+    from vaultmem.vault import init_vault
+
+    return init_vault(call.dir or call.vault_path, call.operator)
+
+
+def _show_init(report: InitReport, call: Call) -> str:
+    from vaultmem.base.settings import Folders
+
+    if not report.created:
+        return f"{report.path} is a vault already. Nothing changed."
+    moved = [(f"  {name}", f"{folder}/") for name, folder in report.folders.items() if folder != getattr(Folders, name)]
+    lines = [
+        f"{report.path} is a vault, and you are {report.operator}.",
+        *(f"  wrote {path}" for path in report.created),
+    ]
+    if moved:
+        lines += [
+            "To fit its own folders, vaultmem.toml proposes this map. Edit it there if it is wrong.",
+            table(moved),
+        ]
+    return printable("\n".join([*lines, "To share it: `git remote add origin URL` there, then `vaultmem sync`."]))
+
+
+def _show_sync(report: SyncReport, call: Call) -> str:
+    done = ", ".join(step for step in ("committed", "pulled", "pushed") if getattr(report, step)) or "nothing new"
+    state = "the remote holds everything" if report.synced else "NOT on the remote yet"
+    return printable("\n".join([*(f"conflict: {path}" for path in report.conflicts), f"{done}: {state}"]))
 
 
 def _show_index(report: IndexReport, call: Call) -> str:
@@ -69,6 +101,15 @@ def _show_settings(shown: SettingList, call: Call) -> str:
 
 
 COMMANDS = [
+    Command(
+        "init",
+        "Make a vault, or adopt a folder of notes",
+        Argument("dir", "the folder (default: this one)", nargs="?"),
+        example="init ~/team-memory --operator ops-laptop",
+        run=_init,
+        show=_show_init,
+    ),
+    Command("sync", "Commit, pull and push", example="sync", run=lambda call: call.vault.sync(), show=_show_sync),
     Command(
         "index",
         "Bring keywords and vectors up to date",

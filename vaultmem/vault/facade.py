@@ -2,38 +2,27 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, Unpack
 
-from vaultmem.base.config import find_vault
-from vaultmem.base.progress import Progress, no_progress
-from vaultmem.base.scopes import Scopes
+from vaultmem.base.operators import operator_name
+from vaultmem.base.scopes import TEAM, Scopes
 from vaultmem.vault.parts import Store
 
 if TYPE_CHECKING:
     from vaultmem.base.results import IndexReport, NoteLinks, NoteText, SearchResult
     from vaultmem.health.status import Status
+    from vaultmem.memory.context import Context
+    from vaultmem.memory.desk import Desk
+    from vaultmem.memory.hot import HotCache
+    from vaultmem.memory.lessons import Lessons
+    from vaultmem.memory.log import Log
     from vaultmem.notes.reader import Reader
+    from vaultmem.notes.writing.change import Receipt, WriteOptions
+    from vaultmem.notes.writing.editor import Notes
     from vaultmem.search.filters import Day, Names, Where
-
-
-def open_vault(
-    path: str | os.PathLike[str] | None = None,
-    operator: str | None = None,
-    *,
-    project: str | None = None,
-    scopes: str | Iterable[str] | None = None,
-    progress: Progress = no_progress,
-) -> Vault:
-    """Open a vault, or any folder of Markdown. Without a path it is found as the commands find it.
-
-    `scopes` confines every operation. `progress(task, done, total)` is called during slow work.
-    Every failure, here and in the vault's methods, is a VaultError.
-    """
-    return Vault(Store(find_vault(path), progress), operator, project, Scopes.parse(scopes))
+    from vaultmem.sync.syncer import SyncReport
 
 
 class Vault:
@@ -57,6 +46,35 @@ class Vault:
     @property
     def path(self) -> Path:
         return self._store.root
+
+    @property
+    def operator(self) -> str:
+        return operator_name(self._operator, self._store.parts.machine.operator)
+
+    @property
+    def notes(self) -> Notes:
+        from vaultmem.notes.writing.editor import Notes
+
+        desk = self._desk()
+        return Notes(desk.tree, desk.writer)
+
+    @property
+    def hot(self) -> HotCache:
+        from vaultmem.memory.hot import HotCache
+
+        return HotCache(self._desk())
+
+    @property
+    def log(self) -> Log:
+        from vaultmem.memory.log import Log
+
+        return Log(self._desk())
+
+    @property
+    def lessons(self) -> Lessons:
+        from vaultmem.memory.lessons import Lessons
+
+        return Lessons(self._desk(self._scopes.only(TEAM)))
 
     def index(self, rebuild: bool = False) -> IndexReport:
         """Bring keywords and vectors up to date. `rebuild` starts the index anew; the vectors are kept."""
@@ -98,6 +116,35 @@ class Vault:
         """List what a note links to, what links to it, and its broken links."""
         return self._reader().links(note)
 
+    def context(self, budget: int | None = None) -> Context:
+        """What to read before starting work: hot topics, lessons, open tasks, recent decisions and log lines."""
+        from vaultmem.health.notices import notices
+        from vaultmem.memory.context import build_context
+        from vaultmem.sync.state import last_pull
+
+        desk = self._desk(self._scopes.only(TEAM))
+        said = [*self._store.parts.warnings, *notices(self._store.parts.tree.within(self._scopes))]
+        return build_context(desk, budget, said, last_pull(self.path))
+
+    def forget(self, id: str, **options: Unpack[WriteOptions]) -> Receipt:
+        """Remove an entry for good: from the files, the index and the vectors, on every clone once it syncs."""
+        from vaultmem.memory.forgetting import forget
+
+        return forget(self._desk(), id, **options)
+
+    def sync(self) -> SyncReport:
+        """Commit, pull and push, and check that the remote holds the result."""
+        report = self._store.parts.sync(self.operator)
+        tree = self._store.parts.tree.within(self._scopes)
+        if not self._scopes.names:
+            return report
+        said = (
+            ()
+            if report.synced
+            else ("the remote was not reached. The vault's owner can run `vaultmem sync` to see why.",)
+        )
+        return replace(report, conflicts=tuple(filter(tree.holds, report.conflicts)), warnings=said)
+
     def status(self) -> Status:
         """Show the state of the index and the model."""
         from vaultmem.health.status import status
@@ -106,6 +153,13 @@ class Vault:
         return status(
             str(self.path), parts.settings.model.name, parts.engine.index, parts.engine.embeddings, self._scopes
         )
+
+    def _desk(self, scopes: Scopes | None = None) -> Desk:
+        return self._store.parts.desk(self.operator, self._project, scopes or self._scopes, self._push)
+
+    def _push(self) -> tuple[bool, tuple[str, ...]]:
+        report = self.sync()
+        return report.synced, report.warnings
 
     def _reader(self) -> Reader:
         from vaultmem.notes.reader import Reader

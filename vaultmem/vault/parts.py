@@ -17,9 +17,13 @@ from vaultmem.base.progress import Progress
 from vaultmem.notes.tree import Tree
 
 if TYPE_CHECKING:
+    from vaultmem.base.scopes import Scopes
     from vaultmem.index.embeddings import Embeddings
     from vaultmem.index.indexer import Index
+    from vaultmem.memory.desk import Desk
+    from vaultmem.notes.writing.change import Push
     from vaultmem.search.searcher import Searcher
+    from vaultmem.sync.syncer import SyncReport
 
 
 @dataclass(frozen=True)
@@ -56,12 +60,33 @@ class Parts:
         store, settings = self._store, self.settings
         cache, name = store.cache, vault_id(store.root)
         signature = repr((self.layout.initialised, settings.folders, settings.no_recall))
-        index = Index(cache / "indexes" / name, self.tree, Recorder(self.layout), signature)
+        index = Index(cache / "indexes" / name, self.tree, Recorder(self.tree, settings.no_recall), signature)
         embeddings = Embeddings(
             cache / "embeddings" / name, cache / "models", index, settings.model, self.machine.embedding
         )
         index.on_built, index.hints = embeddings.sweep, store.hints
         return Engine(index, embeddings, Searcher(index, embeddings, Patience(), store.progress))
+
+    def desk(self, operator: str, project: str | None, scopes: Scopes, push: Push) -> Desk:
+        from vaultmem.base.clock import Clock
+        from vaultmem.memory.desk import Desk
+        from vaultmem.notes.writing.change import Writer
+        from vaultmem.notes.writing.paths import Guard
+
+        tree = self.tree.within(scopes)
+        writer = Writer(tree, self.settings, Guard(tree, operator, self._git_ignores), push)
+        return Desk(tree, self.settings, writer, Clock(self.settings.timezone), operator, project)
+
+    def _git_ignores(self, path: str) -> bool:
+        from vaultmem.sync.repository import ignored_by_git
+
+        return ignored_by_git(self._store.root, path)
+
+    def sync(self, operator: str) -> SyncReport:
+        from vaultmem.sync.syncer import sync
+
+        self.settings.check_writable()
+        return sync(self._store.root, self.layout, operator, self.machine.sync)
 
     def close(self) -> None:
         if self._engine:

@@ -1,0 +1,82 @@
+"""note write, append, edit, set, move and delete."""
+
+import re
+
+from vaultmem.cli.command import Argument, text_or_stdin
+from vaultmem.cli.writes import text, write_command
+
+_PATH = Argument("path", "the note's path in the vault")
+_IF_VERSION = Argument("--if-version", "the version that `read --json` or the last receipt gave", metavar="V")
+
+
+def _value(words: list[str]) -> list[str | int | float | bool] | str | int | float | bool:
+    """Only what would be printed back the same becomes a number or a checkbox."""
+
+    def typed(word: str) -> str | int | float | bool:
+        if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", word):
+            return int(word)
+        if re.fullmatch(r"-?(0|[1-9][0-9]{0,7})\.[0-9]{0,3}[1-9]", word):
+            return float(word)
+        return {"true": True, "false": False}.get(word, word)
+
+    return typed(text_or_stdin(words[0])) if len(words) == 1 else [typed(word) for word in words]
+
+
+COMMANDS = [
+    write_command(
+        "note write",
+        "Create a note, or replace one whose version you name",
+        _PATH,
+        text(),
+        _IF_VERSION,
+        example='note write wiki/servers/mail-02.md "Sends the newsletters."',
+        run=lambda call, options: call.vault.notes.write(call.path, call.text, call.if_version, **options),
+    ),
+    write_command(
+        "note append",
+        "Add text to a note",
+        _PATH,
+        text(),
+        Argument("--under", "at the end of this section", metavar="HEADING"),
+        example='note append wiki/servers/mail-02.md "Runs nightly at 02:00." --under Backups',
+        run=lambda call, options: call.vault.notes.append(call.path, call.text, call.under, **options),
+    ),
+    write_command(
+        "note edit",
+        "Replace a text that stands once in a note",
+        _PATH,
+        text("old", "the text as it stands"),
+        text("new", "what to put in its place"),
+        _IF_VERSION,
+        example='note edit wiki/servers/mail-02.md "02:00" "03:00"',
+        run=lambda call, options: call.vault.notes.edit(call.path, call.old, call.new, call.if_version, **options),
+    ),
+    write_command(
+        "note set",
+        "Set one property of a note",
+        _PATH,
+        Argument("key", "the property's name"),
+        Argument("value", "its value; several make a list", nargs="+"),
+        _IF_VERSION,
+        example="note set wiki/servers/mail-02.md status retired",
+        run=lambda call, options: call.vault.notes.set(
+            call.path, call.key, _value(call.value), call.if_version, **options
+        ),
+    ),
+    write_command(
+        "note move",
+        "Move or rename a note, and mend the links to it",
+        Argument("path", "the note's path in the vault", metavar="FROM"),
+        Argument("to", "its new path, or a folder that ends in /"),
+        example="note move wiki/servers/mail-02.md wiki/archive/",
+        run=lambda call, options: call.vault.notes.move(call.path, call.to, **options),
+    ),
+    write_command(
+        "note delete",
+        "Delete a note",
+        _PATH,
+        _IF_VERSION,
+        example="note delete wiki/archive/mail-02.md",
+        run=lambda call, options: call.vault.notes.delete(call.path, call.if_version, **options),
+    ),
+]

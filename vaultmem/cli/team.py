@@ -1,0 +1,131 @@
+"""context, hot, log, lesson and forget."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from vaultmem.cli.command import Argument, Call, Command, flag
+from vaultmem.cli.terminal import printable, table
+from vaultmem.cli.writes import LAST, WRITE_OPTIONS, show_entries, text, write_command, write_options
+
+if TYPE_CHECKING:
+    from vaultmem.memory.client_memory import ImportReport
+    from vaultmem.memory.lessons import LessonList
+
+BUDGET = Argument("--budget", "at most this many characters", type=int, metavar="N")
+_TOPIC = Argument("topic", "a short name for the piece of work")
+_WHOSE = Argument("whose", "another operator (default: you)", nargs="?", metavar="OPERATOR")
+_LESSON = Argument("name", "the lesson's name, as `lesson list` gives it")
+
+
+def _show_lessons(listed: LessonList, call: Call) -> str:
+    rows = ((x.name, (f"({x.project}) " if x.project else "") + " ".join(x.rule.split())) for x in listed.lessons)
+    return table(rows) or "no lessons"
+
+
+def _show_import(report: ImportReport, call: Call) -> str:
+    lines = [*(f"imported {path}" for path in report.imported), *(f"left {x.path}: {x.reason}" for x in report.skipped)]
+    return printable(
+        "\n".join([*lines, f"{len(report.imported)} imported, {report.known} known, {len(report.skipped)} left"])
+    )
+
+
+COMMANDS = [
+    Command(
+        "context",
+        "Print what an agent should read before it starts work",
+        BUDGET,
+        example="context --project ferry-booking",
+        run=lambda call: call.vault.context(call.budget),
+        show=lambda context, call: printable(context.text),
+    ),
+    write_command(
+        "hot set",
+        "Say what you are working on under a topic",
+        _TOPIC,
+        text(),
+        example='hot set migration "Waiting for the DNS change."',
+        run=lambda call, options: call.vault.hot.set(call.topic, call.text, **options),
+    ),
+    Command(
+        "hot show",
+        "List hot topics",
+        _WHOSE,
+        example="hot show",
+        run=lambda call: call.vault.hot.show(call.whose),
+        show=show_entries,
+    ),
+    write_command(
+        "hot clear",
+        "End a topic; its text moves to the log",
+        _TOPIC,
+        example="hot clear migration",
+        run=lambda call, options: call.vault.hot.clear(call.topic, **options),
+    ),
+    write_command(
+        "log add",
+        "Record something that was done",
+        text(),
+        example='log add "Moved the ferry site to web-02."',
+        run=lambda call, options: call.vault.log.add(call.text, **options),
+    ),
+    Command(
+        "log show",
+        "List a log, oldest first",
+        _WHOSE,
+        LAST,
+        example="log show --last 5",
+        run=lambda call: call.vault.log.show(call.whose, call.last),
+        show=show_entries,
+    ),
+    write_command(
+        "lesson add",
+        "Teach every agent a rule",
+        text("rule", "the rule, in a sentence"),
+        Argument("--why", "what went wrong without it", required=True, metavar="TEXT", piped=True),
+        Argument("--how", "when and how to apply it", required=True, metavar="TEXT", piped=True),
+        flag("--force", "add it though a lesson seems to say the same"),
+        example='lesson add "Pin image tags." --why "latest broke a deploy." --how "Use the digest."',
+        run=lambda call, options: call.vault.lessons.add(call.rule, call.why, call.how, call.force, **options),
+    ),
+    Command(
+        "lesson list",
+        "List the lessons that are served",
+        flag("--proposed", "those that wait to be accepted instead"),
+        flag("--retired", "the retired ones instead"),
+        example="lesson list",
+        run=lambda call: call.vault.lessons.list(call.proposed, call.retired),
+        show=_show_lessons,
+    ),
+    write_command(
+        "lesson retire",
+        "Stop serving a lesson; its file stays",
+        _LESSON,
+        example="lesson retire pin-image-tags",
+        run=lambda call, options: call.vault.lessons.retire(call.name, **options),
+    ),
+    write_command(
+        "lesson accept",
+        "Serve a proposed or retired lesson",
+        _LESSON,
+        example="lesson accept pin-image-tags",
+        run=lambda call, options: call.vault.lessons.accept(call.name, **options),
+    ),
+    Command(
+        "lesson import",
+        "Bring in Claude Code's memory folders",
+        Argument("dir", "one memory folder (default: all on this machine)", nargs="?"),
+        flag("--include-user", "also the memories about the user"),
+        *WRITE_OPTIONS,
+        example="lesson import",
+        run=lambda call: call.vault.lessons.import_(call.dir, call.include_user, **write_options(call)),
+        show=_show_import,
+    ),
+    write_command(
+        "forget",
+        "Remove an entry for good, on every clone",
+        Argument("id", "the entry's id, from a receipt, a list or a search"),
+        example="forget k3j9x4a1b2c3",
+        run=lambda call, options: call.vault.forget(call.id, **options),
+    ),
+]

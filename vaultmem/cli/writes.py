@@ -1,0 +1,73 @@
+"""What all commands that write, or list entries, have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from vaultmem.cli.command import Argument, Call, Command, flag
+from vaultmem.cli.terminal import DIM, printable, styled
+
+if TYPE_CHECKING:
+    from vaultmem.memory.ledger import EntryList
+    from vaultmem.notes.writing.change import Receipt, WriteOptions
+
+WRITE_OPTIONS = (
+    flag("--sync", "push it too"),
+    flag("--no-mask", "keep what looks like a secret"),
+    Argument("--request-id", "store it once, however often this id is sent", metavar="ID"),
+)
+LAST = Argument("--last", "only the last N", type=int, metavar="N")
+
+
+def text(name: str = "text", help: str = "the text") -> Argument:
+    return Argument(name, f"{help}; - reads it from stdin", piped=True)
+
+
+def write_options(call: Call) -> WriteOptions:
+    return {"mask": not call.no_mask, "sync": call.sync, "request_id": call.request_id}
+
+
+def write_command(
+    name: str, summary: str, *arguments: Argument, example: str, run: Callable[[Call, WriteOptions], Receipt]
+) -> Command:
+    return Command(
+        name,
+        summary,
+        *arguments,
+        *WRITE_OPTIONS,
+        example=example,
+        run=lambda call: run(call, write_options(call)),
+        show=show_receipt,
+    )
+
+
+def show_receipt(receipt: Receipt, call: Call) -> str:
+    verb = "unchanged" if not receipt.changed else "saved" if receipt.version else "removed"
+    about = (
+        receipt.id and f"id {receipt.id}",
+        receipt.version and f"version {receipt.version}",
+        receipt.synced and "synced",
+    )
+    details = ", ".join(part for part in about if part)
+    others = [f"also changed {path}" for path in receipt.changed if path != receipt.path]
+    return "\n".join(
+        [
+            printable(f"{verb} {receipt.path}") + (styled(f" ({details})", DIM) if details else ""),
+            *map(printable, others),
+        ]
+    )
+
+
+def show_entries(listed: EntryList, call: Call) -> str:
+    blocks = []
+    for entry in listed.entries:
+        about = (
+            entry.key or entry.field_text("role"),
+            (entry.time or "")[:16].replace("T", " "),
+            entry.project,
+            f"^{entry.id}",
+        )
+        body = "".join(f"\n  {line}" for line in entry.text.rstrip().split("\n"))
+        blocks.append(styled(printable("  ".join(filter(None, about))), DIM) + printable(body))
+    return "\n".join(blocks) or "no entries"

@@ -1,0 +1,51 @@
+"""Whether two short texts say the same, judged by their words alone, so that a write needs no model."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from vaultmem.base.names import fold
+
+_FILLERS = frozenset(
+    """a an the to of in on at for and is are be it its that this you your we our do please should must always any every
+    all each with el la los las un una de del en al y es que se por para siempre""".split()  # noqa: SIM905
+)
+_NEGATIONS = frozenset({"no", "not", "never", "t", "without", "avoid", "cannot", "nunca", "sin", "jamas", "ni"})
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|s|e)\Z")
+_SAME = 0.8
+
+
+class Wording(NamedTuple):
+    words: tuple[str, ...]
+    negated: bool
+
+
+@lru_cache(maxsize=4096)
+def _wording(text: str) -> Wording:
+    words = _WORD.findall(fold(text).replace("don't", "not").replace("don’t", "not"))
+    stems = (_ENDING.sub("", word) for word in words if word not in _FILLERS and word not in _NEGATIONS)
+    return Wording(tuple(dict.fromkeys(stems)) or (fold(text).strip(),), not _NEGATIONS.isdisjoint(words))
+
+
+def closeness(one: str, other: str) -> float:
+    """The share of their words that two texts have in common, from 0 to 1."""
+    first, second = set(_wording(one).words), set(_wording(other).words)
+    return 2 * len(first & second) / (len(first) + len(second))
+
+
+def says_the_same(one: str, other: str) -> bool:
+    """Cautious, since a false yes keeps a rule from being saved: words may be added, but none swapped or negated."""
+    if closeness(one, other) < _SAME or _wording(one).negated != _wording(other).negated:
+        return False
+    shorter, longer = sorted((_wording(one).words, _wording(other).words), key=len)
+    if not set(shorter) <= set(longer) or any(word.isdigit() for word in set(longer) - set(shorter)):
+        return False
+    return _is_one_rotation([longer.index(word) for word in shorter])
+
+
+def _is_one_rotation(places: Iterable[int]) -> bool:
+    """A clause may move to the front. "Tabs over spaces" and "spaces over tabs" differ."""
+    order = list(places)
+    return any(order[at:] + order[:at] == sorted(order) for at in range(len(order)))

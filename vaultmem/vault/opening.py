@@ -1,0 +1,58 @@
+"""Opening a vault, and making one."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vaultmem.base import config
+from vaultmem.base.operators import checked_name, operator_name
+from vaultmem.base.places import nearest_vault
+from vaultmem.base.progress import Progress, no_progress
+from vaultmem.base.scopes import Scopes
+from vaultmem.vault.facade import Vault
+from vaultmem.vault.parts import Store
+
+if TYPE_CHECKING:
+    from vaultmem.memory.founding import InitReport
+
+
+def open_vault(
+    path: str | os.PathLike[str] | None = None,
+    operator: str | None = None,
+    *,
+    project: str | None = None,
+    scopes: str | Iterable[str] | None = None,
+    progress: Progress = no_progress,
+) -> Vault:
+    """Open a vault, or any folder of Markdown. Without a path it is found as the commands find it.
+
+    `scopes` confines every operation. `progress(task, done, total)` is called during slow work.
+    Every failure, here and in the vault's methods, is a VaultError.
+    """
+    store = Store(config.find_vault(path), progress)
+    return Vault(store, operator, checked_name(project, "project") if project else None, Scopes.parse(scopes))
+
+
+def init_vault(path: str | os.PathLike[str] | None = None, operator: str | None = None) -> InitReport:
+    """Make a vault and its git repository, or adopt a folder of notes without touching one.
+
+    The machine's settings remember the operator, and the vault if they name none yet.
+    """
+    from vaultmem.base.configure import store_setting
+    from vaultmem.memory.founding import found_vault
+    from vaultmem.sync.repository import ensure_repository, gitattributes
+
+    root = Path(path or os.environ.get("VAULTMEM_VAULT") or nearest_vault() or ".").expanduser().resolve()
+    saved = config.read_values(config.machine_file())
+    report = found_vault(root, operator_name(operator, config.load_machine_settings().operator), gitattributes)
+    if ensure_repository(root):
+        report = replace(report, created=(*report.created, ".git"))
+    if saved.get("operator") != report.operator and (operator or not saved.get("operator")):
+        store_setting(None, "operator", report.operator)
+    if not saved.get("vault") or not Path(saved["vault"]).expanduser().is_dir():
+        store_setting(None, "vault", str(root))
+    return report
