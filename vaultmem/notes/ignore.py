@@ -1,6 +1,8 @@
 """Which paths are no part of the vault: dot names, `exclude` globs, and what its .gitignore files name."""
 
+import re
 from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from vaultmem.base.errors import UnreadableNote
@@ -11,31 +13,60 @@ Verdict = Callable[[str], bool | None]
 """True where the patterns name a path, False where they take it back with `!`, else None."""
 
 
-def globs(patterns: Iterable[str]) -> Verdict:
-    """Patterns as in a .gitignore file. A folder's path ends in `/`."""
-    lines = tuple(nfc(line) for line in patterns if line.strip() and not line.startswith("#"))
-    if not lines:
-        return lambda path: None
-    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+_ANY_FOLDERS = "**"
+_CLASSES = {"alpha": "a-zA-Z", "digit": "0-9", "alnum": "a-zA-Z0-9", "lower": "a-z", "upper": "A-Z", "space": " \t"}
+_NOT_FNMATCH = re.compile(rf"\\(.)|\[:({'|'.join(_CLASSES)}):\]|\[\^")
 
-    rules = []
-    for line in reversed(lines):
-        try:
-            pattern = GitIgnoreSpecPattern(line)
-        except ValueError:
-            continue  # git passes over a malformed pattern too.
-        if pattern.regex:
-            rules.append((pattern.regex.search, pattern.include))
+
+class _Rule:
+    """One line of a .gitignore file. It matches a path itself, and not what lies in a folder that it names."""
+
+    def __init__(self, line: str) -> None:
+        self.names = not line.startswith("!")
+        pattern = line.removeprefix("!").rstrip(" ")
+        pattern += " " if pattern.endswith("\\") and line.endswith(" ") else ""
+        self._only_folders = pattern.endswith("/")
+        pattern = _NOT_FNMATCH.sub(_for_fnmatch, pattern.removesuffix("/"))
+        self._parts = pattern.removeprefix("/").split("/") if "/" in pattern else [_ANY_FOLDERS, pattern]
+        if self._parts[-1] == _ANY_FOLDERS:
+            self._parts.append("*")
+
+    def matches(self, names: list[str], is_folder: bool) -> bool:
+        if (self._only_folders and not is_folder) or not fnmatchcase(names[-1], self._parts[-1]):
+            return False
+        reached = [0]
+        for part in self._parts:
+            if part == _ANY_FOLDERS:
+                reached = list(range(reached[0], len(names))) if reached else []
+            else:
+                reached = [at + 1 for at in reached if at < len(names) and fnmatchcase(names[at], part)]
+        return len(names) in reached
+
+
+def _for_fnmatch(found: re.Match[str]) -> str:
+    if escaped := found[1]:
+        return f"[{escaped}]" if escaped in "*?[" else escaped
+    return _CLASSES[found[2]] if found[2] else "[!"
+
+
+def _last_match(patterns: Iterable[str]) -> Verdict:
+    rules = [_Rule(nfc(line)) for line in patterns if line.strip() and not line.startswith("#")][::-1]
+    if not rules:
+        return lambda path: None
 
     def verdict(path: str) -> bool | None:
-        path = nfc(path)
-        for matches, named in rules:
-            # A `!folder/` takes back the folder, not each file in it.
-            if (found := matches(path)) and (named or not found.lastgroup or found.end() == len(path)):
-                return named
-        return None
+        names, is_folder = nfc(path).removesuffix("/").split("/"), path.endswith("/")
+        return next((rule.names for rule in rules if rule.matches(names, is_folder)), None)
 
     return verdict
+
+
+def globs(patterns: Iterable[str]) -> Verdict:
+    """Patterns as in a .gitignore file. A folder's path ends in `/`, and to name it is to name all that it holds."""
+    if not (lines := tuple(patterns)):
+        return lambda path: None
+    of_path = _last_match(lines)
+    return lambda path: any(of_path(path[: slash.end()]) for slash in re.finditer("/", path[:-1])) or of_path(path)
 
 
 class Ignore:
@@ -52,9 +83,9 @@ class Ignore:
             lines = decode(file.read_bytes()).text.split("\n") if file.is_file() and not file.is_symlink() else []
         except (OSError, UnreadableNote):
             lines = []
-        # Dot names are left out anyway, and most vaults ignore nothing else: no need to load a matcher.
+        # Dot names are left out anyway, and most vaults ignore nothing else.
         lines = [line for line in lines if not line.lstrip("/").startswith(".")]
-        return Ignore(self._exclude, ((len(folder), globs(lines)), *self._gitignores)) if any(lines) else self
+        return Ignore(self._exclude, ((len(folder), _last_match(lines)), *self._gitignores)) if any(lines) else self
 
     def reason(self, path: str, name: str) -> str | None:
         if name.startswith("."):
