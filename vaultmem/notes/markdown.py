@@ -24,7 +24,7 @@ _EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 _TAG = re.compile(
     r"#(?<![^\s*~=>|]#)((?:[^\s\0-,.:-@\[-^`{-\xbf\u2000-\u200c\u200e-\u206f\u3000-\u3003\uff01-\uff1f])+)"
 )
-_BLOCK_ID = re.compile(r"\^(?<!\S\^)([A-Za-z0-9-]+)[ \t]*$", re.MULTILINE)
+_BLOCK_ID = re.compile(r"\^(?:(?<!\S\^)|(?<=\]\]\^))([A-Za-z0-9-]+)[ \t]*$", re.MULTILINE)
 _HEADING_MARKS = re.compile(r"\A[ \t]*#{1,6}(?:[ \t]+|$)|(?<=[ \t])#+[ \t]*\Z|\n[> \t]*(?:=+|-+)[ \t]*\Z")
 
 
@@ -127,7 +127,11 @@ class Markdown:
         for found in _WIKILINK.finditer(self._prose):
             address = self._text[found.start(1) : found.end(1)].partition("|")[0].removesuffix("\\")
             links.append(self._link(address, found.start(1), is_wikilink=True))
-        destinations = [_DESTINATION.search(self._text, start, end) for start, end in self._inline_links]
+        # From the last `](`, because a link's text may hold an image.
+        destinations = [
+            _DESTINATION.match(self._text, max(self._text.rfind("](", start, end), start), end)
+            for start, end in self._inline_links
+        ]
         for match in (*destinations, *_DEFINITION.finditer(self._prose, self._body_start)):
             if match and not _EXTERNAL.match(match[group := match.lastindex or 0]) and _HIDDEN not in match[group]:
                 links.append(self._link(match[group], match.start(group), is_wikilink=False))

@@ -14,6 +14,7 @@ from vaultmem.base.names import nfc
 Properties = dict[str, Any]
 
 FRONTMATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_DEPTH = f"{limits.YAML_DEPTH} levels of nesting"
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _NUMBER = re.compile(r"(?:0|-?[1-9][0-9]{0,14})|-?(?:0|[1-9][0-9]{0,7})\.[0-9]{0,3}[1-9]")
 _DATE = re.compile(r"(?<!\d)(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
@@ -53,18 +54,20 @@ def load_properties(frontmatter: str) -> Properties | None:
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        if "nesting depth" in problem:  # libyaml looks ahead, and may meet its own limit before ours is seen.
+            raise _past(_DEPTH) from None
         raise BrokenFrontmatter(problem, mark.line + 2 if mark else 1) from None
     return {} if loaded is None else loaded if isinstance(loaded, dict) else None
 
 
+def _past(limit: str) -> UnreadableNote:
+    return UnreadableNote(f"its frontmatter has more than {limit}. Simplify it.")
+
+
 def _check_limits(frontmatter: str) -> None:
     """Walk the flat events first: deep nesting overflows the C stack, and aliases can multiply without end."""
-
-    def past(limit: str) -> UnreadableNote:
-        return UnreadableNote(f"its frontmatter has more than {limit}. Simplify it.")
-
     if len(frontmatter) > limits.FRONTMATTER_CHARS:
-        raise past(f"{limits.FRONTMATTER_CHARS:,} characters")
+        raise _past(f"{limits.FRONTMATTER_CHARS:,} characters")
     if "*" not in frontmatter and sum(map(frontmatter.count, "[{-:?")) < limits.YAML_DEPTH:
         return
     opened: list[tuple[str | None, int]] = []
@@ -81,9 +84,9 @@ def _check_limits(frontmatter: str) -> None:
             values += sizes.get(event.anchor, 0)
         values += 1
         if len(opened) > limits.YAML_DEPTH:
-            raise past(f"{limits.YAML_DEPTH} levels of nesting")
+            raise _past(_DEPTH)
         if aliases > limits.YAML_ALIASES or values > limits.YAML_VALUES:
-            raise past(f"{limits.YAML_ALIASES} YAML aliases or {limits.YAML_VALUES:,} values")
+            raise _past(f"{limits.YAML_ALIASES} YAML aliases or {limits.YAML_VALUES:,} values")
 
 
 def as_texts(value: Any) -> list[str]:

@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,6 +17,8 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_MOST_MARKS = 1_000
+_SYMBOL_RUN = re.compile(rf"[^\w\0-\x7f]{{{_MOST_MARKS},}}")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 Splice = tuple[int, int, str]
@@ -87,9 +90,18 @@ def decode(data: bytes) -> Source:
     """Raises UnreadableNote for what is not text."""
     bom, encoding = next(((bom, name) for bom, name in _BOMS if data.startswith(bom)), None) or (b"", _guess(data))
     try:
-        return Source(data[len(bom) :].decode(encoding, _errors(encoding)), encoding, bom)
+        raw = data[len(bom) :].decode(encoding, _errors(encoding))
     except UnicodeDecodeError:
         raise UnreadableNote(f"it is damaged {encoding}. Save it as UTF-8.") from None
+    _check_marks(raw)
+    return Source(raw, encoding, bom)
+
+
+def _check_marks(text: str) -> None:
+    """Normalising sorts the marks on a letter, in quadratic time."""
+    for run in () if unicodedata.is_normalized("NFC", text) else _SYMBOL_RUN.findall(text):
+        if sum(1 for char in run if unicodedata.combining(char)) > _MOST_MARKS:
+            raise UnreadableNote(f"it has more than {_MOST_MARKS:,} accents in a row. Remove them.")
 
 
 def _guess(data: bytes) -> str:
