@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -93,14 +94,16 @@ class Catalog:
         sql = "insert into notes (path) values (?) on conflict do update set stamp = null, version = null returning id"
         with self._db:
             ids = {path: self._rows(sql, _packed(path))[0][0] for path in paths}
-        return ids
+        return ids  # noqa: RET504  # To mypy, a transaction may swallow an error.
 
     def finish(self, notes: Iterable[int], records: dict[int, Record]) -> None:
         """Drop what these notes held, and put the records in its place."""
         with self._db:
             revision = self._add_to_fact("revision", 1)
-            old_keys = [key for note in notes for key in self._drop(note)]
-            new_keys = [key for note, record in records.items() for key in self._insert(note, record, revision)]
+            old = [self._drop(note) for note in notes]
+            new = [self._insert(note, record, revision) for note, record in records.items()]
+            old_keys, new_keys = list(chain(*old)), list(chain(*new))
+            self._add_to_fact("notes", sum(map(bool, new)) - sum(map(bool, old)))
             self._add_to_fact("passages", len(new_keys) - len(old_keys))
             self._add_to_fact("dropped", len(set(old_keys).difference(new_keys)))
 

@@ -18,6 +18,8 @@ from vaultmem.notes.source import version_of
 from vaultmem.notes.tree import UNSETTLED, Tree
 
 _BATCH_PASSAGES = 20_000
+_MOST_LABELS = 5_000_000
+"""Each passage carries all of its note's labels, so their number can grow as the square of its size."""
 _WASTE_SHARE, _WASTE_FLOOR = 0.25, 50
 
 
@@ -36,6 +38,7 @@ class Generation:
         self.catalog = Catalog(folder / "catalog.db")
         self.passages = Keywords(folder / "passages")
         self.notes = Keywords(folder / "notes")
+        self._keywords = {"passages": self.passages, "notes": self.notes}
         self._revision: int | None = None
 
     def close(self) -> None:
@@ -83,8 +86,12 @@ class Generation:
         if same:
             self.catalog.restamp(same)
 
+    def check_files(self) -> None:
+        for part in self._keywords.values():
+            part.check_files()
+
     def check(self) -> None:
-        if self.passages.size != (self.catalog.fact("passages") or 0):
+        if any(part.size != (self.catalog.fact(name) or 0) for name, part in self._keywords.items()):
             raise Damaged("its keywords and its catalog disagree")
 
     def _read(self, tree: Tree, path: str, stamp: str, known: Indexed | None) -> Record | None:
@@ -94,7 +101,10 @@ class Generation:
                 data = tree.read(path)
                 if known and version_of(data) == known.version:
                     return Record(path, stamp, scope, version_of(data))
-                return self._recorder.record(Note(path, data), stamp)
+                record = self._recorder.record(Note(path, data), stamp)
+                if sum(len(labels) for _, labels in record.passages) > _MOST_LABELS:
+                    raise UnreadableNote("it has too many tags and property values for its length. Split it.")
+                return record
             except UnreadableNote as error:
                 return Record(path, stamp, scope, version=str(error), skipped=str(error))
         return None

@@ -127,6 +127,7 @@ class Index:
         except FileNotFoundError:
             folder = None
         if self._generation and self._generation.folder == folder and (folder / "catalog.db").exists():
+            self._generation.check_files()
             return self._generation
         was_open = self._close()
         if folder is not None:

@@ -1,6 +1,7 @@
 """BM25 over tantivy. Users' text never meets its query parser: queries are built from terms."""
 
 import math
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import tantivy
 from tantivy import Occur, Query
 
-from vaultmem.index.database import damage_in
+from vaultmem.index.database import Damaged, damage_in
 from vaultmem.index.labels import EVERY, EVERYTHING, Selection
 from vaultmem.index.terms import ANALYZER
 
@@ -60,7 +61,18 @@ class Keywords:
             self._searcher = self._index.searcher()
             self.size = self._searcher.num_docs
             self.deleted = self._searcher.doc_freq("labels", EVERY) - self.size
+            self._mapped = self._segment_files()
         self._counts: dict[Selection, int] = {EVERYTHING: self.size}
+
+    def check_files(self) -> None:
+        """Segments are mapped into memory and never change. To read one that was cut short would kill the process."""
+        if any(self._mapped.get(name, stamp) != stamp for name, stamp in self._segment_files().items()):
+            raise Damaged("a file of its keywords was overwritten")
+
+    def _segment_files(self) -> dict[str, tuple[int, int]]:
+        with os.scandir(self._folder) as files:
+            segments = [file for file in files if not file.name.endswith((".json", ".lock"))]
+        return {file.name: (file.stat().st_size, file.stat().st_mtime_ns) for file in segments}
 
     def replace(self, notes: Iterable[int], documents: Iterable[Document]) -> None:
         with damage_in(self._folder, ValueError):
@@ -126,7 +138,10 @@ class Keywords:
 
     def _values(self, field: str, hits: list[Any]) -> list[Any]:
         with damage_in(self._folder, ValueError):
-            return self._searcher.fast_field_values(field, [address for _, address in hits])
+            values = self._searcher.fast_field_values(field, [address for _, address in hits])
+        if None in values:
+            raise Damaged(f"a passage has lost its {field}")
+        return values
 
 
 def _word(term: str) -> Query:
