@@ -60,6 +60,8 @@ def store_setting(root: Path | None, key: str, text: str) -> SettingList:
         )
     if key == "vault" and text:
         text = str(config.find_vault(text))
+    if any("\ud800" <= char <= "\udfff" for char in text):
+        raise InvalidInput(f"the value for `{key}` is not valid Unicode. Type it in a terminal that uses UTF-8.")
     value = config.checked(config.from_text(text, field), field, key) if text else field.default
     if key in of_machine:
         file, mode = config.machine_file(), 0o600

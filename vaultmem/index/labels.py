@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from vaultmem.base.names import fold
 from vaultmem.base.scopes import Scopes
+from vaultmem.notes.source import without_surrogates
 
 EVERY = "every"
 RECALLABLE = "recallable"
 
 
 def label(facet: str, value: str) -> str:
-    value = " ".join(fold(value).split())
+    value = " ".join(fold(without_surrogates(value)).split())
     return f"{facet}:{value if len(value) <= 100 else hashlib.sha256(value.encode()).hexdigest()}"
 
 
