@@ -1,0 +1,73 @@
+import pytest
+
+from tests.support import put
+from vaultmem.base import config
+from vaultmem.base.configure import show_settings, store_setting
+from vaultmem.base.errors import InvalidInput, InvalidSettings, NotFound, Refused
+
+
+def shown(root):
+    return {setting.key: (setting.value, setting.origin) for setting in show_settings(root).settings}
+
+
+def test_the_vault_is_found_by_name_variable_place_then_setting(tmp_path, monkeypatch):
+    put(tmp_path, {f"{name}/vaultmem.toml": "" for name in ("given", "variable", "project/vault", "saved")})
+    with pytest.raises(NotFound, match="--vault"):
+        config.find_vault()
+    store_setting(None, "vault", str(tmp_path / "saved"))
+    assert config.find_vault() == tmp_path / "saved"
+    for here in (tmp_path / "project", put(tmp_path / "project/vault/deep", {})):
+        monkeypatch.chdir(here)
+        assert config.find_vault() == tmp_path / "project/vault"
+    monkeypatch.setenv("VAULTMEM_VAULT", str(tmp_path / "variable"))
+    assert config.find_vault() == tmp_path / "variable"
+    assert config.find_vault(tmp_path / "given") == tmp_path / "given"
+
+
+def test_each_setting_is_saved_where_it_belongs_and_shows_its_origin(tmp_path, monkeypatch):
+    put(tmp_path, {"vaultmem.toml": '# Ours.\nmodel = "some/model"\n'.encode("utf-8-sig")})
+    for key, text in {"model.dimensions": "64", "exclude": "a/, b*", "embedding.key": "s3cret"}.items():
+        store_setting(tmp_path, key, text)
+    monkeypatch.setenv("VAULTMEM_EMBEDDING_BATCH", "8")
+    settings = shown(tmp_path)
+    assert settings["model.name"] == ("some/model", "vaultmem.toml")
+    assert settings["model.dimensions"] == (64, "vaultmem.toml")
+    assert settings["exclude"] == (("a/", "b*"), "vaultmem.toml")
+    assert settings["embedding.key"] == ("(hidden)", str(config.machine_file()))
+    assert settings["embedding.batch"] == (8, "VAULTMEM_EMBEDDING_BATCH")
+    assert settings["timezone"] == ("", "default")
+    assert config.machine_file().stat().st_mode & 0o777 == 0o600
+    assert (tmp_path / "vaultmem.toml").read_text().startswith("# Ours.\n")
+    store_setting(tmp_path, "exclude", "")
+    assert shown(tmp_path)["exclude"][0] == ()
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "message"),
+    [
+        ("timezon", "UTC", "Did you mean timezone"),
+        ("timezone", "Mars/Base", "no time zone"),
+        ("model.dimensions", "many", "whole number"),
+        ("model.provider", "other", "one of local, openai"),
+        ("model.name", "caf\udce9", "not valid Unicode"),
+        ("folders.people", "../out", "inside the vault"),
+        ("folders.sites", "people/sites", "its own folder"),
+    ],
+)
+def test_a_bad_value_changes_nothing(tmp_path, key, text, message):
+    with pytest.raises((InvalidInput, InvalidSettings), match=message):
+        store_setting(tmp_path, key, text)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_vault_cannot_name_an_endpoint(tmp_path):
+    put(tmp_path, {"vaultmem.toml": '[embedding]\nurl = "somewhere"'})
+    assert "`embedding.url` is no setting" in config.load_vault_settings(tmp_path)[1][0]
+    assert shown(tmp_path)["embedding.url"] == ("", "default")
+
+
+def test_a_broken_or_newer_file_is_not_written(tmp_path):
+    with pytest.raises(InvalidSettings, match="line 1"):
+        store_setting(put(tmp_path, {"vaultmem.toml": "a = = 1"}), "timezone", "UTC")
+    with pytest.raises(Refused, match="Upgrade"):
+        store_setting(put(tmp_path, {"vaultmem.toml": "format = 2"}), "timezone", "UTC")

@@ -1,0 +1,3 @@
+from tests.searching import endpoint
+
+__all__ = ["endpoint"]
