@@ -120,7 +120,8 @@ class History:
         if text := self._clone.recall(_JOURNAL):
             journal = json.loads(text)
             # If someone has moved the branch since, the files that did arrive merge as changes on both sides.
-            if [journal["ref"], journal["old"]] == [self._clone.ref, self.head]:
+            is_current = (journal["ref"], journal["old"]) == (self._clone.ref, self.head)
+            if is_current and self._clone.resolve(journal["new"] + "^{commit}"):
                 staging = staging_area(self._clone) / journal["staging"]
                 self.copies += journal["copies"]
                 self._land(journal["new"], journal["arrived"] + steps_taken(staging, journal["steps"]))

@@ -4,7 +4,7 @@ from collections import Counter
 from contextlib import suppress
 
 from vaultmem.base.errors import InvalidSettings, Refused, UnreadableNote
-from vaultmem.base.names import caseless
+from vaultmem.base.names import caseless, project_key
 from vaultmem.notes.entries.file import EntryFile
 from vaultmem.notes.entries.merge import merge_entries
 from vaultmem.notes.source import decode
@@ -92,11 +92,12 @@ class Merge:
     def _warn_of_rival_topics(self, path: str, data: bytes | None) -> None:
         local, layout = self._rules.local(path), self._rules.layout
         if data and layout.kind_of(local) == "hot":
-            topics = Counter(entry.key for entry in EntryFile(local, data, layout).entries if entry.key)
+            entries = EntryFile(local, data, layout).entries
+            topics = Counter((caseless(entry.key), project_key(entry.project)) for entry in entries if entry.key)
             self.warnings += (
                 f"{local}: the topic {topic!r} was set on two machines, and both texts were kept. "
                 "Settle it with `vaultmem hot set`."
-                for topic, values in topics.items()
+                for (topic, _), values in topics.items()
                 if values > 1
             )
 

@@ -95,15 +95,15 @@ class Remote:
                 f"Your notes are committed locally. {cure} Then sync again."
             )
 
-    def push(self, commit: str) -> bool:
-        """False if another push came first. Raises Unreachable."""
+    def push(self, commit: str) -> str | None:
+        """None when it is taken, or git's words when another push came first. Raises Unreachable."""
         # The clone's own pre-push hook does run: Git LFS uploads from there.
         hooks = ("-c", f"core.hooksPath={self._clone.common_dir / 'hooks'}")
         options = ("--porcelain", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
         done = self._run(*hooks, "push", *options, "--", self.name, f"{commit}:refs/heads/{self._branch}")
         if done.status and not any(sign in done.output.decode(errors="replace") + done.complaint for sign in _OUTRUN):
             raise Unreachable(f"the remote {self.name} did not take the push: {done.complaint}")
-        return not done.status
+        return done.complaint if done.status else None
 
     def set_upstream(self) -> None:
         """So that a plain `git pull` works too."""

@@ -104,7 +104,7 @@ class _Run:
                 self._update(theirs)
             if not history.head or history.head == theirs:
                 break
-            if remote.push(history.head):
+            if not (rejection := remote.push(history.head)):
                 self._pushed = True
                 if only_in(history.head, theirs := remote.fetch()):
                     raise Unreachable(f"the remote {remote.name} took the push, but does not show it. Check its URLs.")
@@ -112,7 +112,7 @@ class _Run:
                 break
             time.sleep(random.uniform(0, min(0.05 * 2**attempt, 1.5)))
         else:
-            raise Unreachable(f"the remote {remote.name} was busy with other pushes {PUSH_ATTEMPTS} times in a row.")
+            raise Unreachable(f"the remote {remote.name} turned down {PUSH_ATTEMPTS} pushes in a row: {rejection}")
         self._synced = True
         if history.head:
             remote.set_upstream()

@@ -33,10 +33,10 @@ def steps_taken(staging: Path, steps: Steps) -> list[str]:
 
 def holds(clone: Clone, path: str, blob: Blob | None) -> bool:
     """Whether the working file is this blob. For None: whether a file could be put there."""
-    if blob and blob.mode == SUBMODULE:
-        return True
     file = clone.checkout.top / path
     found = _obstacle(clone.checkout.top, path)
+    if blob and blob.mode == SUBMODULE:
+        return not found or (found == file and _is_folder(file))
     if not blob or found != file or (data := _content(file)) is None:
         return not blob and not found
     algorithm = "sha1" if len(blob.id) == 40 else "sha256"
@@ -105,6 +105,8 @@ class Change:
         old, new = self._disk.get(path), self._target[path]
         if old and old.mode == new.mode and new.is_regular and file.is_file():
             os.chmod(staged, stat.S_IMODE(file.stat().st_mode))
+        if new.mode == SUBMODULE:
+            file.unlink(missing_ok=True)  # An empty folder cannot be renamed onto a file.
         file.parent.mkdir(parents=True, exist_ok=True)
         os.replace(staged, file)
 
