@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 
-from benchmarks import first_index, hub, quality
+from benchmarks import first_index, hub, quality, sync
 from benchmarks.process import BenchError
 from benchmarks.report import Figure, print_table
 from benchmarks.workspace import SHARED, Workspace, scratch_workspace
@@ -15,6 +15,7 @@ SECTIONS: dict[str, Callable[[Workspace], list[Figure]]] = {
     "quality": quality.measure,
     "first-index": first_index.measure,
     "hub": hub.measure,
+    "sync": sync.measure,
 }
 
 

@@ -1,0 +1,208 @@
+import subprocess
+import sys
+
+import pytest
+
+import vaultmem
+from tests.support import put
+from tests.sync.team import NOTE, Machine, before, git, script, settle
+from vaultmem.base.errors import Busy, Refused
+from vaultmem.sync.backlog import Backlog, backlog
+from vaultmem.sync.repository import ensure_repository, ignored_by_git
+from vaultmem.sync.state import last_problem, last_pull
+
+MARKERS = "<<<<<<< HEAD\nmine\n=======\nyours\n>>>>>>> origin/main\n"
+
+
+def moved(report):
+    return report.committed, report.pulled, report.pushed, report.synced
+
+
+def test_the_report_says_what_moved(ana, ben):
+    assert last_pull(ben.root) and moved(ben.sync()) == (False, False, False, True)
+    assert ana.vault.log.add("done", sync=True).synced
+    assert moved(ben.sync()) == (False, True, False, True)
+    ben.put({"B.md": "b"})
+    assert moved(ben.sync()) == (True, False, True, True)
+    assert ben.git("log", "-1", "--format=%an|%(trailers)") == "ben|Vaultmem-Operator: ben"
+
+
+def test_it_retries_when_another_push_came_first(ana, ben):
+    ana.put({"A.md": "a"})
+    ben.put({"B.md": "b"})
+    with before("push", ana.sync):
+        assert moved(ben.sync()) == (True, True, True, True)
+
+
+def test_a_push_that_the_remote_refuses_or_drops_is_not_synced(team, ana):
+    ana.put({"A.md": "a"})
+    hook = script(team.remote / "hooks/pre-receive", "echo read only >&2; exit 1")
+    assert "read only" in ana.sync().warnings[0]
+    hook.unlink()
+    script(team.remote / "hooks/post-receive", "read old new ref; git update-ref $ref $old")
+    assert not ana.sync().synced
+
+
+def test_offline_work_is_committed_and_counted(team, ana):
+    ana.put({"A.md": "a"})
+    assert (backlog(ana.root).uncommitted, backlog(ana.root).unpushed) == (1, 0)
+    away = team.remote.rename(team.folder / "away")
+    report = ana.sync()
+    assert moved(report) == (True, False, False, False) and report.warnings == (last_problem(ana.root),)
+    waiting = backlog(ana.root)
+    assert (waiting.remote, waiting.uncommitted, waiting.unpushed) == ("origin", 0, 1) and waiting.oldest
+    away.rename(team.remote)
+    assert ana.sync().synced and not last_problem(ana.root) and backlog(ana.root) == Backlog(True, "origin")
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [("read answer </dev/tty", "tty"), ("sleep 600", "sync.timeout"), ("echo https://me:hunter2@host/x >&2", "host/x")],
+)
+def test_nothing_waits_on_a_prompt_and_no_password_is_shown(ana, tmp_path, monkeypatch, body, said):
+    monkeypatch.setenv("VAULTMEM_SYNC_TIMEOUT", "1" if "sleep" in body else "60")
+    ana.git("config", "core.sshCommand", script(tmp_path / "ssh", f"{body}; exit 255"))
+    ana.git("remote", "set-url", "origin", "git@example.invalid:vault")
+    [warning] = ana.sync().warnings
+    assert said in warning and "hunter2" not in warning
+
+
+def test_signing_hooks_autocrlf_and_a_callers_git_variables_do_not_get_in_the_way(ana, ben, monkeypatch):
+    for key in ("commit.gpgSign", "push.gpgSign", "core.autocrlf", "core.safecrlf", "user.useConfigOnly"):
+        ben.git("config", key, "true")
+    for hook in ("pre-commit", "commit-msg"):
+        script(ben.root / ".git/hooks" / hook, "exit 1")
+    ben.put({"Note.md": NOTE.replace("five", "5").replace("\n", "\r\n")})
+    ana.put({"Note.md": NOTE.replace("one", "1")})
+    ana.sync()
+    monkeypatch.setenv("GIT_DIR", str(ana.root / ".git"))
+    assert ben.sync().synced
+    assert ben.files()["Note.md"] == b"1\r\ntwo\r\nthree\r\nfour\r\n5\r\n"
+
+
+def test_two_vaults_made_apart_join_on_an_empty_remote_of_any_name(team):
+    machines = [Machine(team.folder / name, name) for name in ("ana", "ben")]
+    for machine in machines:
+        vaultmem.init_vault(machine.root, operator=machine.operator)
+        machine.vault.log.add(f"from {machine.operator}")
+        assert backlog(machine.root).uncommitted and not last_pull(machine.root)
+        report = machine.sync()
+        assert report.committed and "no remote" in report.warnings[0] and not last_problem(machine.root)
+        machine.git("remote", "add", "team", team.remote)
+    machines[1].git("branch", "-m", "master")
+    assert not [path for path in settle(*machines) if "conflict" in path]
+    machines[1].git("pull")
+
+
+def test_a_linked_work_tree_syncs(team, ana, ben):
+    ben.git("worktree", "add", "--track", "-b", "side", team.folder / "side", "origin/main")
+    ana.put({"A.md": "a"})
+    side = Machine(team.folder / "side", "ben")
+    side.put({"B.md": "b"})
+    assert {"A.md", "B.md"} < settle(ana, side).keys() and last_pull(side.root)
+
+
+def test_it_stops_for_someone_elses_lock_merge_or_markers(ana, ben, monkeypatch):
+    monkeypatch.setattr("vaultmem.sync.locking.PATIENCE", 0.1)
+    (lock := ben.root / ".git/index.lock").touch()
+    with pytest.raises(Busy, match=r"index\.lock"):
+        ben.sync()
+    assert "index.lock" in last_problem(ben.root)
+    lock.unlink()
+    ana.put({"Note.md": "ana"})
+    ana.sync()
+    ben.put({"Note.md": "ben"})
+    ben.commit()
+    ben.git("pull", check=False)
+    with pytest.raises(Refused, match="merge --abort"):
+        ben.sync()
+    ben.git("merge", "--abort")
+    ben.put({"Left.md": MARKERS})
+    with pytest.raises(Refused, match=r"Left\.md"):
+        ben.sync()
+    ben.put({"Left.md": f"```\n{MARKERS}```\n" + "".join(f"> {line}\n" for line in MARKERS.splitlines())})
+    assert ben.sync().synced
+    ben.git("switch", "--detach")
+    with pytest.raises(Refused, match="detached"):
+        ben.sync()
+
+
+@pytest.mark.parametrize("fetched_first", [False, True])
+def test_a_rewritten_history_is_refused_until_a_person_resolves_it(team, ana, fetched_first):
+    ana.put({"Leak.md": "leak"})
+    ana.sync()
+    ben = team.join("ben")
+    git(team.remote, "update-ref", "refs/heads/main", "main~")
+    ben.put({"B.md": "b"})
+    for fetch in (fetched_first, True):
+        if fetch:
+            ben.git("fetch")
+        with pytest.raises(Refused, match="rewritten") as refusal:
+            ben.sync()
+        ben.git("reflog", "expire", "--expire=now", "--all")
+    ben.git(*str(refusal.value).split("`")[1].split()[1:])
+    assert ben.sync().pushed and "leak" not in ben.text() and ben.read("B.md") == "b"
+
+
+@pytest.mark.parametrize(("settings", "said"), [("format = 2\nmodel = 3\n", "Upgrade"), ("format = [", "cannot be")])
+def test_settings_that_we_cannot_use_are_not_pulled(ana, ben, settings, said):
+    ana.put({"vaultmem.toml": settings})
+    ana.commit()
+    ana.git("push")
+    with pytest.raises(Refused, match=said):
+        ben.sync()
+    assert ben.read("vaultmem.toml") == "format = 1\n"
+
+
+@pytest.mark.parametrize("name", ["..", ".GIT"])
+def test_a_path_out_of_the_vault_is_not_pulled(team, ana, name):
+    listing = f"040000 tree {git(team.remote, 'rev-parse', 'main^{tree}')}\t{name}\n"
+    tree = git(team.remote, "mktree", stdin=listing.encode())
+    git(team.remote, "update-ref", "refs/heads/main", git(team.remote, "commit-tree", "-p", "main", "-m", "x", tree))
+    with pytest.raises(Refused, match="leave the vault"):
+        ana.sync()
+
+
+def test_a_nested_vault_needs_consent_and_leaves_other_work_alone(team, monkeypatch):
+    first = team.join("ana")
+    first.put({"vault/vaultmem.toml": "format = 1\n", "a.py": "1", "b.py": "1", "c.py": "1"})
+    first.commit()
+    first.git("push")
+    second = team.join("ben")
+    nested = Machine(second.root / "vault", "ben")
+    assert not ensure_repository(nested.root)
+    with pytest.raises(Refused, match=r"sync\.nested"):
+        nested.sync()
+    monkeypatch.setenv("VAULTMEM_SYNC_NESTED", "true")
+    second.put({"a.py": "staged"})
+    second.git("add", "a.py")
+    second.put({"a.py": "unstaged", "b.py": "mine", "new.py": "", "vault/B.md": "b", "vault/.vaultmem.lock": ""})
+    first.put({"c.py": "2", "vault/A.md": "a"})
+    first.commit()
+    first.git("push")
+    assert moved(nested.sync()) == (True, True, True, True)
+    assert second.git("status", "--porcelain").split("\n")[:3] == ["MM a.py", " M b.py", "?? new.py"]
+    assert (git(team.remote, "show", "main:a.py"), second.read("c.py"), nested.read("A.md")) == ("1", "2", "a")
+    first.git("pull")
+    assert "vault/.vaultmem.lock" not in first.files()
+    first.put({"b.py": "theirs"})
+    first.commit()
+    first.git("push")
+    for _ in range(2):
+        with pytest.raises(Refused, match=r"b\.py"):
+            nested.sync()
+        assert second.read("b.py") == "mine"
+        second.git("commit", "--allow-empty", "-m", "mine", "b.py")
+
+
+def test_every_source_of_ignore_rules_counts(tmp_path, machine):
+    assert not ignored_by_git(tmp_path, "a.md") and not backlog(tmp_path).is_repository
+    assert ensure_repository(tmp_path)
+    put(tmp_path, {".git/info/exclude": "a.md\n"})
+    put(machine, {".config/git/ignore": "drafts/\n"})
+    assert [ignored_by_git(tmp_path, path) for path in ("a.md", "drafts/b.md", ":b.md")] == [True, True, False]
+
+
+def test_what_context_and_writes_need_does_not_load_gitpython():
+    code = "import sys, vaultmem.sync.state, vaultmem.sync.repository; sys.exit('git' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
