@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vaultmem.index.passages import LONGEST, TARGET, note_spans
+from vaultmem.index.spans import LONGEST, TARGET, note_spans
 from vaultmem.notes.note import Note
 
 PIECES = ["\n", "\n\n", "\r\n", "\r", "# ", "## é", "---\n", "a: b\n", "```", "===", "> ", "- ", " ", "\u2028", "\f"]

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from vaultmem.base.results import Skipped
 from vaultmem.base.scopes import Scopes, names_of
 from vaultmem.index.database import connect
-from vaultmem.index.records import Passage, Record
+from vaultmem.index.passage import Passage
+from vaultmem.index.records import Record
 
 NOTE_SHIFT = 24
 """A passage's id is its note's id shifted by this, plus its place in the note. So neighbours differ by one."""

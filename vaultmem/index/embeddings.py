@@ -124,7 +124,7 @@ class Embeddings:
     def _next_batch(self, embedder: Embedder, scopes: Scopes, size: int, generation: Generation) -> tuple[Batch, int]:
         left = self.missing(generation, embedder, scopes)
         while wanted := dict(generation.catalog.wanted(scopes, size)):
-            batch = {p.key: (wanted[id], p.in_context) for id, p in generation.catalog.passages(wanted).items()}
+            batch = {p.key: (wanted[id], p.meaning) for id, p in generation.catalog.passages(wanted).items()}
             if not batch:
                 raise Damaged("it lists passages that it does not hold")
             with self._store(embedder) as store:

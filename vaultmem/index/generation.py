@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from vaultmem.base import limits
 from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.progress import Progress
 from vaultmem.index import terms
@@ -18,8 +19,6 @@ from vaultmem.notes.source import version_of
 from vaultmem.notes.tree import UNSETTLED, Tree
 
 _BATCH_PASSAGES = 20_000
-_MOST_LABELS = 5_000_000
-"""Each passage carries all of its note's labels, so their number can grow as the square of its size."""
 _WASTE_SHARE, _WASTE_FLOOR = 0.25, 50
 
 
@@ -102,7 +101,7 @@ class Generation:
                 if known and version_of(data) == known.version:
                     return Record(path, stamp, scope, version_of(data))
                 record = self._recorder.record(Note(path, data), stamp)
-                if sum(len(labels) for _, labels in record.passages) > _MOST_LABELS:
+                if sum(len(labels) for _, labels in record.passages) > limits.LABELS:
                     raise UnreadableNote("it has too many tags and property values for its length. Split it.")
                 return record
             except UnreadableNote as error:

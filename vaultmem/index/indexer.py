@@ -47,6 +47,10 @@ class Index:
         with self._mutex:
             self._close()
 
+    @property
+    def exists(self) -> bool:
+        return (self.folder / _POINTER).exists()
+
     def notice(self, text: str) -> None:
         if text not in self._notices:
             self._notices.append(text)

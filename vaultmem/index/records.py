@@ -1,17 +1,16 @@
 """What the index keeps of one note."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import NamedTuple
 
 from vaultmem.base.layout import GUIDES
 from vaultmem.base.names import nfc, project_key
 from vaultmem.base.scopes import names_of
 from vaultmem.index import labels
 from vaultmem.index.labels import label
-from vaultmem.index.passages import cut, note_spans
+from vaultmem.index.passage import Passage
+from vaultmem.index.spans import cut, note_spans
 from vaultmem.notes.entries.file import EntryFile
 from vaultmem.notes.entries.tombstones import Forgotten
 from vaultmem.notes.ignore import globs
@@ -20,41 +19,6 @@ from vaultmem.notes.note import Note, stem_of
 from vaultmem.notes.properties import as_texts, date_in
 from vaultmem.notes.source import without_surrogates
 from vaultmem.notes.tree import Tree
-
-# Not the locale's names: the same note must give the same text on every machine.
-_MONTHS = ("January February March April May June July August September October November December").split()  # noqa: SIM905
-
-
-class Passage(NamedTuple):
-    path: str
-    title: str
-    kind: str
-    heading: str
-    start_line: int
-    end_line: int
-    lead: int
-    text: str
-    date: str | None
-    entry: str | None
-    source: str | None
-
-    @property
-    def in_context(self) -> str:
-        """What is searched and embedded. The folder is no part of it, so a moved note keeps its vectors."""
-        heading = self.heading.removeprefix(self.title + " > ") if self.heading != self.title else ""
-        day = f"{int(self.date[8:])} {_MONTHS[int(self.date[5:7]) - 1]} {self.date[:4]}" if self.date else ""
-        return " | ".join(filter(None, (None if self.entry else self.title, heading, day))) + "\n" + self.text
-
-    @property
-    def key(self) -> int:
-        """The hash of the exact text that is embedded."""
-        return int.from_bytes(hashlib.sha256(self.in_context.encode()).digest()[:8]) >> 1
-
-    @property
-    def body(self) -> str:
-        """The text without its frontmatter."""
-        return "".join(self.text.split("\n", self.lead)[self.lead :])
-
 
 Labelled = tuple[Passage, list[str]]
 
@@ -84,7 +48,7 @@ class Recorder:
         if place == "tombstone":
             return Record(path, stamp, scope, note.version, forgets=True)
         holds_entries = layout.holds_entries(path)
-        kind = place if holds_entries or place == "template" else note.value("type").lower() or place
+        kind = place if holds_entries or place == "template" else note.value("type")[:100].lower() or place
         shared = _note_labels(note, scope, kind)
         servable = not self._kept_from_prompts(path) and _is_servable(note, place)
         passages = (
@@ -112,7 +76,7 @@ class Recorder:
             first = line + max(raw.rstrip().count("\n") + 1 - len(lines), 0)
             for span in cut(lines, first):
                 start, text = line if span.start_line == first else span.start_line, nfc(without_surrogates(span.text))
-                about = (date, entry.id, without_surrogates(entry.field_text("source") or "") or None)
+                about = (date, entry.id, without_surrogates(entry.field_text("source") or "")[:2000] or None)
                 yield (
                     Passage(
                         note.path, note.title, kind, without_surrogates(heading), start, span.end_line, 0, text, *about
@@ -124,7 +88,7 @@ class Recorder:
 def _of_note(note: Note, kind: str, shared: list[str], servable: bool) -> Iterator[Labelled]:
     tags = [label("tag", parent) for tag in note.tags for parent in _with_parents(tag)]
     own = list(dict.fromkeys([*shared, *tags, *_serving_labels(note.values("project") or [""], servable)]))
-    title, source = note.title[:200], note.value("source") or None
+    title, source = note.title[:200], note.value("source")[:2000] or None
     for s in note_spans(note):
         yield (
             Passage(

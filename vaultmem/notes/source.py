@@ -7,6 +7,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from vaultmem.base import limits
 from vaultmem.base.errors import Refused, UnreadableNote
 
 _BOMS = (
@@ -17,8 +18,7 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_MOST_MARKS = 1_000
-_SYMBOL_RUN = re.compile(rf"[^\w\0-\x7f]{{{_MOST_MARKS},}}")
+_SYMBOL_RUN = re.compile(rf"[^\w\0-\x7f]{{{limits.ACCENTS_IN_A_ROW},}}")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 Splice = tuple[int, int, str]
@@ -100,8 +100,8 @@ def decode(data: bytes) -> Source:
 def _check_marks(text: str) -> None:
     """Normalising sorts the marks on a letter, in quadratic time."""
     for run in () if unicodedata.is_normalized("NFC", text) else _SYMBOL_RUN.findall(text):
-        if sum(1 for char in run if unicodedata.combining(char)) > _MOST_MARKS:
-            raise UnreadableNote(f"it has more than {_MOST_MARKS:,} accents in a row. Remove them.")
+        if sum(1 for char in run if unicodedata.combining(char)) > limits.ACCENTS_IN_A_ROW:
+            raise UnreadableNote(f"it has more than {limits.ACCENTS_IN_A_ROW:,} accents in a row. Remove them.")
 
 
 def _guess(data: bytes) -> str:

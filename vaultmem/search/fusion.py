@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from vaultmem.index.catalog import NOTE_SHIFT
-from vaultmem.index.records import Passage
+from vaultmem.index.passage import Passage
 
 Scores = Mapping[int, float]
 """By id, best first."""
