@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from vaultmem.base.errors import InvalidSettings, NotFound
-from vaultmem.base.places import VAULT_FILE, config_dir, nearest_vault
+from vaultmem.base.places import VAULT_FILE, config_dir, named_vault
 from vaultmem.base.settings import FORMAT, Folders, MachineSettings, VaultSettings
 
 Settings = TypeVar("Settings")
@@ -18,7 +18,7 @@ _EXPECTED = {str: "a text", int: "a whole number", float: "a number", bool: "tru
 
 def find_vault(given: str | os.PathLike[str] | None = None) -> Path:
     """The vault that was named, else the nearest one, else the machine's. Raises NotFound."""
-    chosen = given or os.environ.get("VAULTMEM_VAULT") or nearest_vault() or load_machine_settings().vault
+    chosen = named_vault(given) or load_machine_settings().vault
     if not chosen:
         raise NotFound(
             f"there is no {VAULT_FILE} here, in ./vault or above. "

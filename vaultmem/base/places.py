@@ -29,6 +29,12 @@ def vault_id(root: Path) -> str:
     return f"{readable or 'vault'}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}"
 
 
-def nearest_vault() -> Path | None:
+def named_vault(given: str | os.PathLike[str] | None) -> Path | None:
+    """The vault that was named, else the nearest one. It needs no settings, so it is quick."""
+    chosen = given or os.environ.get("VAULTMEM_VAULT") or _nearest_vault()
+    return Path(chosen).expanduser().resolve() if chosen else None
+
+
+def _nearest_vault() -> Path | None:
     here = Path.cwd()
     return next((folder for folder in (here, here / "vault", *here.parents) if (folder / VAULT_FILE).is_file()), None)

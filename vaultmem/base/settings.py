@@ -85,6 +85,18 @@ class SyncSettings:
 
 
 @dataclass(frozen=True)
+class WatchSettings:
+    """In seconds."""
+
+    quiet: float = field(default=5.0, metadata={"least": 0.1})
+    """From the last change to a sync."""
+    interval: float = field(default=60.0, metadata={"least": 0.1})
+    """Between two syncs."""
+    scan: float = field(default=30.0, metadata={"least": 0.1})
+    """Between two scans for lost events. A large vault gets more."""
+
+
+@dataclass(frozen=True)
 class MachineSettings:
     """config.toml in the settings folder. `a.b` is overridden by the variable VAULTMEM_A_B."""
 
@@ -92,3 +104,4 @@ class MachineSettings:
     operator: str = ""
     embedding: EmbeddingSettings = EmbeddingSettings()
     sync: SyncSettings = SyncSettings()
+    watch: WatchSettings = WatchSettings()

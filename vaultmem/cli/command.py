@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Callable
 from functools import cached_property
@@ -11,6 +12,7 @@ from vaultmem.base.errors import InvalidInput
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from pathlib import Path
     from typing import Any
 
     from vaultmem.vault import Vault
@@ -52,6 +54,27 @@ class Call(argparse.Namespace):
             raise InvalidInput("only one text can be read from stdin. Give the others as arguments.")
         for name in piped:
             setattr(self, name, text_or_stdin("-"))
+
+    def warm(self, operation: str, **arguments: Any) -> Any:
+        """An operation of the facade, done by the watcher if one answers."""
+        from vaultmem.watcher.client import ask
+
+        caller = {
+            "operator": self.operator or os.environ.get("VAULTMEM_OPERATOR"),
+            "project": self.project,
+            "scopes": self.scopes,
+        }
+        return ask(self.root, operation, arguments, **caller) or getattr(self.vault, operation)(**arguments)
+
+    @cached_property
+    def root(self) -> Path:
+        from vaultmem.base.places import named_vault
+
+        if root := named_vault(self.vault_path):
+            return root
+        from vaultmem.base.config import find_vault
+
+        return find_vault()
 
     @cached_property
     def vault(self) -> Vault:

@@ -18,8 +18,11 @@ _NOTE = Argument("note", "a path, a name or a [[wikilink]]")
 
 
 def _search(call: Call) -> SearchResult:
-    filters = {name: getattr(call, name) for name in ("folder", "tag", "kind", "where", "since", "until")}
-    return call.vault.search(text_or_stdin(" ".join(call.query)), call.limit, call.mode, **filters)
+    options = {
+        name: getattr(call, name) for name in ("folder", "tag", "kind", "where", "since", "until", "limit", "mode")
+    }
+    result: SearchResult = call.warm("search", query=text_or_stdin(" ".join(call.query)), **options)
+    return result
 
 
 def _show_hits(result: SearchResult, call: Call) -> str:
@@ -33,7 +36,7 @@ def _show_hit(hit: Hit, call: Call) -> str:
     if terminal.is_styled():
         from urllib.parse import quote
 
-        place = terminal.linked(place, "obsidian://open?path=" + quote(str(call.vault.path / hit.path), safe=""))
+        place = terminal.linked(place, "obsidian://open?path=" + quote(str(call.root / hit.path), safe=""))
     about = (place, styled(printable(hit.heading or hit.title), terminal.BOLD), styled(hit.date or "", terminal.DIM))
     return f"{'  '.join(filter(None, about))}\n  {_snippet(hit)}".rstrip()
 

@@ -14,6 +14,7 @@ MODULES = {
     "finding": ("search", "read", "links"),
     "notes": ("note",),
     "team": ("context", "hot", "log", "lesson", "forget"),
+    "watching": ("watch",),
     "upkeep": ("init", "sync", "index", "status", "config"),
 }
 

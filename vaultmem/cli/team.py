@@ -36,7 +36,7 @@ COMMANDS = [
         "Print what an agent should read before it starts work",
         BUDGET,
         example="context --project ferry-booking",
-        run=lambda call: call.vault.context(call.budget),
+        run=lambda call: call.warm("context", budget=call.budget),
         show=lambda context, call: printable(context.text),
     ),
     write_command(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from vaultmem.index.generation import Generation
 from vaultmem.index.labels import Selection
-from vaultmem.index.records import Passage
+from vaultmem.index.passage import Passage
 from vaultmem.index.terms import terms
 from vaultmem.search import fusion
 from vaultmem.search.exact import exact_bonuses
@@ -21,6 +21,19 @@ _SPARE = 5
 class Ranked:
     passage: Passage
     score: float
+    cosine: float | None
+    """None where vectors were not searched, or it is not among the nearest."""
+    is_exact: bool
+    """It has the query for its name, or holds a rare identifier of it."""
+
+
+@dataclass(frozen=True)
+class Ranking:
+    best: list[Ranked]
+    rarity: Mapping[str, float]
+    """The IDF of each term of the query."""
+    cosines: list[float]
+    """Of the nearest passages, highest first."""
 
 
 def rank(
@@ -32,7 +45,7 @@ def rank(
     limit: int,
     *,
     use_keywords: bool,
-) -> list[Ranked]:
+) -> Ranking:
     """The best passages of `selection`. How rare a word is, is judged `among` the passages of its scope."""
     depth = max(DEPTH, limit)
     rarity = generation.passages.rarity(query.terms, among) if use_keywords else {}
@@ -47,10 +60,13 @@ def rank(
     passages = generation.catalog.passages({*best, *(id for id, score in keywords.items() if score in tied)})
     scores = {id: fused.get(id, 0.0) for id in passages}
     fusion.favour_newer(scores, keywords, cosines, passages)
-    ranked = [Ranked(passage, round(scores[id] + bonuses.get(id, 0.0), 9)) for id, passage in passages.items()]
+    ranked = [
+        Ranked(passage, round(scores[id] + bonuses.get(id, 0.0), 9), cosines.get(id), id in bonuses)
+        for id, passage in passages.items()
+    ]
     ranked.sort(key=lambda found: (found.passage.path, found.passage.start_line))
     ranked.sort(key=lambda found: (found.score, found.passage.date or ""), reverse=True)
-    return ranked[:limit]
+    return Ranking(ranked[:limit], rarity, list(cosines.values()))
 
 
 def coverage(passage: Passage, rarity: Mapping[str, float]) -> float:

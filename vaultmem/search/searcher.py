@@ -1,10 +1,13 @@
 """A search from end to end: catch up, embed what is missing, rank, and say which mode really ran."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from vaultmem.base import limits
 from vaultmem.base.errors import Busy, InvalidInput, ModelUnavailable
+from vaultmem.base.patience import Patience
 from vaultmem.base.progress import Progress
 from vaultmem.base.results import Hit, SearchResult
 from vaultmem.base.scopes import Scopes
@@ -13,100 +16,120 @@ from vaultmem.index.generation import Generation
 from vaultmem.index.indexer import Index
 from vaultmem.index.labels import Selection
 from vaultmem.index.terms import matching_words
-from vaultmem.models.embedder import Embedder
 from vaultmem.search.query import Query, parse_query
-from vaultmem.search.ranking import DEPTH, Ranked, rank
+from vaultmem.search.ranking import DEPTH, Ranked, Ranking, rank
 
 MODES = ("hybrid", "keyword", "vector")
 _NAMED_TROUBLES = 3
-
-
-@dataclass(frozen=True)
-class Patience:
-    """What a search may spend on getting ready."""
-
-    passages: int = 500
-    """How many missing vectors it makes itself."""
-    download: bool = True
+_SLOW_PASSAGES_A_SECOND = 20
 
 
 @dataclass(frozen=True)
 class Found:
-    query: Query
     mode: str
     warnings: tuple[str, ...]
-    ranked: list[Ranked]
+    rankings: list[Ranking]
+    """One for each selection."""
 
 
 class Searcher:
-    def __init__(self, index: Index, embeddings: Embeddings, patience: Patience, progress: Progress) -> None:
+    """It keeps to some scopes: it scans only their files, and takes its statistics from them."""
+
+    def __init__(
+        self, index: Index, embeddings: Embeddings, scopes: Scopes, patience: Patience, progress: Progress
+    ) -> None:
+        self.everything = Selection.of(scopes)
         self._index = index
         self._embeddings = embeddings
+        self._scopes = scopes
         self._patience = patience
         self._progress = progress
 
-    def search(self, text: str, scopes: Scopes, selection: Selection, limit: int, mode: str) -> SearchResult:
+    def search(self, text: str, selection: Selection, limit: int, mode: str) -> SearchResult:
         if mode not in MODES:
             raise InvalidInput(f"{mode!r} is no search mode. Use one of {', '.join(MODES)}.")
         if not 1 <= limit <= limits.HITS:
             raise InvalidInput(f"the limit must be from 1 to {limits.HITS:,}, not {limit}.")
-        found = self.find(parse_query(text), scopes, selection, limit, mode)
-        return SearchResult(found.mode, found.warnings, tuple(as_hit(ranked, found.query) for ranked in found.ranked))
-
-    def find(self, query: Query, scopes: Scopes, selection: Selection, limit: int, mode: str = "hybrid") -> Found:
-        warnings: list[str] = []
-        embedder = vector = None
-        catch_up: Scopes | None = scopes
-        if mode != "keyword":
-            try:
-                embedder = self._embeddings.embedder(may_download=self._patience.download, progress=self._progress)
-                vector = embedder.embed_query(query.text)
-                self._embed_missing(embedder, scopes, warnings)
-                catch_up = None
-            except ModelUnavailable as error:
-                self._embeddings.reopen()
-                warnings.append(f"only keywords were searched: {error}")
-
-        def work(generation: Generation) -> Found:
-            ran, chosen, said = mode, selection, list(warnings)
-            if query.phrases:
-                chosen = replace(selection, phrases=query.phrases)
-                if not query.only_phrases and not generation.passages.count(chosen):
-                    chosen = selection
-                    said.append("no passage holds the quoted words as a phrase, so the quotes were ignored.")
-            cosines: dict[int, float] = {}
-            if embedder is None or vector is None:
-                ran = "keyword"
-            else:
-                if missing := self._embeddings.missing(generation, embedder, scopes):
-                    ran = "partial" if missing < generation.passages.count(Selection.of(scopes)) else "keyword"
-                    said.append(
-                        f"{missing:,} passages have no vector yet, so only their words count. Run `vaultmem index`."
-                    )
-                cosines = (
-                    self._embeddings.nearest(generation, embedder, vector, chosen, max(DEPTH, limit))
-                    if query.text
-                    else {}
-                )
-            ranked = rank(generation, query, chosen, Selection.of(scopes), cosines, limit, use_keywords=ran != "vector")
-            return Found(query, ran, (*said, *_troubles(generation, scopes)), ranked)
-
-        found = self._index.use(work, catch_up, progress=self._progress)
-        return replace(found, warnings=(*self._index.take_notices(), *found.warnings))
-
-    def _embed_missing(self, embedder: Embedder, scopes: Scopes, warnings: list[str]) -> None:
-        most = self._patience.passages
-        missing = self._index.use(
-            lambda g: self._embeddings.missing(g, embedder, scopes), scopes, progress=self._progress
+        query = parse_query(text)
+        found = self.find(query, [selection], limit, mode)
+        return SearchResult(
+            found.mode, found.warnings, tuple(as_hit(ranked, query) for ranked in found.rankings[0].best)
         )
-        if not missing:
-            return
+
+    def find(self, query: Query, selections: Sequence[Selection], limit: int, mode: str = "hybrid") -> Found:
+        """Each selection narrows `everything`."""
         try:
-            # If another process is at it, wait only when the end is near.
-            with suppress(Busy):
-                self._embeddings.fill(embedder, scopes, most, self._progress, wait=most / 10 if missing <= most else 0)
+            found = (
+                self._by_keywords(query, selections, limit)
+                if mode == "keyword"
+                else self._with_vectors(query, selections, limit, mode)
+            )
         except ModelUnavailable as error:
-            warnings.append(str(error))
+            self._embeddings.reopen()
+            found = self._by_keywords(query, selections, limit)
+            found = replace(found, warnings=(f"only keywords were searched: {error}", *found.warnings))
+        return replace(found, warnings=tuple(dict.fromkeys((*self._index.take_notices(), *found.warnings))))
+
+    def _by_keywords(self, query: Query, selections: Sequence[Selection], limit: int) -> Found:
+        work = partial(self._ranked, query, selections, limit, "keyword", [], lambda generation, selection: {})
+        return self._index.use(work, self._scopes, progress=self._progress)
+
+    def _with_vectors(self, query: Query, selections: Sequence[Selection], limit: int, mode: str) -> Found:
+        embeddings, patience, scopes = self._embeddings, self._patience, self._scopes
+        embedder = embeddings.embedder(may_download=patience.downloads, progress=self._progress)
+        vector = embedder.embed_query(query.text)
+        warnings: list[str] = []
+
+        def nearest(generation: Generation, selection: Selection) -> dict[int, float]:
+            return embeddings.nearest(generation, embedder, vector, selection, max(DEPTH, limit)) if query.text else {}
+
+        def work(generation: Generation, *, may_wait: bool) -> Found | int:
+            missing = embeddings.missing(generation, embedder, scopes)
+            if missing and may_wait and (missing <= patience.passages or patience.chips_away):
+                return missing
+            ran, said = mode, list(warnings)
+            if missing:
+                ran = "partial" if missing < generation.passages.count(self.everything) else "keyword"
+                said.append(
+                    f"{missing:,} passages have no vector yet, so only their words count. Run `vaultmem index`."
+                )
+            return self._ranked(query, selections, limit, ran, said, nearest, generation)
+
+        found = self._index.use(partial(work, may_wait=True), scopes, progress=self._progress)
+        while not isinstance(found, Found):
+            try:
+                # If another process is at it, wait only when the end is near.
+                with suppress(Busy):
+                    wait = 1 + found / _SLOW_PASSAGES_A_SECOND if found <= patience.passages else 0
+                    embeddings.fill(embedder, scopes, patience.passages, self._progress, wait)
+            except ModelUnavailable as error:
+                warnings.append(str(error))
+            found = self._index.use(partial(work, may_wait=False), progress=self._progress)
+        return found
+
+    def _ranked(
+        self,
+        query: Query,
+        selections: Sequence[Selection],
+        limit: int,
+        mode: str,
+        warnings: list[str],
+        nearest: Callable[[Generation, Selection], dict[int, float]],
+        generation: Generation,
+    ) -> Found:
+        rankings, said = [], list(warnings)
+        for selection in selections:
+            if query.phrases:
+                with_phrases = replace(selection, phrases=query.phrases)
+                if query.only_phrases or generation.passages.count(with_phrases):
+                    selection = with_phrases
+                else:
+                    said.append("no passage holds the quoted words as a phrase, so the quotes were ignored.")
+            cosines = nearest(generation, selection)
+            rankings.append(
+                rank(generation, query, selection, self.everything, cosines, limit, use_keywords=mode != "vector")
+            )
+        return Found(mode, (*said, *_troubles(generation, self._scopes)), rankings)
 
 
 def _troubles(generation: Generation, scopes: Scopes) -> list[str]:

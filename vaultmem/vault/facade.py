@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
-from vaultmem.base.operators import operator_name
+from vaultmem.base.operators import checked_name, operator_name
+from vaultmem.base.patience import COMMAND, Patience
 from vaultmem.base.scopes import TEAM, Scopes
 from vaultmem.vault.parts import Store
 
@@ -28,10 +30,14 @@ if TYPE_CHECKING:
 class Vault:
     """An open vault, as one operator sees it. Threads may share it."""
 
-    def __init__(self, store: Store, operator: str | None, project: str | None, scopes: Scopes) -> None:
-        self._store = store
+    def __init__(
+        self, store: Store, operator: str | None, project: str | None, scopes: Scopes, patience: Patience = COMMAND
+    ) -> None:
+        self.store = store
+        """For the doors. It is no part of the public interface."""
+        self._patience = patience
         self._operator = operator
-        self._project = project
+        self._project = checked_name(project, "project") if project else None
         self._scopes = scopes
 
     def __enter__(self) -> Self:
@@ -41,15 +47,28 @@ class Vault:
         self.close()
 
     def close(self) -> None:
-        self._store.close()
+        self.store.close()
+
+    def view(
+        self,
+        operator: str | None = None,
+        project: str | None = None,
+        scopes: Iterable[str] | None = None,
+        patience: Patience = COMMAND,
+    ) -> Vault:
+        """For doors that serve many callers: the same open vault as another sees it, never with wider scopes."""
+        narrowed = Scopes.parse(scopes)
+        for name in narrowed.names:
+            self._scopes.only(name)
+        return Vault(self.store, operator, project, narrowed if narrowed.names else self._scopes, patience)
 
     @property
     def path(self) -> Path:
-        return self._store.root
+        return self.store.root
 
     @property
     def operator(self) -> str:
-        return operator_name(self._operator, self._store.parts.machine.operator)
+        return operator_name(self._operator, self.store.parts.machine.operator)
 
     @property
     def notes(self) -> Notes:
@@ -80,10 +99,8 @@ class Vault:
         """Bring keywords and vectors up to date. `rebuild` starts the index anew; the vectors are kept."""
         from vaultmem.index.update import update
 
-        parts = self._store.parts
-        report = update(
-            parts.engine.index, parts.engine.embeddings, self._scopes, self._store.progress, rebuild=rebuild
-        )
+        parts = self.store.parts
+        report = update(parts.engine.index, parts.engine.embeddings, self._scopes, self.store.progress, rebuild=rebuild)
         return replace(report, warnings=parts.warnings + report.warnings)
 
     def search(
@@ -100,12 +117,13 @@ class Vault:
         until: Day = None,
     ) -> SearchResult:
         """Find passages by their words and their meaning. "Quoted words" are a phrase."""
-        from vaultmem.index.labels import Selection
         from vaultmem.search.filters import filtered
 
-        parts = self._store.parts
-        selection = filtered(Selection.of(self._scopes), folder, tag, kind, where, since, until)
-        result = parts.engine.searcher.search(query, self._scopes, selection, limit, mode)
+        parts = self.store.parts
+        searcher = parts.searcher(self._scopes, self._patience)
+        result = searcher.search(
+            query, filtered(searcher.everything, folder, tag, kind, where, since, until), limit, mode
+        )
         return replace(result, warnings=parts.warnings + result.warnings)
 
     def read(self, note: str, lines: str | tuple[int, int] | None = None) -> NoteText:
@@ -123,7 +141,7 @@ class Vault:
         from vaultmem.sync.state import last_pull
 
         desk = self._desk(self._scopes.only(TEAM))
-        said = [*self._store.parts.warnings, *notices(self._store.parts.tree.within(self._scopes))]
+        said = [*self.store.parts.warnings, *notices(self.store.parts.tree.within(self._scopes))]
         return build_context(desk, budget, said, last_pull(self.path))
 
     def forget(self, id: str, **options: Unpack[WriteOptions]) -> Receipt:
@@ -134,8 +152,8 @@ class Vault:
 
     def sync(self) -> SyncReport:
         """Commit, pull and push, and check that the remote holds the result."""
-        report = self._store.parts.sync(self.operator)
-        tree = self._store.parts.tree.within(self._scopes)
+        report = self.store.parts.sync(self.operator)
+        tree = self.store.parts.tree.within(self._scopes)
         if not self._scopes.names:
             return report
         said = (
@@ -149,13 +167,13 @@ class Vault:
         """Show the state of the index and the model."""
         from vaultmem.health.status import status
 
-        parts = self._store.parts
+        parts = self.store.parts
         return status(
             str(self.path), parts.settings.model.name, parts.engine.index, parts.engine.embeddings, self._scopes
         )
 
     def _desk(self, scopes: Scopes | None = None) -> Desk:
-        return self._store.parts.desk(self.operator, self._project, scopes or self._scopes, self._push)
+        return self.store.parts.desk(self.operator, self._project, scopes or self._scopes, self._push)
 
     def _push(self) -> tuple[bool, tuple[str, ...]]:
         report = self.sync()
@@ -164,4 +182,4 @@ class Vault:
     def _reader(self) -> Reader:
         from vaultmem.notes.reader import Reader
 
-        return Reader(self._store.parts.tree.within(self._scopes))
+        return Reader(self.store.parts.tree.within(self._scopes))

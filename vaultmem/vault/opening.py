@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vaultmem.base import config
-from vaultmem.base.operators import checked_name, operator_name
-from vaultmem.base.places import nearest_vault
+from vaultmem.base.operators import operator_name
+from vaultmem.base.places import named_vault
 from vaultmem.base.progress import Progress, no_progress
 from vaultmem.base.scopes import Scopes
 from vaultmem.vault.facade import Vault
@@ -34,7 +34,7 @@ def open_vault(
     Every failure, here and in the vault's methods, is a VaultError.
     """
     store = Store(config.find_vault(path), progress)
-    return Vault(store, operator, checked_name(project, "project") if project else None, Scopes.parse(scopes))
+    return Vault(store, operator, project, Scopes.parse(scopes))
 
 
 def init_vault(path: str | os.PathLike[str] | None = None, operator: str | None = None) -> InitReport:
@@ -46,7 +46,7 @@ def init_vault(path: str | os.PathLike[str] | None = None, operator: str | None 
     from vaultmem.memory.founding import found_vault
     from vaultmem.sync.repository import ensure_repository, gitattributes
 
-    root = Path(path or os.environ.get("VAULTMEM_VAULT") or nearest_vault() or ".").expanduser().resolve()
+    root = named_vault(path) or Path.cwd().resolve()
     saved = config.read_values(config.machine_file())
     report = found_vault(root, operator_name(operator, config.load_machine_settings().operator), gitattributes)
     if ensure_repository(root):

@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vaultmem.base import config
-from vaultmem.base.errors import NotFound
+from vaultmem.base.errors import Busy, ModelUnavailable, NotFound
 from vaultmem.base.layout import Layout
 from vaultmem.base.places import VAULT_FILE, cache_dir, vault_id
 from vaultmem.base.progress import Progress
+from vaultmem.base.scopes import EVERY_SCOPE
 from vaultmem.notes.tree import Tree
 
 if TYPE_CHECKING:
+    from vaultmem.base.patience import Patience
     from vaultmem.base.scopes import Scopes
     from vaultmem.index.embeddings import Embeddings
     from vaultmem.index.indexer import Index
@@ -30,7 +32,6 @@ if TYPE_CHECKING:
 class Engine:
     index: Index
     embeddings: Embeddings
-    searcher: Searcher
 
 
 class Parts:
@@ -55,7 +56,6 @@ class Parts:
         from vaultmem.index.embeddings import Embeddings
         from vaultmem.index.indexer import Index
         from vaultmem.index.records import Recorder
-        from vaultmem.search.searcher import Patience, Searcher
 
         store, settings = self._store, self.settings
         cache, name = store.cache, vault_id(store.root)
@@ -65,7 +65,12 @@ class Parts:
             cache / "embeddings" / name, cache / "models", index, settings.model, self.machine.embedding
         )
         index.on_built, index.hints = embeddings.sweep, store.hints
-        return Engine(index, embeddings, Searcher(index, embeddings, Patience(), store.progress))
+        return Engine(index, embeddings)
+
+    def searcher(self, scopes: Scopes, patience: Patience) -> Searcher:
+        from vaultmem.search.searcher import Searcher
+
+        return Searcher(self.engine.index, self.engine.embeddings, scopes, patience, self._store.progress)
 
     def desk(self, operator: str, project: str | None, scopes: Scopes, push: Push) -> Desk:
         from vaultmem.base.clock import Clock
@@ -118,6 +123,24 @@ class Store:
             if (stamps := self._stamp()) != self._stamps:
                 self._parts, self._stamps = Parts(self), stamps
             return self._parts
+
+    def follow(self, hints: Callable[[], Iterable[str]]) -> None:
+        """Trust a watcher to say which paths have changed, in place of a scan before each search."""
+        self.hints = self.parts.engine.index.hints = hints
+
+    def catch_up(self) -> None:
+        self.parts.engine.index.use(lambda generation: None, EVERY_SCOPE)
+
+    def embed_some(self, passages: int) -> int:
+        """Make a few of the missing vectors, and say how many. Raises ModelUnavailable."""
+        embeddings = self.parts.engine.embeddings
+        try:
+            return embeddings.fill(embeddings.embedder(progress=self.progress), EVERY_SCOPE, passages, wait=5)
+        except Busy:
+            return 0  # Another process is at it.
+        except ModelUnavailable:
+            embeddings.reopen()
+            raise
 
     def close(self) -> None:
         self._parts.close()

@@ -1,0 +1,137 @@
+"""Starting, finding and stopping a vault's one watcher. Its lock is the system's, so a kill leaves nothing stale."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from vaultmem.base.errors import Busy, Refused, StorageFailed
+from vaultmem.base.locks import locked
+from vaultmem.base.places import cache_dir, vault_id
+from vaultmem.watcher.address import PID, is_private, watcher_folder
+from vaultmem.watcher.client import ask
+
+_START_SECONDS, _STOP_SECONDS = 30.0, 300.0
+
+
+@dataclass(frozen=True)
+class WatcherState:
+    running: bool
+    pid: int | None = None
+    syncing: bool = False
+    polling: bool = False
+    problem: str | None = None
+
+
+def log_file(root: Path) -> Path:
+    return cache_dir() / "logs" / f"{vault_id(root)}.log"
+
+
+class Seat:
+    """The lock that makes a watcher the only one."""
+
+    def __init__(self, root: Path) -> None:
+        self.folder = watcher_folder(root)
+        self._root = root
+        self._held = ExitStack()
+        self._is_held = False
+
+    def ensure(self) -> None:
+        """Take it, also again after something has cleaned the folder away. Raises Refused."""
+        if self._is_held and _pid_in(self.folder) == os.getpid():
+            return
+        self._held.close()
+        self._is_held = False
+        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not is_private(self.folder):
+            raise Refused(f"{self.folder.parent} is not yours alone, so no socket is opened there. Remove that folder.")
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        try:
+            self._held.enter_context(locked(self.folder, 0.3))
+        except Busy:
+            raise Refused(
+                f"{self._root} has a watcher already (process {_pid_in(self.folder)}). `vaultmem watch --stop` ends it."
+            ) from None
+        (self.folder / PID).write_text(str(os.getpid()))
+        self._is_held = True
+
+    def leave(self) -> None:
+        if self._is_held:
+            with suppress(OSError):
+                (self.folder / PID).unlink()
+        self._held.close()
+
+
+def _pid_in(folder: Path) -> int | None:
+    with suppress(OSError, ValueError):
+        return int((folder / PID).read_text())
+    return None
+
+
+def _is_taken(root: Path, timeout: float = 0.05) -> bool:
+    """The short wait tells a watcher from another process that is only looking, as we are."""
+    try:
+        if is_private(watcher_folder(root)):
+            with locked(watcher_folder(root), timeout):
+                pass
+    except Busy:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
+
+
+def watcher_state(root: Path) -> WatcherState:
+    if answer := ask(root, "state", {}):
+        return WatcherState(
+            **{name: getattr(answer, name) for name in WatcherState.__annotations__ if hasattr(answer, name)}
+        )
+    if not _is_taken(root):
+        return WatcherState(False)
+    problem = None if os.name == "nt" else "it does not answer. Run `vaultmem watch --stop`, then start it again."
+    return WatcherState(True, _pid_in(watcher_folder(root)), problem=problem)
+
+
+def spawn_watcher(root: Path, operator: str | None, *options: str) -> "subprocess.Popen[bytes]":
+    """In a session of its own and with no pipe to us, so that it outlives its caller and never holds it up."""
+    command = [sys.executable, "-P", "-m", "vaultmem", "watch", f"--vault={root}", "--log", *options]
+    command += [f"--operator={operator}"] if operator else []
+    nowhere = subprocess.DEVNULL
+    return subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
+
+
+def detach_watcher(root: Path, operator: str | None, *options: str) -> WatcherState:
+    """Start one in the background, and wait until it answers. Raises Refused if there is one."""
+    seat = Seat(root)
+    seat.ensure()
+    seat.leave()
+    process, deadline = spawn_watcher(root, operator, *options), time.monotonic() + _START_SECONDS
+    while time.monotonic() < deadline:
+        has_ended = process.poll() is not None
+        if (state := watcher_state(root)).running and not state.problem:
+            return state
+        if has_ended:
+            break
+        time.sleep(0.05)
+    if state.running:
+        return state
+    raise StorageFailed(f"the watcher did not start. See {log_file(root)}, or run `vaultmem watch` to watch it start.")
+
+
+def stop_watcher(root: Path) -> WatcherState:
+    """The state's `pid` is that of the watcher that was stopped, if there was one."""
+    if not _is_taken(root):
+        return WatcherState(False)
+    time.sleep(0 if _pid_in(watcher_folder(root)) else 0.2)  # It may be just starting.
+    if pid := _pid_in(watcher_folder(root)):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGTERM)
+            if hasattr(signal, "SIGCONT"):
+                os.kill(pid, signal.SIGCONT)
+    if _is_taken(root, _STOP_SECONDS):
+        raise Busy(f"the watcher (process {pid}) has not stopped. It is safe to kill it.")
+    return WatcherState(False, pid)

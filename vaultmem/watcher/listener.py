@@ -1,0 +1,66 @@
+"""The socket for warm calls. One line of JSON comes in; an empty line, then one line of JSON, goes out."""
+
+import json
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from vaultmem.base.errors import VaultError
+from vaultmem.watcher.address import SOCKET, signature
+
+Answer = Callable[[str, dict[str, Any], dict[str, Any]], object]
+"""From an operation, its arguments and its caller to a result."""
+
+_LONGEST_REQUEST = 4_000_000
+_log = logging.getLogger("vaultmem")
+
+
+class Listener:
+    def __init__(self, folder: Path, answer: Answer) -> None:
+        self._path = folder / SOCKET
+        self._answer = answer
+        self._signature = signature()
+        self._socket: socket.socket | None = None
+
+    def ensure(self) -> None:
+        """Listen, also again after something has cleaned the socket away. The caller holds the watcher's lock."""
+        if not hasattr(socket, "AF_UNIX") or (self._socket and self._path.exists()):
+            return
+        self.close()
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.bind(str(self._path))
+        os.chmod(self._path, 0o600)
+        self._socket.listen(128)
+        threading.Thread(target=self._accept, args=(self._socket,), name="listener", daemon=True).start()
+
+    def close(self) -> None:
+        self._path.unlink(missing_ok=True)
+        if self._socket:
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)  # Closing alone does not wake `accept`.
+            self._socket.close()
+
+    def _accept(self, listening: socket.socket) -> None:
+        with suppress(OSError):
+            while True:
+                threading.Thread(target=self._serve, args=(listening.accept()[0],), name="call", daemon=True).start()
+
+    def _serve(self, connection: socket.socket) -> None:
+        """A failure gets no reply. The caller then does the work, and so meets the same error at first hand."""
+        with connection, connection.makefile("rb") as lines:
+            try:
+                connection.settimeout(30)
+                request = json.loads(lines.readline(_LONGEST_REQUEST) or "{}")
+                if request.get("signature") == self._signature or request.get("operation") == "state":
+                    connection.sendall(b"\n")
+                    result = self._answer(request["operation"], request["arguments"], request["caller"])
+                    connection.sendall(json.dumps(result, default=vars).encode() + b"\n")
+            except (VaultError, OSError):
+                pass
+            except Exception:
+                _log.exception("a warm call failed")

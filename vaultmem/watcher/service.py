@@ -1,0 +1,56 @@
+"""A watcher as a process: signals and its log."""
+
+import logging
+import os
+import signal
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from vaultmem.base.errors import VaultError
+from vaultmem.vault import Vault
+from vaultmem.watcher.control import WatcherState, log_file
+from vaultmem.watcher.watcher import Watcher
+
+LOG_BYTES = 1_000_000
+
+
+class BoundedLog(RotatingFileHandler):
+    """It is opened for each line, since the cache folder may be deleted at any time."""
+
+    def __init__(self, file: Path) -> None:
+        super().__init__(file, maxBytes=LOG_BYTES // 2, backupCount=1, encoding="utf-8", errors="replace", delay=True)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            Path(self.baseFilename).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            super().emit(record)
+            if self.stream:
+                self.stream.close()
+                self.stream = None
+        except OSError:
+            self.handleError(record)
+
+
+def start_logging(file: Path | None) -> None:
+    handler = BoundedLog(file) if file else logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.getLogger("vaultmem").addHandler(handler)
+    logging.getLogger("vaultmem").setLevel(logging.INFO)
+
+
+def run_watcher(vault: Vault, *, sync: bool, idle_exit: float, to_file: bool) -> WatcherState:
+    """Until a signal comes."""
+    start_logging(log_file(vault.path) if to_file else None)
+    watcher = Watcher(vault, sync=sync, idle_exit=idle_exit)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda *_: watcher.stopping.set())
+    try:
+        with watcher.running():
+            while not watcher.stopping.wait(5):  # Windows delivers a signal only between waits.
+                pass
+    except VaultError as error:
+        if to_file:
+            logging.getLogger("vaultmem").error("%s", error)
+        raise
+    return WatcherState(False, os.getpid())

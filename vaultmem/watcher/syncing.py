@@ -1,0 +1,99 @@
+"""`watch --sync`: at once, after a quiet spell, and on a timer. While that fails, it tries less and less often."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from vaultmem.base.errors import VaultError
+from vaultmem.base.settings import WatchSettings
+from vaultmem.sync.syncer import SyncReport
+
+_LONGEST_PAUSE = 900.0
+_log = logging.getLogger("vaultmem")
+
+
+class Schedule:
+    """When the next sync is due, in seconds on the monotonic clock."""
+
+    def __init__(self, settings: WatchSettings) -> None:
+        self._settings = settings
+        self._timer = 0.0
+        self._quiet = float("inf")
+        self._failures = 0
+
+    @property
+    def due(self) -> float:
+        return self._timer if self._failures else min(self._timer, self._quiet)
+
+    def changed(self, now: float) -> None:
+        self._quiet = now + self._settings.quiet
+
+    def hurry(self) -> None:
+        self._timer = 0.0
+
+    def started(self) -> None:
+        self._quiet = self._timer = float("inf")
+
+    def ended(self, now: float, *, synced: bool) -> None:
+        self._failures = 0 if synced else min(self._failures + 1, 20)
+        pause = (
+            min(self._settings.quiet * 2**self._failures, _LONGEST_PAUSE) if self._failures else self._settings.interval
+        )
+        self._timer = min(self._timer, now + pause)
+
+
+class SyncLoop:
+    def __init__(self, sync: Callable[[], SyncReport], settings: WatchSettings) -> None:
+        self._sync = sync
+        self._schedule = Schedule(settings)
+        self._news = threading.Condition()
+        self._stopping = False
+        self._last_said: tuple[str, ...] = ()
+        self._thread = threading.Thread(target=self._run, name="sync", daemon=True)
+        self._thread.start()
+
+    def changed(self) -> None:
+        with self._news:
+            self._schedule.changed(time.monotonic())
+            self._news.notify()
+
+    def hurry(self) -> None:
+        with self._news:
+            self._schedule.hurry()
+            self._news.notify()
+
+    def stop(self) -> None:
+        """It syncs once more first, so that nothing stays behind on this machine."""
+        with self._news:
+            self._stopping = True
+            self._news.notify()
+        self._thread.join()
+
+    def _run(self) -> None:
+        is_last = False
+        while not is_last:
+            with self._news:
+                while not self._stopping and (wait := self._schedule.due - time.monotonic()) > 0:
+                    self._news.wait(wait)
+                is_last = self._stopping
+                self._schedule.started()
+            synced = self._sync_once()
+            with self._news:
+                self._schedule.ended(time.monotonic(), synced=synced)
+
+    def _sync_once(self) -> bool:
+        try:
+            report = self._sync()
+            synced, said = report.synced, (*report.warnings, *(f"conflict: {path}" for path in report.conflicts))
+            if done := [step for step in ("committed", "pulled", "pushed") if getattr(report, step)]:
+                _log.info("sync: %s", ", ".join(done))
+        except (VaultError, OSError) as error:
+            synced, said = False, (str(error),)
+        except Exception:
+            _log.exception("sync failed")
+            return False
+        for warning in said if said != self._last_said else ():
+            _log.warning("sync: %s", warning)
+        self._last_said = said
+        return synced
