@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 
 VAULT_FILE = "vaultmem.toml"
+INSIDE_CHAT = "VAULTMEM_INSIDE_CHAT"
+"""Set for the chat command. It may be a coding client, which would fire our hooks and so itself again."""
 
 
 def config_dir() -> Path:

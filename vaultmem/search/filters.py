@@ -1,7 +1,7 @@
 """A search's filters as a selection, which applies before any cut."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -10,7 +10,7 @@ from vaultmem.base.errors import InvalidInput
 from vaultmem.index.labels import Selection, day_number, label, property_label
 from vaultmem.notes.properties import as_texts
 
-Names = str | Iterable[str] | None
+Names = str | Sequence[str] | None
 Where = Mapping[str, Any] | Names
 Day = str | date | None
 
