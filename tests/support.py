@@ -47,3 +47,25 @@ def run_json(*args, **options):
 
 def paths(result):
     return [hit.path for hit in result.hits]
+
+
+def require(is_there, what):
+    """Skip with a notice where something that `.ci/run` installs is missing. In CI that is a failure."""
+    if not is_there:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed. .ci/run installs it")
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
+    return subprocess.run(
+        ["git", *identity, *map(str, arguments)], cwd=folder, check=True, capture_output=True, text=True
+    ).stdout
+
+
+def second_clone(root):
+    """Give a vault a bare remote, and clone that."""
+    git(root, "init", "-q", "--bare", "-b", "main", root.parent / "remote")
+    git(root, "remote", "add", "origin", root.parent / "remote")
+    assert run_json("sync", "--vault", root)["synced"]
+    git(root.parent, "clone", "-q", "remote", "other")
+    return root.parent / "other"

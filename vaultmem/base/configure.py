@@ -93,3 +93,10 @@ def _with_value(file: Path, key: str, value: Any) -> str:
     table = document.setdefault(section, tomlkit.table()) if section else document
     table[name] = value
     return tomlkit.dumps(document)
+
+
+def remember_operator(operator: str, *, was_chosen: bool) -> None:
+    """A default is saved too, or a new host name would make a new operator."""
+    saved = config.read_values(config.machine_file()).get("operator")
+    if saved != operator and (was_chosen or not saved):
+        store_setting(None, "operator", operator)

@@ -46,6 +46,10 @@ class Scopes:
     def allows(self, scope: str) -> bool:
         return not self.names or any(name in self.names for name in names_of(scope))
 
+    def reaches(self, kind: str) -> bool:
+        """Whether any scope of this kind is open: `team`, `person` or `site`."""
+        return not self.names or any(name.partition(":")[0] in (kind, _GROUPS.get(kind)) for name in self.names)
+
     def only(self, scope: str) -> "Scopes":
         """Narrowed to one scope. Raises Refused, in words that do not tell whether it exists."""
         if not self.allows(scope):

@@ -44,6 +44,14 @@ class Budgets:
     """How many characters go into a prompt. They limit what is shown, never what is kept."""
 
     context: int = field(default=9000, metadata={"least": 1000})
+    recall: int = field(default=4000, metadata={"least": 300})
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """How relevant a passage must be, from about 0 to 1."""
+
+    recall: float = field(default=0.47, metadata={"most": 2})
 
 
 @dataclass(frozen=True)
@@ -57,6 +65,7 @@ class VaultSettings:
     model: ModelSettings = ModelSettings()
     folders: Folders = Folders()
     budgets: Budgets = Budgets()
+    thresholds: Thresholds = Thresholds()
 
     def check_writable(self) -> None:
         if self.format > FORMAT:
@@ -97,6 +106,25 @@ class WatchSettings:
 
 
 @dataclass(frozen=True)
+class ChatSettings:
+    """The optional chat model: a `command` that reads a prompt on stdin, or else an OpenAI-compatible `url`."""
+
+    command: str = ""
+    url: str = ""
+    model: str = ""
+    key: str = field(default="", repr=False, metadata={"secret": True})
+    timeout: float = field(default=120.0, metadata={"least": 0.1})
+    input_chars: int = field(default=12_000, metadata={"least": 500})
+    """How much material goes into one request."""
+
+
+@dataclass(frozen=True)
+class CaptureSettings:
+    exclude: tuple[str, ...] = ()
+    """Projects, by name or by folder, whose turns are never captured. `*` is a wildcard."""
+
+
+@dataclass(frozen=True)
 class MachineSettings:
     """config.toml in the settings folder. `a.b` is overridden by the variable VAULTMEM_A_B."""
 
@@ -105,3 +133,5 @@ class MachineSettings:
     embedding: EmbeddingSettings = EmbeddingSettings()
     sync: SyncSettings = SyncSettings()
     watch: WatchSettings = WatchSettings()
+    chat: ChatSettings = ChatSettings()
+    capture: CaptureSettings = CaptureSettings()

@@ -13,11 +13,14 @@ from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.results import Skipped
 from vaultmem.memory.desk import Desk
 from vaultmem.memory.lessons import Lesson, all_lessons, lesson_body, new_lesson, split_lesson, twin_of
-from vaultmem.memory.projects import project_of
+from vaultmem.memory.projects import project_of, repository_of
 from vaultmem.notes.entries.entry import new_id
 from vaultmem.notes.note import Note
 from vaultmem.notes.writing.change import Change, WriteOptions
 from vaultmem.notes.writing.frontmatter import with_property
+
+RETENTION_DAYS = 365
+"""How long the client should keep its transcripts."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,24 @@ def client_settings() -> dict[str, object]:
         loaded = json.loads((client_home() / "settings.json").read_bytes())
         return loaded if isinstance(loaded, dict) else {}
     return {}
+
+
+def retention_days() -> int:
+    days = client_settings().get("cleanupPeriodDays")
+    return days if isinstance(days, int) else 30
+
+
+def memory_folders_of(transcript: str, folder: str) -> list[Path]:
+    """Those that one session may have written to. A worktree uses its main repository's."""
+    moved = client_settings().get("autoMemoryDirectory")
+    places = [Path(moved).expanduser()] if isinstance(moved, str) else []
+    if transcript:
+        beside = Path(transcript).parent
+        places += [
+            beside / "memory",
+            beside.parent / re.sub("[^A-Za-z0-9]", "-", str(repository_of(folder))) / "memory",
+        ]
+    return [place for place in dict.fromkeys(places) if place.is_dir()]
 
 
 def client_memories(folder: str | os.PathLike[str] | None, *, user: bool) -> tuple[list[ClientMemory], list[Skipped]]:
@@ -91,7 +112,11 @@ def _read(file: Path, project: str | None, user: bool) -> ClientMemory | str:
         return "it is about the user. Add --include-user to share it with the team"
     rule, why, how = split_lesson(note.body)
     rule = rule or note.value("description")
-    return ClientMemory(file, rule, why, how, project if kind == "project" else None) if rule else "it is empty"
+    return (
+        ClientMemory(file, rule, why, how, project if kind in ("project", "reference") else None)
+        if rule
+        else "it is empty"
+    )
 
 
 def _project_of_folder(memory: Path) -> str | None:

@@ -6,7 +6,7 @@ from typing import Unpack
 from vaultmem.base.clock import stamp
 from vaultmem.base.errors import NotFound
 from vaultmem.memory.desk import Desk
-from vaultmem.memory.ledger import Ledger, required
+from vaultmem.memory.ledger import Ledger, ledgers_in, operator_ledgers, required
 from vaultmem.notes.entries.entry import TYPED_PREFIX, Entry, new_id
 from vaultmem.notes.entries.file import EntryFile
 from vaultmem.notes.entries.tombstones import tombstones_path
@@ -38,10 +38,9 @@ def forget(desk: Desk, id: str, **options: Unpack[WriteOptions]) -> Receipt:
 
 def _ledgers(desk: Desk) -> Iterator[Ledger]:
     """Your own first. Another operator's is searched too, so that the refusal can say whose the entry is."""
-    folders = desk.layout.folders
     yield Ledger(desk, desk.own_folder)
-    owners = dict.fromkeys(map(desk.layout.owner_of, desk.tree.notes([folders.people, folders.operators])))
-    yield from (Ledger(desk, owner) for owner in owners if owner and owner != desk.own_folder)
+    yield from ledgers_in(desk, desk.layout.folders.people)
+    yield from operator_ledgers(desk)
 
 
 def with_history(file: EntryFile, ids: Iterable[str]) -> set[str]:

@@ -56,13 +56,10 @@ class Ledger:
         own = cls.of_operator(desk)
         if not operator or operator == desk.operator:
             return own
-        top = desk.layout.folders.operators
-        known = sorted(
-            {path.removeprefix(top).split("/")[1] for path in desk.tree.notes([top]) if desk.layout.owner_of(path)}
-        )
+        known = {ledger.owner.rpartition("/")[2]: ledger for ledger in operator_ledgers(desk)}
         if (folder := operator if operator in known else file_name(operator)) not in known:
             raise NotFound(f"no operator {operator!r} has written here. There are: {', '.join(known) or 'none'}.")
-        return cls(desk, f"{top}/{folder}")
+        return known[folder]
 
     @cached_property
     def forgotten(self) -> Forgotten:
@@ -165,3 +162,12 @@ class Ledger:
             if (entry.id, entry.text) not in held:
                 file.add(entry)
         self.save(change, file)
+
+
+def ledgers_in(desk: Desk, folder: str) -> list[Ledger]:
+    owners = dict.fromkeys(map(desk.layout.owner_of, desk.tree.notes([folder])))
+    return [Ledger(desk, owner) for owner in owners if owner]
+
+
+def operator_ledgers(desk: Desk) -> list[Ledger]:
+    return ledgers_in(desk, desk.layout.folders.operators)

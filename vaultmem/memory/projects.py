@@ -1,19 +1,29 @@
 """The project that work in a folder belongs to."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
 
+def working_project(folder: str) -> str | None:
+    """For a hook or a server that a coding client started. Its own folder counts, wherever the agent has gone since."""
+    start = os.environ.get("CLAUDE_PROJECT_DIR") or folder
+    return project_of(start) if start else None
+
+
 def project_of(folder: str) -> str | None:
-    """The name of its repository, which all worktrees share. Outside a repository, the folder's own name."""
+    return "".join(filter(str.isprintable, repository_of(folder).name))[:100].strip() or None
+
+
+def repository_of(folder: str) -> Path:
+    """The top of its repository, which all worktrees share. Outside a repository, the folder itself."""
     here = Path(folder)
-    for top in (here, *here.parents):
+    for top in (here, *here.parents) if here.is_absolute() else ():
         with suppress(OSError, ValueError):
             if (top / ".git").is_file():
-                main, is_worktree, _ = (
-                    (top / ".git").read_text().removeprefix("gitdir:").strip().partition("/.git/worktrees/")
-                )
-                return (top / main).resolve().name if is_worktree else top.name
+                git_dir = (top / ".git").read_text().removeprefix("gitdir:").strip()
+                main, is_worktree, _ = git_dir.partition("/.git/worktrees/")
+                return (top / main).resolve() if is_worktree else top
             if (top / ".git").is_dir():
-                return top.name or None
-    return here.name or None
+                return top
+    return here

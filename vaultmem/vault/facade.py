@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
     from vaultmem.memory.hot import HotCache
     from vaultmem.memory.lessons import Lessons
     from vaultmem.memory.log import Log
+    from vaultmem.memory.recall import Recall
+    from vaultmem.memory.sessions.capture import CaptureReport
+    from vaultmem.memory.sessions.originals import Sessions
     from vaultmem.notes.reader import Reader
     from vaultmem.notes.writing.change import Receipt, WriteOptions
     from vaultmem.notes.writing.editor import Notes
@@ -37,8 +41,8 @@ class Vault:
         """For the doors. It is no part of the public interface."""
         self._patience = patience
         self._operator = operator
-        self._project = checked_name(project, "project") if project else None
-        self._scopes = scopes
+        self.project = checked_name(project, "project") if project else None
+        self.scopes = scopes
 
     def __enter__(self) -> Self:
         return self
@@ -59,8 +63,8 @@ class Vault:
         """For doors that serve many callers: the same open vault as another sees it, never with wider scopes."""
         narrowed = Scopes.parse(scopes)
         for name in narrowed.names:
-            self._scopes.only(name)
-        return Vault(self.store, operator, project, narrowed if narrowed.names else self._scopes, patience)
+            self.scopes.only(name)
+        return Vault(self.store, operator, project, narrowed if narrowed.names else self.scopes, patience)
 
     @property
     def path(self) -> Path:
@@ -93,14 +97,23 @@ class Vault:
     def lessons(self) -> Lessons:
         from vaultmem.memory.lessons import Lessons
 
-        return Lessons(self._desk(self._scopes.only(TEAM)))
+        return Lessons(self._desk(self.scopes.only(TEAM)))
+
+    @property
+    def sessions(self) -> Sessions:
+        from vaultmem.memory.sessions.originals import Sessions
+
+        return Sessions(self._desk(), self.store.parts.cursors)
+
+    def check_initialised(self) -> None:
+        self._desk().check_initialised()
 
     def index(self, rebuild: bool = False) -> IndexReport:
         """Bring keywords and vectors up to date. `rebuild` starts the index anew; the vectors are kept."""
         from vaultmem.index.update import update
 
         parts = self.store.parts
-        report = update(parts.engine.index, parts.engine.embeddings, self._scopes, self.store.progress, rebuild=rebuild)
+        report = update(parts.engine.index, parts.engine.embeddings, self.scopes, self.store.progress, rebuild=rebuild)
         return replace(report, warnings=parts.warnings + report.warnings)
 
     def search(
@@ -120,7 +133,7 @@ class Vault:
         from vaultmem.search.filters import filtered
 
         parts = self.store.parts
-        searcher = parts.searcher(self._scopes, self._patience)
+        searcher = parts.searcher(self.scopes, self._patience)
         result = searcher.search(
             query, filtered(searcher.everything, folder, tag, kind, where, since, until), limit, mode
         )
@@ -140,9 +153,62 @@ class Vault:
         from vaultmem.memory.context import build_context
         from vaultmem.sync.state import last_pull
 
-        desk = self._desk(self._scopes.only(TEAM))
-        said = [*self.store.parts.warnings, *notices(self.store.parts.tree.within(self._scopes))]
+        desk = self._desk(self.scopes.only(TEAM))
+        said = [*self.store.parts.warnings, *notices(self.store.parts.tree.within(self.scopes))]
         return build_context(desk, budget, said, last_pull(self.path))
+
+    def recall(
+        self,
+        query: str | Sequence[str],
+        *,
+        budget: int | None = None,
+        without: Sequence[str] = (),
+        mode: str = "hybrid",
+    ) -> Recall:
+        """What the memory holds that bears on one or several queries: lessons, notes, logs and past turns, with dates.
+
+        It gives nothing when nothing is relevant.
+        """
+        from vaultmem.memory.recall import recall_for_team
+
+        parts, scopes = self.store.parts, self.scopes.only(TEAM)
+        budget = parts.settings.budgets.recall if budget is None else budget
+        return recall_for_team(
+            self._desk(scopes), parts.judge(scopes, self._patience), query, budget, set(without), mode
+        )
+
+    def capture(
+        self,
+        transcripts: Iterable[str | os.PathLike[str]] = (),
+        *,
+        all: bool = False,
+        dry_run: bool = False,
+        summarise: bool = True,
+    ) -> CaptureReport:
+        """Keep each turn of Claude Code transcripts, or of memsearch's daily files, as an entry.
+
+        With none named: this project's on this machine, or with `all` every project's.
+        Without `summarise`, a chat model's summaries wait for a later call.
+        """
+        from vaultmem.memory.projects import project_of
+        from vaultmem.memory.sessions.capture import Capture, all_transcripts, named_files
+
+        parts, chat = self.store.parts, self.store.parts.chat
+        named = named_files([transcripts] if isinstance(transcripts, str | os.PathLike) else transcripts)
+        only = None if transcripts and not all else self.project or (None if all else project_of(os.getcwd()))
+        capture = Capture(
+            self._desk(self.scopes.only(TEAM)),
+            parts.cursors,
+            parts.machine.capture.exclude,
+            only=only,
+            summarise=bool(chat),
+            dry_run=dry_run,
+        )
+        report = capture.run(named + (all_transcripts() if all or not transcripts else []), self.store.progress)
+        if not chat or dry_run or not summarise:
+            return report
+        summarised, warnings = self.sessions.summarise(chat, self.store.progress)
+        return replace(report, summarised=summarised, warnings=report.warnings + warnings)
 
     def forget(self, id: str, **options: Unpack[WriteOptions]) -> Receipt:
         """Remove an entry for good: from the files, the index and the vectors, on every clone once it syncs."""
@@ -153,8 +219,8 @@ class Vault:
     def sync(self) -> SyncReport:
         """Commit, pull and push, and check that the remote holds the result."""
         report = self.store.parts.sync(self.operator)
-        tree = self.store.parts.tree.within(self._scopes)
-        if not self._scopes.names:
+        tree = self.store.parts.tree.within(self.scopes)
+        if not self.scopes.names:
             return report
         said = (
             ()
@@ -169,11 +235,11 @@ class Vault:
 
         parts = self.store.parts
         return status(
-            str(self.path), parts.settings.model.name, parts.engine.index, parts.engine.embeddings, self._scopes
+            str(self.path), parts.settings.model.name, parts.engine.index, parts.engine.embeddings, self.scopes
         )
 
     def _desk(self, scopes: Scopes | None = None) -> Desk:
-        return self.store.parts.desk(self.operator, self._project, scopes or self._scopes, self._push)
+        return self.store.parts.desk(self.operator, self.project, scopes or self.scopes, self._push)
 
     def _push(self) -> tuple[bool, tuple[str, ...]]:
         report = self.sync()
@@ -182,4 +248,4 @@ class Vault:
     def _reader(self) -> Reader:
         from vaultmem.notes.reader import Reader
 
-        return Reader(self.store.parts.tree.within(self._scopes))
+        return Reader(self.store.parts.tree.within(self.scopes))

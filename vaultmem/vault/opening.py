@@ -42,7 +42,7 @@ def init_vault(path: str | os.PathLike[str] | None = None, operator: str | None 
 
     The machine's settings remember the operator, and the vault if they name none yet.
     """
-    from vaultmem.base.configure import store_setting
+    from vaultmem.base.configure import remember_operator, store_setting
     from vaultmem.memory.founding import found_vault
     from vaultmem.sync.repository import ensure_repository, gitattributes
 
@@ -51,8 +51,7 @@ def init_vault(path: str | os.PathLike[str] | None = None, operator: str | None 
     report = found_vault(root, operator_name(operator, config.load_machine_settings().operator), gitattributes)
     if ensure_repository(root):
         report = replace(report, created=(*report.created, ".git"))
-    if saved.get("operator") != report.operator and (operator or not saved.get("operator")):
-        store_setting(None, "operator", report.operator)
+    remember_operator(report.operator, was_chosen=bool(operator))
     if not saved.get("vault") or not Path(saved["vault"]).expanduser().is_dir():
         store_setting(None, "vault", str(root))
     return report

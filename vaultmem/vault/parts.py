@@ -23,7 +23,10 @@ if TYPE_CHECKING:
     from vaultmem.index.embeddings import Embeddings
     from vaultmem.index.indexer import Index
     from vaultmem.memory.desk import Desk
+    from vaultmem.memory.sessions.cursors import Cursors
+    from vaultmem.models.chat import Chat
     from vaultmem.notes.writing.change import Push
+    from vaultmem.search.judge import Judge
     from vaultmem.search.searcher import Searcher
     from vaultmem.sync.syncer import SyncReport
 
@@ -71,6 +74,23 @@ class Parts:
         from vaultmem.search.searcher import Searcher
 
         return Searcher(self.engine.index, self.engine.embeddings, scopes, patience, self._store.progress)
+
+    def judge(self, scopes: Scopes, patience: Patience) -> Judge:
+        from vaultmem.search.judge import Judge
+
+        return Judge(self.searcher(scopes, patience), self.engine.embeddings)
+
+    @property
+    def chat(self) -> Chat | None:
+        from vaultmem.models.chat import Chat
+
+        return Chat(self.machine.chat) if self.machine.chat.command or self.machine.chat.url else None
+
+    @property
+    def cursors(self) -> Cursors:
+        from vaultmem.memory.sessions.cursors import Cursors
+
+        return Cursors(self._store.cache / "cursors" / vault_id(self._store.root))
 
     def desk(self, operator: str, project: str | None, scopes: Scopes, push: Push) -> Desk:
         from vaultmem.base.clock import Clock

@@ -1,0 +1,55 @@
+"""recall, capture and session show."""
+
+from __future__ import annotations
+
+from vaultmem.cli.command import Argument, Call, Command, flag, text_or_stdin
+from vaultmem.cli.terminal import counted, printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from vaultmem.memory.sessions.capture import CaptureReport
+
+
+def _show_capture(report: CaptureReport, call: Call) -> str:
+    done = f"{'would capture' if call.dry_run else 'captured'} {counted(report.captured, 'turn')}"
+    lines = [
+        *(f"skipped {x.path}: {x.reason}" for x in report.skipped),
+        done + (f", summarised {report.summarised}" if report.summarised else ""),
+    ]
+    return printable("\n".join(lines))
+
+
+COMMANDS = [
+    Command(
+        "recall",
+        "Print what is relevant to a prompt, or nothing",
+        Argument("query", "one or several queries, each in quotes", nargs="+"),
+        Argument("--budget", "at most this many characters", type=int, metavar="N"),
+        example='recall "why did we drop redis" "seat holds"',
+        run=lambda call: call.warm("recall", query=[text_or_stdin(text) for text in call.query], budget=call.budget),
+        show=lambda recall, call: printable(recall.text),
+    ),
+    Command(
+        "capture",
+        "Keep each turn of Claude Code transcripts as an entry",
+        Argument(
+            "transcripts",
+            "transcripts, memsearch's daily files, or folders of them (default: this project's)",
+            nargs="*",
+            metavar="TRANSCRIPT",
+        ),
+        flag("--all", "all on this machine; with --project, only that project's"),
+        flag("--dry-run", "only count"),
+        example="capture --all --dry-run",
+        run=lambda call: call.vault.capture(call.transcripts, all=call.all, dry_run=call.dry_run),
+        show=_show_capture,
+    ),
+    Command(
+        "session show",
+        "Print the original of a captured turn",
+        Argument("source", "the entry's source, or its id"),
+        example="session show claude-code:SESSION/TURN",
+        run=lambda call: call.vault.sessions.show(call.source),
+        show=lambda turn, call: printable(turn.text),
+    ),
+]

@@ -1,0 +1,169 @@
+"""From transcripts to entries: each turn exactly once, however often this runs."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+from vaultmem.base.clock import stamp
+from vaultmem.base.errors import NotFound, UnreadableNote
+from vaultmem.base.names import project_key
+from vaultmem.base.progress import Progress
+from vaultmem.base.results import Skipped
+from vaultmem.memory.client_memory import client_home
+from vaultmem.memory.desk import Desk
+from vaultmem.memory.projects import project_of
+from vaultmem.memory.sessions.cursors import Cursor, Cursors, tail_of
+from vaultmem.memory.sessions.diary import SOURCE_PREFIX, Diary, Draft, turn_id
+from vaultmem.memory.sessions.memsearch import memsearch_drafts
+from vaultmem.memory.sessions.transcript import Transcript, Turn
+from vaultmem.models.chat import TASK_MARK
+
+EXCLUDED = "capture.exclude names its project"
+NO_CONVERSATION = "it holds no conversation in Claude Code's format"
+
+_BATCH = 200
+
+
+@dataclass(frozen=True)
+class CaptureReport:
+    captured: int
+    """Turns that were new. With a dry run, those that would be."""
+    summarised: int
+    skipped: tuple[Skipped, ...]
+    warnings: tuple[str, ...]
+
+
+def all_transcripts() -> list[Path]:
+    """A subagent's lies a folder deeper, and is no conversation with a person."""
+    return sorted((client_home() / "projects").glob("*/*.jsonl"))
+
+
+def named_files(given: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    files = []
+    for path in (Path(name).expanduser().resolve() for name in given):
+        if not path.exists():
+            raise NotFound(f"there is no file {path}. Name a transcript, or use --all for all on this machine.")
+        found = (
+            file for file in path.rglob("*") if file.suffix in (".jsonl", ".md") and file.parent.name != "subagents"
+        )
+        files += sorted(found) if path.is_dir() else [path]
+    return files
+
+
+def is_excluded(folder: str, project: str | None, patterns: Iterable[str]) -> bool:
+    """A pattern names a project, or a folder with all that lies in it."""
+    places = [str(place) for place in (Path(folder), *Path(folder).parents)] if folder else []
+    return any(
+        fnmatch(project_key(project), project_key(pattern))
+        or any(fnmatch(p, os.path.expanduser(pattern).rstrip("/")) for p in places)
+        for pattern in patterns
+    )
+
+
+class Capture:
+    def __init__(
+        self,
+        desk: Desk,
+        cursors: Cursors,
+        exclude: tuple[str, ...],
+        *,
+        only: str | None,
+        summarise: bool,
+        dry_run: bool,
+    ) -> None:
+        """`only` keeps to one project. Without it, the desk's project, if any, is given to every turn."""
+        self._desk = desk
+        self._diary = Diary(desk)
+        self._cursors = cursors
+        self._exclude = exclude
+        self._only = only
+        self._summarise = summarise
+        self._would_store: set[str] | None = set() if dry_run else None
+        self._project_of = cache(project_of)
+        self._skipped: dict[Skipped, None] = {}
+        self._warnings: dict[str, None] = {}
+
+    def run(self, files: list[Path], progress: Progress) -> CaptureReport:
+        self._desk.check_initialised()
+        captured = 0
+        for done, file in enumerate(files, 1):
+            try:
+                captured += self._daily_file(file) if file.suffix == ".md" else self._transcript(file)
+            except (OSError, UnreadableNote) as error:
+                self._skipped[Skipped(str(file), str(error))] = None
+            progress("Capturing", done, len(files))
+        return CaptureReport(captured, 0, tuple(self._skipped), tuple(self._warnings))
+
+    def _daily_file(self, file: Path) -> int:
+        drafts = (self._admitted(draft, str(file.parent), file) for draft in memsearch_drafts(file, self._desk.clock))
+        return self._store(filter(None, drafts))
+
+    def _transcript(self, path: Path) -> int:
+        cursor = self._cursors.load(path, repr((self._desk.operator, self._exclude, self._only)))
+        with path.open("rb") as file:
+            if not self._is_valid(cursor, file):
+                cursor = Cursor(cursor.path, cursor.rules)
+            transcript = Transcript(file)
+            start = cursor.turn if transcript.is_within_a_turn(cursor.end) else cursor.end
+            captured = self._store(self._drafts(transcript, start, cursor, path))
+            if not start and transcript.end and not transcript.is_known:
+                self._skipped[Skipped(str(path), NO_CONVERSATION)] = None
+            cursor.tail = tail_of(file, cursor.end)
+        if self._would_store is None:
+            self._cursors.save(cursor)
+        return captured
+
+    def _is_valid(self, cursor: Cursor, file: BinaryIO) -> bool:
+        """Not if the transcript was rewritten, or the vault has lost what was stored, as by a new clone."""
+        stored_at = self._desk.clock.read(cursor.last_time)
+        return cursor.tail == tail_of(file, cursor.end) and (
+            not stored_at or not self._diary.unknown({cursor.last_id: stored_at})
+        )
+
+    def _drafts(self, transcript: Transcript, start: int, cursor: Cursor, path: Path) -> Iterator[Draft]:
+        is_open = False
+        for turn in transcript.turns(start):
+            cursor.turn, is_open = turn.offset, not turn.is_finished
+            if turn.is_finished and (draft := self._draft(turn, path)):
+                cursor.last_id, cursor.last_time = draft.id, stamp(draft.time)
+                yield draft
+        cursor.end = cursor.turn if is_open else transcript.end
+
+    def _draft(self, turn: Turn, path: Path) -> Draft | None:
+        """The reply to a prompt that is all private would give it away, so that turn is left out whole."""
+        if not turn.asked or turn.asked.startswith(TASK_MARK) or (turn.is_command and not turn.concluded):
+            return None
+        clock = self._desk.clock
+        if not (time := clock.read(turn.time)):
+            self._skipped[Skipped(str(path), "a turn has no time that can be read")] = None
+            return None
+        source = f"{SOURCE_PREFIX}{turn.session}/{turn.uuid}"
+        project = self._project_of(turn.folder) if turn.folder else None
+        return self._admitted(Draft(turn_id(turn.uuid), time, project, source, turn), turn.folder, path)
+
+    def _admitted(self, draft: Draft, folder: str, path: Path) -> Draft | None:
+        if is_excluded(folder, draft.project, self._exclude):
+            self._skipped[Skipped(str(path), EXCLUDED)] = None
+            return None
+        if self._only:
+            return draft if project_key(draft.project) == project_key(self._only) else None
+        return draft._replace(project=self._desk.project or draft.project)
+
+    def _store(self, drafts: Iterator[Draft]) -> int:
+        stored = 0
+        while batch := list(islice(drafts, _BATCH)):
+            if self._would_store is None:
+                with self._desk.writer.change() as change:
+                    stored += self._diary.store(change, batch, summarise=self._summarise)
+                if change.receipt("").warnings:
+                    self._warnings["secrets were masked in some turns."] = None
+            else:
+                new = self._diary.unknown({draft.id: draft.time for draft in batch}) - self._would_store
+                self._would_store |= new
+                stored += len(new)
+        return stored

@@ -1,0 +1,63 @@
+"""Searching for what may go into a prompt: hits that come with how relevant they are."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from vaultmem.base import limits
+from vaultmem.base.errors import ModelUnavailable
+from vaultmem.base.results import Hit
+from vaultmem.index.embeddings import Embeddings
+from vaultmem.index.labels import Selection
+from vaultmem.search.query import parse_query
+from vaultmem.search.relevance import baseline, with_relevance
+from vaultmem.search.searcher import Searcher, as_hit
+
+_QUOTES = str.maketrans(dict.fromkeys('"“”„«»', " "))
+
+
+class Judged(NamedTuple):
+    hit: Hit
+    relevance: float
+    is_exact: bool
+
+
+@dataclass(frozen=True)
+class Verdict:
+    mode: str
+    warnings: tuple[str, ...]
+    lists: list[list[Judged]]
+    """One for each selection, best first."""
+
+
+class Judge:
+    def __init__(self, searcher: Searcher, embeddings: Embeddings) -> None:
+        self.everything = searcher.everything
+        self._searcher = searcher
+        self._embeddings = embeddings
+
+    def weigh(self, text: str, selections: Sequence[Selection], limit: int, mode: str = "hybrid") -> Verdict:
+        """A prompt is not a query that someone composed: its quotes are no phrase, and it may be any length."""
+        said = []
+        if len(text) > limits.QUERY_CHARS:
+            half = limits.QUERY_CHARS // 2 - 1
+            text = f"{text[:half]} {text[-half:]}"
+            said.append(f"only the first and last {half:,} characters were searched for.")
+        query = parse_query(text.translate(_QUOTES))
+        found = self._searcher.find(query, selections, limit, mode)
+        unrelated = None
+        if any(ranking.cosines for ranking in found.rankings):
+            with suppress(ModelUnavailable):
+                unrelated = baseline(self._embeddings.embedder(may_download=False))
+            if unrelated is None:
+                found = self._searcher.find(query, selections, limit, "keyword")
+                said.append("only keywords were searched: the model stopped answering. Run `vaultmem doctor`.")
+        lists = [
+            [
+                Judged(as_hit(ranked, query), score, ranked.is_exact)
+                for ranked, score in with_relevance(ranking, unrelated or 0, found.mode)
+            ]
+            for ranking in found.rankings
+        ]
+        return Verdict(found.mode, (*said, *found.warnings), lists)
