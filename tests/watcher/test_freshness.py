@@ -1,12 +1,13 @@
 import os
 import shutil
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
 import vaultmem
+from tests import support
 from tests.searching import cached
 from tests.support import put, run_json
 from tests.watching import Watching, eventually
@@ -65,11 +66,7 @@ def test_saves_moves_and_deletes(watching, tmp_path):
 
 
 def test_a_branch_switch_of_thousands_of_files(watching):
-    def git(*arguments):
-        subprocess.run(
-            ["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *arguments], cwd=watching.root, check=True
-        )
-
+    git = partial(support.git, watching.root)
     git("add", "-A"), git("commit", "-qm", "a"), git("checkout", "-qb", "big")
     put(watching.root, {f"d{n % 50}/n{n}.md": f"{'needle' if n % 5 == 0 else 'hay'} {n}" for n in range(2500)})
     git("add", "-A"), git("commit", "-qm", "b"), git("checkout", "-q", "main")

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import vaultmem
-from tests.support import put, run, run_json
+from tests.support import put, run, run_json, second_clone
 from tests.watching import Watching, eventually
 from vaultmem.base.settings import WatchSettings
 from vaultmem.watcher.address import watcher_folder
@@ -112,14 +112,10 @@ def test_the_log_is_bounded(tmp_path):
     assert LOG_BYTES / 4 < sum(file.stat().st_size for file in tmp_path.glob("logs/*")) <= LOG_BYTES
 
 
-def test_with_sync_work_travels_by_itself(cheap, tmp_path, monkeypatch):
+def test_with_sync_work_travels_by_itself(cheap, monkeypatch):
     monkeypatch.setenv("VAULTMEM_WATCH_QUIET", "0.2")
     monkeypatch.setenv("VAULTMEM_WATCH_INTERVAL", "0.5")
-    subprocess.run(["git", "init", "-q", "--bare", "-b", "main", tmp_path / "remote"], check=True)
-    subprocess.run(["git", "remote", "add", "origin", tmp_path / "remote"], cwd=cheap, check=True)
-    assert run_json("sync")["synced"]
-    subprocess.run(["git", "clone", "-q", tmp_path / "remote", tmp_path / "other"], check=True)
-    with vaultmem.open_vault(tmp_path / "other", "other") as other:
+    with vaultmem.open_vault(second_clone(cheap), "other") as other:
         with Watching(cheap, "--sync") as watching:
             other.notes.write("theirs.md", "walrus", sync=True)
             eventually(lambda: watching.found("walrus"))

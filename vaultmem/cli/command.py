@@ -96,7 +96,7 @@ class Command:
         *arguments: Argument,
         example: str,
         run: Callable[[Call], Any],
-        show: Callable[[Any, Call], str],
+        show: Callable[[Any, Call], str] = lambda result, call: "",
         failed: Callable[[Any], bool] = lambda result: False,
     ) -> None:
         self.name = name

@@ -14,6 +14,8 @@ MODULES = {
     "finding": ("search", "read", "links"),
     "notes": ("note",),
     "team": ("context", "hot", "log", "lesson", "forget"),
+    "recalling": ("recall", "capture", "session"),
+    "agents": ("connect", "hook", "mcp"),
     "watching": ("watch",),
     "upkeep": ("init", "sync", "index", "status", "config"),
 }
@@ -49,7 +51,11 @@ def parse(argv: Sequence[str]) -> tuple[Command, Call]:
     name = " ".join(filter(None, words))
     for command in group:
         if command.name == name:
-            return command, parser_of(command).parse_args(rest, namespace=Call())
+            try:
+                return command, parser_of(command).parse_args(rest, namespace=Call())
+            except SystemExit as usage:
+                # To a coding client, a hook's exit 2 means: drop the user's prompt.
+                raise SystemExit(0 if name == "hook" else usage.code) from None
     overview = overview_of(words[0] if group else "")
     if words[-1]:
         import difflib

@@ -97,9 +97,13 @@ def watcher_state(root: Path) -> WatcherState:
 
 
 def spawn_watcher(root: Path, operator: str | None, *options: str) -> "subprocess.Popen[bytes]":
+    return spawn(root, operator, "watch", "--log", *options)
+
+
+def spawn(root: Path, operator: str | None, *arguments: str) -> "subprocess.Popen[bytes]":
     """In a session of its own and with no pipe to us, so that it outlives its caller and never holds it up."""
-    command = [sys.executable, "-P", "-m", "vaultmem", "watch", f"--vault={root}", "--log", *options]
-    command += [f"--operator={operator}"] if operator else []
+    command = [sys.executable, "-P", "-m", "vaultmem", f"--vault={root}"]
+    command += [*([f"--operator={operator}"] if operator else []), *arguments]
     nowhere = subprocess.DEVNULL
     return subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
 

@@ -1,0 +1,114 @@
+import json
+import shlex
+import socket
+
+import pytest
+
+import vaultmem
+from tests.searching import AT_ENDPOINT
+from tests.support import VAULTMEM, git, put, run, run_json, second_clone
+from tests.transcripts import append, stored_turns, turn
+from tests.watching import eventually
+from vaultmem.base.locks import locked
+from vaultmem.watcher.client import ask
+
+
+@pytest.fixture
+def hook(root, tmp_path):
+    git(put(tmp_path / "shop", {"src/a.py": ""}), "init", "-q")
+
+    def fire(event, *options, sync=False, **fields):
+        given = {"session_id": "s1", "transcript_path": str(tmp_path / "t/s1.jsonl"), "cwd": str(tmp_path / "shop/src")}
+        done = run("hook", event, *options, *([] if sync else ["--no-sync"]), stdin=json.dumps(given | fields))
+        assert (done.returncode, done.stderr) == (0, "")
+        return json.loads(done.stdout)["hookSpecificOutput"]["additionalContext"] if done.stdout else ""
+
+    return fire
+
+
+def test_the_context_is_this_projects_and_fits_the_client_in_any_script(hook, root):
+    put(root, {f"lessons/l{n}.md": f"规则{n}：" + "部署之前先备份😀" * 20 for n in range(200)})
+    for project in ("shop", "bakery"):
+        run_json("hot", "set", "t", f"about-{project}", "--project", project)
+    text = hook("session-start", source="startup")
+    assert ("about-shop" in text, "about-bakery" in text, "Left out" in text) == (True, False, True)
+    assert 7000 < len(text.encode()) <= 10_000
+
+
+def test_a_conversation_is_told_nothing_twice_until_it_is_compacted(hook, vault, tmp_path):
+    vault.notes.write("wiki/Backups.md", "Backups are kept for 35 days.")
+    append(tmp_path / "t/s1.jsonl", turn("How long are backups kept?", "Five weeks."))
+    hook("stop")
+    first, second = (hook("prompt", prompt="How long are backups kept?") for _ in range(2))
+    assert first.startswith("It is ") and "35 days" in first and "Five weeks" not in first
+    assert second.startswith("It is ") and "\n" not in second
+    assert "\n" not in hook("prompt", session_id="s2", prompt="<task-notification>backups kept")
+    hook("session-start", source="compact")
+    again = hook("prompt", prompt="How long are backups kept?")
+    assert "35 days" in again and "Five weeks" in again
+
+
+def test_the_end_captures_logs_once_and_imports(hook, vault, tmp_path):
+    append(tmp_path / "t/s1.jsonl", turn("a", "b"))
+    put(tmp_path / "t/memory", {"tabs.md": "---\ntype: feedback\n---\nIndent with tabs."})
+    assert [hook(event) for event in ("pre-compact", "session-end", "session-end")] == ["", "", ""]
+    assert [(e.text, e.project) for e in vault.log.show().entries] == [("Ended a coding session of 1 turn.", "shop")]
+    assert [(x.rule, x.project) for x in vault.lessons.list().lessons] == [("Indent with tabs.", None)]
+    assert len(stored_turns(vault)) == 1
+
+
+@pytest.mark.parametrize(
+    "arguments", [["stop"], ["stop", "--bogus"], ["nonsense"], [], ["prompt", "--vault", "/no/such"]]
+)
+def test_a_hook_always_exits_with_0(root, arguments):
+    done = run("hook", *arguments, stdin="not json")
+    assert (done.returncode, "Traceback" in done.stderr) == (0, False)
+
+
+def test_a_failure_shows_in_the_next_context_until_the_hook_works_again(hook, root, tmp_path):
+    append(tmp_path / "t/s1.jsonl", turn("a", "b"))
+    put(root, {"operators": "a file in the way"})
+    assert hook("stop") == ""
+    assert "Memory is not working: the stop hook failed" in hook("session-start")
+    (root / "operators").unlink()
+    hook("stop")
+    assert "not working" not in run_json("context")["text"]
+    assert "is not working" in hook("session-start", "--vault", tmp_path / "gone")
+
+
+def test_a_prompt_waits_for_no_download_endpoint_or_lock(hook, root, tmp_path, monkeypatch):
+    put(root, {"wiki/a.md": "The zeppelin hangar."})
+    monkeypatch.setenv("VAULTMEM_CACHE_DIR", str(tmp_path / "cache"))
+    assert "keyword mode" in hook("prompt", prompt="zeppelin hangar")
+    assert list(tmp_path.glob("cache/models/*")) == []
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("VAULTMEM_EMBEDDING_URL", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        monkeypatch.setenv("VAULTMEM_CACHE_DIR", str(tmp_path / "other"))
+        put(root, AT_ENDPOINT)
+        assert "zeppelin" in hook("prompt", prompt="zeppelin hangar", session_id="s2")
+    with locked(next(tmp_path.glob("other/indexes/*"))):
+        assert hook("prompt", prompt="zeppelin hangar", session_id="s3").startswith("It is ")
+    assert "the prompt hook failed (it took more than" in run_json("context")["text"]
+
+
+def test_a_summariser_that_fires_our_hooks_does_not_loop(hook, vault, tmp_path):
+    inner = json.dumps({"transcript_path": str(append(tmp_path / "inner.jsonl", turn("Sum up", "x")))})
+    script = f"echo {shlex.quote(inner)} | {shlex.join(VAULTMEM)} hook stop; echo In short."
+    run_json("config", "set", "chat.command", shlex.join(["sh", "-c", script]))
+    append(tmp_path / "t/s1.jsonl", turn("Why?", "A long story."))
+    hook("stop", last_assistant_message="A long story.")
+    eventually(lambda: "In short." in stored_turns(vault)[0].text)
+    assert len(stored_turns(vault)) == 1
+
+
+def test_a_lesson_travels_with_nobody_running_a_command(hook, root):
+    with vaultmem.open_vault(second_clone(root), "other") as other:
+        other.lessons.add("Pin image tags.", "latest broke a deploy.", "Use digests.", sync=True)
+        try:
+            hook("session-start", sync=True)
+            eventually(lambda: "Pin image tags." in run_json("context")["text"] and ask(root, "state", {}).syncing)
+            hook("session-end", sync=True)
+        finally:
+            run_json("watch", "--stop")
+        other.sync()
+        assert len(other.log.show("ops").entries) == 1

@@ -1,0 +1,132 @@
+import asyncio
+import json
+import os
+import re
+import subprocess
+
+import mcp
+import pytest
+
+import vaultmem
+from tests.searching import AT_ENDPOINT
+from tests.support import VAULTMEM, put
+from tests.transcripts import append, stored_turns, turn
+
+
+def talk(conversation, *options):
+    """Run an async function with the SDK's own client, against a real server process."""
+
+    async def main():
+        server = mcp.StdioServerParameters(
+            command=VAULTMEM[0], args=[*VAULTMEM[1:], "mcp", *options], env=dict(os.environ)
+        )
+        async with mcp.Client(server) as client:
+            tools, called = {tool.name: tool for tool in (await client.list_tools()).tools}, set()
+
+            async def call(name, fails=False, **arguments):
+                result = await client.call_tool(name, arguments)
+                assert (result.is_error, result.structured_content) == (fails, None), result.content
+                called.add(name)
+                return result.content[0].text
+
+            await conversation(call)
+            return tools, called
+
+    return asyncio.run(main())
+
+
+def test_the_sdk_client_calls_every_tool(vault, tmp_path):
+    vault.capture([append(tmp_path / "t.jsonl", turn("Why?", "Because.", cwd="/shop"))])
+
+    async def conversation(call):
+        assert "path: wiki/a.md" in await call("note_write", path="wiki/a.md", text="A zeppelin.")
+        assert "version" in await call("note_write", fails=True, path="wiki/a.md", text="x")
+        await call("note_append", path="wiki/a.md", text="It floats.")
+        version = re.search(r"version (\w+)", await call("read", note="a"))[1]
+        await call("note_edit", path="wiki/a.md", old="floats", new="flies", if_version=version)
+        put(vault.path, {"wiki/b.md": "Typed in Obsidian: a walrus."})
+        assert "(hybrid search)\n- wiki/b.md:1-1" in await call("search", query="walrus", limit=1, folder="wiki")
+        assert "It flies." in await call("recall", query=["zeppelin"])
+        await call("hot_set", topic="t", text="Flying.")
+        await call("lesson_add", rule="Moor it.", why="Wind.", how="Ropes.")
+        assert re.search("(?s)Flying.*Moor it", await call("context"))
+        await call("hot_clear", topic="t")
+        await call("forget", id=re.search(r"id: (\w+)", await call("log_add", text="Secret."))[1])
+        assert "Because." in await call("session_show", source=stored_turns(vault)[0].fields["source"])
+        assert "committed: True" in await call("sync")
+
+    tools, called = talk(conversation, "--project", "shop")
+    assert called == set(tools)
+    assert all(tool.description for tool in tools.values())
+    assert {name for name, tool in tools.items() if tool.annotations.destructive_hint} == {
+        "note_write",
+        "note_edit",
+        "forget",
+    }
+    assert {"context", "read", "recall", "search"} <= {
+        name for name, tool in tools.items() if tool.annotations.read_only_hint
+    }
+    assert ([x.project for x in vault.lessons.list().lessons], vault.log.show().entries[0].project) == ([None], "shop")
+
+
+def test_it_is_confined_to_the_team(root):
+    put(root, {"people/p/about.md": "A walrus.", **AT_ENDPOINT})
+
+    async def conversation(call):
+        assert "0 hits" in await call("search", query="walrus")
+        await call("read", fails=True, note="people/p/about.md")
+
+    talk(conversation)
+
+
+def test_it_shakes_hands_with_no_model_and_prints_only_the_protocol(root, tmp_path):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
+    environment = os.environ | {"VAULTMEM_CACHE_DIR": str(tmp_path / "empty")}
+    with subprocess.Popen(
+        [*VAULTMEM, "mcp", "--json"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, text=True
+    ) as server:
+        print(
+            json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}),
+            file=server.stdin,
+            flush=True,
+        )
+        assert "shared memory" in json.loads(server.stdout.readline())["result"]["instructions"]
+        assert (server.communicate()[0], server.returncode) == ("", 0)
+    assert not (tmp_path / "empty").exists()
+
+
+@pytest.mark.parametrize("scope", ["team", "person:p", "site:shop"])
+def test_a_confined_vault_reads_writes_and_names_nothing_outside(root, scope):
+    places = {
+        "team": "wiki/w",
+        "person:p": "people/p/w",
+        "site:shop": "sites/shop/w",
+        "a": "people/p2/w",
+        "b": "sites/shop2/w",
+    }
+    links = " ".join(f"[[{place}]]" for place in places.values())
+    put(
+        root,
+        {f"{place}.md": f"walrus {links}" for place in places.values()}
+        | {f"{place}-bad.md": b"\0\1" * 99 + b"\0" for place in places.values()},
+    )
+    own = f"{places.pop(scope)}.md"
+    with vaultmem.open_vault(scopes=scope) as vault:
+        result = vault.search("walrus", mode="keyword")
+        assert ([hit.path for hit in result.hits], vault.read("w").path) == ([own], own)
+        assert (vault.links("w").incoming, vault.links("w").outgoing) == ((), ())
+        said = str(result.warnings)
+        for place in places.values():
+            for attempt in (
+                vault.read,
+                vault.links,
+                vault.notes.delete,
+                lambda to: vault.notes.append(to, "x"),
+                lambda to: vault.notes.move(own, to),
+            ):
+                with pytest.raises(vaultmem.VaultError) as refusal:
+                    attempt(f"{place}.md")
+                said += str(refusal.value).replace(f"'{place}.md'", "")
+        assert [place for place in places.values() if place in said] == []
+        with pytest.raises(vaultmem.VaultError, match="outside the scopes"):
+            vault.view(scopes=["people"])

@@ -1,0 +1,1 @@
+"""Doors for coding agents: hooks, their set-up, and MCP tools."""

@@ -1,0 +1,96 @@
+"""connect, hook and mcp."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+
+from vaultmem.base.errors import VaultError
+from vaultmem.cli.command import Argument, Call, Command, flag
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from vaultmem.agents.connect import ConnectReport
+
+_NO_SYNC = flag("--no-sync", "start no watcher, so that nothing is pulled or pushed by itself")
+
+
+def _connect(call: Call) -> ConnectReport:
+    from vaultmem.agents.connect import connect, disconnect
+    from vaultmem.base.configure import remember_operator
+    from vaultmem.memory.client_memory import RETENTION_DAYS, retention_days
+
+    if call.remove:
+        return disconnect(user=call.user)
+    vault, keep = call.vault, call.keep_transcripts
+    if not keep and not call.json and sys.stdin.isatty() and sys.stdout.isatty() and retention_days() < RETENTION_DAYS:
+        with suppress(EOFError):
+            question = (
+                f"Claude Code deletes transcripts after {retention_days()} days. Keep them for {RETENTION_DAYS}? [y/N] "
+            )
+            keep = input(question).strip().lower().startswith("y")
+    report = connect(vault, user=call.user, sync=not call.no_sync, keep_transcripts=keep)
+    remember_operator(vault.operator, was_chosen=bool(call.operator))
+    return report
+
+
+def _hook(call: Call) -> None:
+    from pathlib import Path
+
+    from vaultmem.agents.hooks import Hook
+
+    try:
+        root = call.root
+    except VaultError:
+        root = Path.cwd() / "(no vault)"
+    operator = call.operator or os.environ.get("VAULTMEM_OPERATOR")
+    output = Hook(call.event, root, operator, call.project, sync=not call.no_sync).run(lambda: sys.stdin.buffer.read())
+    with suppress(OSError):
+        print(output, end="\n" if output else "", flush=True)
+    os._exit(0)  # Work that ran out of time may still be on a thread, and must not hold the client up.
+
+
+def _mcp(call: Call) -> None:
+    from vaultmem.agents.tools import build_server
+    from vaultmem.memory.projects import working_project
+
+    call.scopes = call.scopes or ["team"]
+    call.project = call.project or (working_project(os.getcwd()) if call.auto_project else None)
+    vault = call.vault
+    build_server(lambda operation: vault, vault.scopes).run()
+
+
+COMMANDS = [
+    Command(
+        "connect",
+        "Give a coding agent this memory: hooks and the MCP server",
+        Argument("client", "the client", choices=("claude-code",), metavar="claude-code"),
+        flag("--user", "for every project, not only this folder"),
+        flag("--remove", "undo it"),
+        _NO_SYNC,
+        flag("--keep-transcripts", "have the client keep its transcripts for 365 days"),
+        example="connect claude-code",
+        run=_connect,
+        show=lambda report, call: "\n".join([*(report.changed or ["Nothing needed changing."]), "", report.notice]),
+    ),
+    Command(
+        "hook",
+        "Handle one event of a coding client, whose JSON is on stdin",
+        Argument(
+            "event",
+            "session-start, prompt, stop, pre-compact or session-end",
+            choices=("session-start", "prompt", "stop", "pre-compact", "session-end"),
+        ),
+        _NO_SYNC,
+        example="hook prompt < event.json",
+        run=_hook,
+    ),
+    Command(
+        "mcp",
+        "Serve the memory as MCP tools on stdio, confined to the team's scope by default",
+        flag("--auto-project", "take the project from the working repository's name"),
+        example="mcp --scope team",
+        run=_mcp,
+    ),
+]
