@@ -48,5 +48,8 @@ class Selection:
     def having(self, *any_of: str) -> "Selection":
         return Selection((*self.groups, any_of), self.without, self.days, self.phrases) if any_of else self
 
+    def besides(self, *labels: str) -> "Selection":
+        return Selection(self.groups, (*self.without, *labels), self.days, self.phrases)
+
 
 EVERYTHING = Selection()
