@@ -10,6 +10,7 @@ import apsw
 from vaultmem.base.errors import StorageFailed
 
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EPERM, errno.EROFS, errno.EFBIG, errno.EMFILE)
+_PRAGMAS = ("journal_mode = wal", "synchronous = normal", "journal_size_limit = 1000000", "cache_size = -16000")
 
 
 class Damaged(Exception):
@@ -20,7 +21,7 @@ def connect(file: Path, *pragmas: str) -> apsw.Connection:
     connection = apsw.Connection(str(file))
     try:
         connection.set_busy_timeout(30_000)
-        for pragma in (*pragmas, "journal_mode = wal", "synchronous = normal", "journal_size_limit = 1000000"):
+        for pragma in (*pragmas, *_PRAGMAS):
             connection.execute(f"pragma {pragma}").fetchall()
     except BaseException:
         connection.close()

@@ -1,4 +1,7 @@
-"""One bit for each dimension, held in memory: a scan of these picks the few vectors worth comparing in full."""
+"""Two bits for each dimension, held in memory. They pick the few vectors that are worth comparing in full.
+
+A scan of the high bits keeps a small share of the vectors, and both bits then choose among those.
+"""
 
 import os
 from collections.abc import Collection
@@ -12,10 +15,14 @@ from vaultmem.models.vectors import Vector
 
 _CENTRE_SAMPLE = 4096
 _STEP = 4096
+_SCAN_KEEPS, _SCAN_KEEPS_AT_LEAST = 0.04, 3_000
+_QUERY_CENTRING = 0.75
+"""Centred fully, a query misses the vectors near the centre. Not at all, it drowns in the codes' rounding."""
+_HEAVIEST = 15
 
 
 class Shortlist:
-    """A bit says on which side of the centre a value lies. Around zero, most bits would be the same for all."""
+    """A code counts each value's deviations from the centre. Around zero, most bits would be the same for all."""
 
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
@@ -25,7 +32,7 @@ class Shortlist:
     def _forget(self) -> None:
         self._size = 0
         self._table: NDArray[np.uint64] = np.empty((0, 0), np.uint64)
-        """A row of ids, a row of keys, then a row for each 64 bits of the codes."""
+        """A row of ids, a row of keys, then a row for each 64 high bits, then the same for the low bits."""
 
     def _fact(self, name: str) -> Any:
         return self._db.execute("select value from facts where name = ?", (name,)).get
@@ -37,10 +44,11 @@ class Shortlist:
         facts = {"encoded": last}
         if last is None:
             return
-        if last >= 2 * (self._fact("centred") or 0):
+        if last >= 2 * (self._fact("fitted") or 0):
             sql = "select vector from vectors where id in (select id from keys order by key limit ?)"
-            facts["centre"] = _matrix([row[0] for row in self._db.execute(sql, (_CENTRE_SAMPLE,))]).mean(0).tobytes()
-            facts |= {"centred": last, "codes": os.urandom(8).hex()}
+            sample = _matrix([row[0] for row in self._db.execute(sql, (_CENTRE_SAMPLE,))])
+            facts |= {"centre": sample.mean(0).tobytes(), "deviation": float(sample.std(0).mean())}
+            facts |= {"fitted": last, "codes": os.urandom(8).hex()}
             done = 0
         self._db.executemany("replace into facts values (?, ?)", facts.items())
         while rows := self._db.execute(
@@ -58,17 +66,23 @@ class Shortlist:
             table = table[:, np.isin(table[1], np.fromiter(among, np.uint64))]
         if table.shape[1] <= limit:
             return table[0].tolist() if self._size else []
-        distances = np.zeros(table.shape[1], np.uint16)
-        for row, word in zip(table[2:], self._encode(query[None])[0], strict=True):
-            distances += np.bitwise_count(row ^ word)
-        # All that tie at the cut stay, so the order in which they were stored does not matter.
-        ids: list[int] = table[0, distances <= np.partition(distances, limit)[limit]].tolist()
+        aim = query - _QUERY_CENTRING * self._centre()
+        signs, sizes = _packed(aim > 0), abs(aim)
+        high, low = slice(2, 2 + len(signs)), slice(2 + len(signs), None)
+        if table.shape[1] > (kept := max(_SCAN_KEEPS_AT_LEAST, 2 * limit, int(table.shape[1] * _SCAN_KEEPS))):
+            table = table.take(_least(_distances(table[high], signs, sizes >= np.median(sizes)), kept), axis=1)
+        weights = np.rint(sizes * _HEAVIEST / (sizes.max() or 1)).astype(np.uint8)
+        distances = 2 * _distances(table[high], signs, weights) + _distances(table[low], signs, weights)
+        ids: list[int] = table[0, _least(distances, limit)].tolist()
         return ids
 
+    def _centre(self) -> Vector:
+        return np.frombuffer(self._fact("centre"), np.float32)
+
     def _encode(self, vectors: NDArray[np.float32]) -> NDArray[np.uint64]:
-        bits = np.zeros((len(vectors), -(-vectors.shape[1] // 64) * 64), bool)
-        bits[:, : vectors.shape[1]] = vectors > np.frombuffer(self._fact("centre"), np.float32)
-        return np.packbits(bits, axis=1).view(np.uint64)
+        offsets = vectors - self._centre()
+        high = offsets > 0
+        return np.hstack([_packed(high), _packed(high == (abs(offsets) > self._fact("deviation")))])
 
     def _load_new(self) -> None:
         if (edition := self._fact("codes")) != self._edition:
@@ -88,6 +102,29 @@ class Shortlist:
             self._table[:2, self._size : end] = np.array([ids, keys], np.uint64)
             self._table[2:, self._size : end] = words
             self._size = end
+
+
+def _distances(words: NDArray[np.uint64], signs: NDArray[np.uint64], weights: NDArray[Any]) -> NDArray[np.uint32]:
+    """For each column, the summed weights of the dimensions in which its bit differs from the sign."""
+    masks = [_packed(weights >> place & 1)[:, None] for place in range(int(weights.max()).bit_length())]
+    distances = np.zeros(words.shape[1], np.uint32)
+    for start in range(0, len(distances), 2 * _STEP):  # In pieces that fit the processor's cache.
+        piece = slice(start, start + 2 * _STEP)
+        differing = words[:, piece] ^ signs[:, None]
+        for place, mask in enumerate(masks):
+            distances[piece] += np.bitwise_count(differing & mask).sum(0, np.uint32) << place
+    return distances
+
+
+def _least(distances: NDArray[np.uint32], count: int) -> NDArray[np.intp]:
+    """All that tie at the cut stay, so the order in which they were stored does not matter."""
+    return np.flatnonzero(distances <= np.partition(distances, count - 1)[count - 1])
+
+
+def _packed(bits: NDArray[Any]) -> NDArray[np.uint64]:
+    padded = np.zeros((*bits.shape[:-1], -(-bits.shape[-1] // 64) * 64), bool)
+    padded[..., : bits.shape[-1]] = bits
+    return np.packbits(padded, axis=-1).view(np.uint64)
 
 
 def _matrix(blobs: list[Any]) -> NDArray[np.float32]:

@@ -20,7 +20,7 @@ create table if not exists keys (id integer primary key autoincrement, key integ
 create table if not exists vectors (id integer primary key, vector blob);
 """
 _IN_LIST = "in (select value from json_each(?))"
-_EXACT = 1_000
+_EXACT = 500
 """Up to this many vectors are all compared. Of more, a shortlist is."""
 
 
@@ -99,7 +99,7 @@ class SqliteVectors:
             self._codes().encode_new()
 
     def nearest(self, query: "Vector", limit: int, among: Collection[int] | None = None) -> dict[int, float]:
-        size = max(_EXACT, limit * 5)
+        size = max(_EXACT, limit * 4)
         if among is not None and len(among) <= size:
             chosen, listed = f"id in (select id from keys where key {_IN_LIST})", list(among)
         else:
