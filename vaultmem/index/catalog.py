@@ -97,12 +97,14 @@ class Catalog:
             ids = {path: self._rows(sql, _packed(path))[0][0] for path in paths}
         return ids  # noqa: RET504  # To mypy, a transaction may swallow an error.
 
-    def finish(self, notes: Iterable[int], records: dict[int, Record]) -> None:
-        """Drop what these notes held, and put the records in its place."""
+    def finish(self, notes: Iterable[int], records: dict[int, Record], keys: dict[int, list[int]]) -> None:
+        """Drop what these notes held, and put the records in its place. `keys` are those of their passages."""
         with self._db:
             revision = self._add_to_fact("revision", 1)
             old = [self._drop(note) for note in notes]
-            new = [self._insert(note, record, revision) for note, record in records.items()]
+            for note, record in records.items():
+                self._insert(note, record, keys[note], revision)
+            new = keys.values()
             old_keys, new_keys = list(chain(*old)), list(chain(*new))
             self._add_to_fact("notes", sum(map(bool, new)) - sum(map(bool, old)))
             self._add_to_fact("passages", len(new_keys) - len(old_keys))
@@ -116,18 +118,18 @@ class Catalog:
         self._rows("delete from wanted where id between ? and ?", *ids)
         return [key for (key,) in self._rows("delete from passages where id between ? and ? returning key", *ids)]
 
-    def _insert(self, note: int, record: Record, revision: int) -> list[int]:
+    def _insert(self, note: int, record: Record, keys: list[int], revision: int) -> None:
         self._rows(
             "insert into notes values (?, ?, ?, ?, ?, ?, ?, ?)",
             *(note, _packed(record.path), record.stamp, record.version, record.scope),
             *(len(record.passages), record.skipped, record.warning),
         )
-        rows = [(id, passage.key, *passage) for id, (passage, _) in enumerate(record.passages, note << NOTE_SHIFT)]
+        first = note << NOTE_SHIFT
+        rows = [(first + at, keys[at], *passage) for at, (passage, _) in enumerate(record.passages)]
         self._db.executemany("insert into passages values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         self._db.executemany(
             "insert into wanted values (?, ?, ?, 0, ?)", [(*row[:2], record.scope, revision) for row in rows]
         )
-        return [row[1] for row in rows]
 
     def passages(self, ids: Iterable[int]) -> dict[int, Passage]:
         rows = self._rows(f"select id, {_COLUMNS} from passages where id {_IN_LIST}", json.dumps(list(ids)))

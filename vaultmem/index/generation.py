@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from vaultmem.base import limits
@@ -118,21 +119,22 @@ class Generation:
             self.catalog.set_fact("forgot", 1)
         wholes: list[Document] = []
         stale = [ids[path] for path in batch if path in indexed]
-        self.passages.replace(stale, _documents(records, wholes))
+        keys = {note: [passage.key for passage, _ in record.passages] for note, record in records.items()}
+        self.passages.replace(stale, _documents(records, keys, wholes))
         self.notes.replace(stale, wholes)
-        self.catalog.finish(ids.values(), records)
+        self.catalog.finish(ids.values(), records, keys)
         self._revision = self.catalog.fact("revision")
 
 
-def _documents(records: dict[int, Record], wholes: list[Document]) -> Iterator[Document]:
+def _documents(records: dict[int, Record], keys: dict[int, list[int]], wholes: list[Document]) -> Iterator[Document]:
     """A document for each passage. On the way, one for each whole note is added to `wholes`."""
     for note, record in records.items():
         words: list[str] = []
-        for id, (passage, labels) in enumerate(record.passages, note << NOTE_SHIFT):
+        for id, key, (passage, labels) in zip(count(note << NOTE_SHIFT), keys[note], record.passages):
             text = passage.in_context
             context, _, body = terms.in_order(text).partition("\n")
             body = f"{body} {terms.parts(text)}"
             words.append(body if words else f"{context} {body}")
-            yield Document(id, note, f"{context} {body}", labels, passage.key, day_number(passage.date))
+            yield Document(id, note, f"{context} {body}", labels, key, day_number(passage.date))
         if record.passages:
             wholes.append(Document(note, note, " ".join(words), record.passages[0][1]))
