@@ -1,6 +1,7 @@
 """A search from end to end: catch up, embed what is missing, rank, and say which mode really ran."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -77,7 +78,10 @@ class Searcher:
     def _with_vectors(self, query: Query, selections: Sequence[Selection], limit: int, mode: str) -> Found:
         embeddings, patience, scopes = self._embeddings, self._patience, self._scopes
         embedder = embeddings.embedder(may_download=patience.downloads, progress=self._progress)
-        vector = embedder.embed_query(query.text)
+        with ThreadPoolExecutor(1, "query") as beside:  # The model needs no GIL, so the files are scanned meanwhile.
+            embedding = beside.submit(embedder.embed_query, query.text)
+            self._index.use(lambda generation: None, scopes, progress=self._progress)
+        vector = embedding.result()
         warnings: list[str] = []
 
         def nearest(generation: Generation, selection: Selection) -> dict[int, float]:
@@ -95,7 +99,7 @@ class Searcher:
                 )
             return self._ranked(query, selections, limit, ran, said, nearest, generation)
 
-        found = self._index.use(partial(work, may_wait=True), scopes, progress=self._progress)
+        found = self._index.use(partial(work, may_wait=True), progress=self._progress)
         while not isinstance(found, Found):
             try:
                 # If another process is at it, wait only when the end is near.
