@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import json
 import os
@@ -14,6 +15,7 @@ from vaultmem.cli.terminal import printable
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Imports and indexing make many objects and few cycles.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -25,6 +27,7 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails again.
         code = 0
+    gc.freeze()  # Or the interpreter searches every object for cycles on its way out.
     sys.exit(code)
 
 

@@ -1,19 +1,24 @@
 """`read` and `links`. They ask the files, so they need no index."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from vaultmem.base.errors import InvalidInput, NotFound, UnreadableNote
 from vaultmem.base.names import caseless, fold
 from vaultmem.base.results import NoteLinks, NoteText
 from vaultmem.notes.links import Resolver
-from vaultmem.notes.markdown import Link
 from vaultmem.notes.note import Note, stem_of
 from vaultmem.notes.source import decode
 from vaultmem.notes.tree import Tree, is_note
+
+if TYPE_CHECKING:
+    from vaultmem.notes.markdown import Link
 
 
 def target_of(link: Link, source: str, resolver: Resolver) -> str | None:
