@@ -1,11 +1,13 @@
 """Measure vaultmem against its targets. Exits 1 when a must-reach figure is missed."""
 
 import argparse
+import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 
-from benchmarks import first_index, hub, quality, sync
+from benchmarks import first_index, growth, hub, latency, people, quality, sync
 from benchmarks.process import BenchError
 from benchmarks.report import Figure, print_table
 from benchmarks.workspace import SHARED, Workspace, scratch_workspace
@@ -14,8 +16,11 @@ from benchmarks.workspace import SHARED, Workspace, scratch_workspace
 SECTIONS: dict[str, Callable[[Workspace], list[Figure]]] = {
     "quality": quality.measure,
     "first-index": first_index.measure,
+    "latency": latency.measure,
     "hub": hub.measure,
+    "growth": growth.measure,
     "sync": sync.measure,
+    "people": people.measure,
 }
 
 
@@ -25,7 +30,9 @@ def chosen_sections() -> list[str]:
         description=__doc__,
         epilog="sections:\n"
         + "".join(f"  {name:13} {measure.__doc__}\n" for name, measure in SECTIONS.items())
-        + "\nmemsearch is installed in .venv/peer on first use, unless BENCH_PEER_VENV names a venv that has it.",
+        + "\nmemsearch is installed in .venv/peer on first use, unless BENCH_PEER_VENV names a venv that has it."
+        + f"\n{hub.KEEP} names a folder that keeps obsidian-hub's vectors between runs."
+        + "\nBENCH_CHART names the SVG file that `growth` draws.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("sections", nargs="*", metavar="SECTION", help="all of them by default")
@@ -55,7 +62,9 @@ def main() -> int:
     if len(names) == 1:
         return run_section(names[0])
     # One process a section: on Linux a child's peak memory starts from its parent's.
-    statuses = [subprocess.call([sys.executable, "-P", "-m", "benchmarks", name]) for name in names]
+    with tempfile.TemporaryDirectory(prefix="vaultmem-bench-") as kept:
+        env = {hub.KEEP: kept, **os.environ}
+        statuses = [subprocess.call([sys.executable, "-P", "-m", "benchmarks", name], env=env) for name in names]
     return int(any(statuses))
 
 

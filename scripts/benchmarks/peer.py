@@ -18,15 +18,16 @@ PRINT_VERSION = "from importlib.metadata import version; print(version('memsearc
 class Peer:
     venv: Path
     workspace: Workspace
+    model: str = DEFAULT_MODEL
 
     def new_store(self) -> Path:
         """The path for an empty index."""
         return self.workspace.new_folder("memsearch") / "milvus.db"
 
-    def memsearch(self, store: Path, *arguments: str | Path, offline: bool = True) -> Run:
+    def memsearch(self, store: Path, *arguments: str | Path) -> Run:
         """Time `memsearch ARGUMENTS` as a whole process. Offline, so that it is not charged for asking the hub."""
-        options: list[str | Path] = ["--provider", "local", "--model", DEFAULT_MODEL, "--milvus-uri", store]
-        env = self.environment() | ({"HF_HUB_OFFLINE": "1"} if offline else {})
+        options: list[str | Path] = ["--provider", "local", "--model", self.model, "--milvus-uri", store]
+        env = self.environment() | {"HF_HUB_OFFLINE": "1"}
         return timed([self.venv / "bin" / "memsearch", *arguments, *options], env, self.workspace.root)
 
     def environment(self) -> dict[str, str]:
@@ -44,8 +45,10 @@ def prepare_peer(workspace: Workspace) -> Peer:
     found = timed([venv / "bin" / "python", "-c", PRINT_VERSION]).stdout.strip()
     if found != VERSION:
         raise BenchError(f"the targets are set against memsearch {VERSION}, but {venv} has {found}.")
-    peer = Peer(venv, workspace)
-    peer.memsearch(peer.new_store(), "index", workspace.tiny_vault(), offline=False)
+    chooser = [venv / "bin" / "python", "-P", Path(__file__).with_name("peer_model.py")]
+    chosen = timed([*chooser, DEFAULT_MODEL, workspace.new_folder("model")], Peer(venv, workspace).environment())
+    peer = Peer(venv, workspace, chosen.stdout.strip())
+    print(f"memsearch runs the model {'as published' if peer.model == DEFAULT_MODEL else 'in float32'}.")
     return peer
 
 

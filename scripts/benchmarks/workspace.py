@@ -1,6 +1,7 @@
 """A throwaway folder with its own vaults, cache and settings, so that a run leaves the user's alone."""
 
 import os
+import shutil
 import sys
 import tarfile
 import tempfile
@@ -33,6 +34,9 @@ class Workspace:
             archive.extractall(vault)
         return vault
 
+    def example_vault(self) -> Path:
+        return shutil.copytree(CHECKOUT / "vault", self.new_folder("example") / "vault")
+
     def tiny_vault(self) -> Path:
         """One note: enough to make a tool fetch and load its model."""
         vault = self.new_folder("tiny")
@@ -50,7 +54,8 @@ class Workspace:
 
     def environment(self, cache: Path) -> dict[str, str]:
         """The variables for a process that uses `cache` and default settings."""
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("VAULTMEM_")}
+        unwanted = ("VAULTMEM_", "PYTHONDONTWRITEBYTECODE")  # An installed package has its bytecode.
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
         return inherited | {"VAULTMEM_CACHE_DIR": str(cache), "VAULTMEM_CONFIG_DIR": str(self.root / "config")}
 
     def vaultmem(self, vault: Path, cache: Path, *arguments: str) -> Run:
