@@ -23,7 +23,7 @@ def talk(conversation, *options):
         async with mcp.Client(server) as client:
             tools, called = {tool.name: tool for tool in (await client.list_tools()).tools}, set()
 
-            async def call(name, fails=False, **arguments):
+            async def call(name, /, fails=False, **arguments):
                 result = await client.call_tool(name, arguments)
                 assert (result.is_error, result.structured_content) == (fails, None), result.content
                 called.add(name)
@@ -53,15 +53,28 @@ def test_the_sdk_client_calls_every_tool(vault, tmp_path):
         await call("hot_clear", topic="t")
         await call("forget", id=re.search(r"id: (\w+)", await call("log_add", text="Secret."))[1])
         assert "Because." in await call("session_show", source=stored_turns(vault)[0].fields["source"])
+        await call("episode_add", task="dns", action="Changed it.", failed=True)
+        assert "Changed it." in await call("episode_list", task="dns", failed=True)
+        assert "What was the goal?" in await call("reflect", task="dns")
+        await call("distill", done=re.search(r"--done (\S+)", await call("distill"))[1])
+        await call("lesson_accept", name="moor-it")
+        await call("message_add", person="+34 600", text="No nuts, please.", role="user")
+        assert "No nuts" in await call("message_list", person="+34 600", last=1)
+        await call("fact_set", person="+34 600", text="Allergic.", key="allergy")
+        assert "text: Allergic." in await call("fact_list", person="+34 600")
+        await call("fact_forget", person="+34 600", key_or_id="allergy")
+        await call("person_forget", person="+34 600")
         assert "committed: True" in await call("sync")
 
-    tools, called = talk(conversation, "--project", "shop")
+    tools, called = talk(conversation, "--project", "shop", "--scope", "team", "--scope", "people")
     assert called == set(tools)
     assert all(tool.description for tool in tools.values())
     assert {name for name, tool in tools.items() if tool.annotations.destructive_hint} == {
         "note_write",
         "note_edit",
         "forget",
+        "fact_forget",
+        "person_forget",
     }
     assert {"context", "read", "recall", "search"} <= {
         name for name, tool in tools.items() if tool.annotations.read_only_hint
@@ -76,7 +89,7 @@ def test_it_is_confined_to_the_team(root):
         assert "0 hits" in await call("search", query="walrus")
         await call("read", fails=True, note="people/p/about.md")
 
-    talk(conversation)
+    assert "fact_list" not in talk(conversation)[0]
 
 
 def test_it_shakes_hands_with_no_model_and_prints_only_the_protocol(root, tmp_path):

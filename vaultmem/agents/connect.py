@@ -40,7 +40,7 @@ def our_commands(settings: JsonFile) -> list[str]:
 
 
 def connect(vault: Vault, *, user: bool, sync: bool, keep_transcripts: bool) -> ConnectReport:
-    vault.check_initialised()
+    vault.desk().check_initialised()
     places = {name: os.path.abspath(os.environ[name]) for name in _PLACES if os.environ.get(name)}
     script = Path(sys.executable).with_name("vaultmem")
     program = [str(script)] if script.exists() else [sys.executable, "-P", "-m", "vaultmem"]

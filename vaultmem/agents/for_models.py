@@ -36,7 +36,12 @@ def _as_text(result: Any) -> str:
 
 @_as_text.register
 def _entry(entry: Entry) -> str:
-    about = (entry.time, entry.operator, entry.key or entry.field_text("role"), f"id {entry.id}")
+    about = (
+        entry.time,
+        entry.operator,
+        entry.key or entry.field_text("role") or entry.field_text("task"),
+        f"id {entry.id}",
+    )
     return f"{', '.join(filter(None, about))}\n{entry.text}"
 
 

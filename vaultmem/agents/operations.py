@@ -15,9 +15,14 @@ from pydantic import Field
 from vaultmem.base import results
 from vaultmem.health.status import Status
 from vaultmem.memory.context import Context
+from vaultmem.memory.episodes import Episodes
 from vaultmem.memory.hot import HotCache
+from vaultmem.memory.learning.material import Learnt
 from vaultmem.memory.lessons import Lessons
 from vaultmem.memory.log import Log
+from vaultmem.memory.people.facts import Facts
+from vaultmem.memory.people.messages import Messages
+from vaultmem.memory.people.person import Person
 from vaultmem.memory.recall import Recall
 from vaultmem.memory.sessions.originals import Sessions
 from vaultmem.notes.writing.change import Receipt, WriteOptions
@@ -31,7 +36,7 @@ Effect = Literal["reads", "adds", "destroys"]
 
 # The facade imports these only for the type checker, to start fast.
 _TYPES = {**vars(results), **vars(filters), "Value": Value} | {
-    kind.__name__: kind for kind in (Context, Recall, Receipt, Status, SyncReport, WriteOptions)
+    kind.__name__: kind for kind in (Context, Learnt, Recall, Receipt, Status, SyncReport, WriteOptions)
 }
 
 _OWNERS: dict[str, Callable[..., object]] = {
@@ -41,6 +46,10 @@ _OWNERS: dict[str, Callable[..., object]] = {
     "Log": lambda vault: vault.log,
     "Lessons": lambda vault: vault.lessons,
     "Sessions": lambda vault: vault.sessions,
+    "Episodes": lambda vault: vault.episodes,
+    "Person": lambda vault, person: vault.person(person),
+    "Facts": lambda vault, person: vault.person(person).facts,
+    "Messages": lambda vault, person: vault.person(person).messages,
 }
 _MEANINGS = {
     "path": "A note's path from the vault's root, such as wiki/decisions/Drop Redis.md",
@@ -49,7 +58,7 @@ _MEANINGS = {
     "under": "A heading: the text goes at the end of its section",
     "lines": "A range such as 10-20",
     "mode": "hybrid, keyword or vector",
-    "kind": "Such as decision, task, server, lesson, log or session",
+    "kind": "Of a note: decision, task, lesson, session and so on. Of a fact: fact or preference",
     "where": 'Properties that must match, such as {"status": "open"}',
     "since": "YYYY-MM-DD",
     "until": "YYYY-MM-DD",
@@ -58,6 +67,8 @@ _MEANINGS = {
     "rule": "The rule, in one sentence",
     "why": "What went wrong without it",
     "how": "When and how to apply it",
+    "person": "The id that you know the person by",
+    "role": "user for what the person said, assistant for a reply",
     "sync": "Also push it to the team now",
     "request_id": "A write with an id is stored once, however often it is retried",
 }
@@ -139,6 +150,16 @@ OPERATIONS = (
     Operation("lesson_accept", Lessons.accept, "adds", "team"),
     Operation("lesson_retire", Lessons.retire, "destroys", "team"),
     Operation("session_show", Sessions.show, "reads", "team"),
+    Operation("episode_add", Episodes.add, "adds", "team"),
+    Operation("episode_list", Episodes.list, "reads", "team"),
+    Operation("reflect", Vault.reflect, "adds", "team"),
+    Operation("distill", Vault.distill, "adds"),
+    Operation("message_add", Messages.add, "adds", "person"),
+    Operation("message_list", Messages.list, "reads", "person"),
+    Operation("fact_set", Facts.set, "adds", "person"),
+    Operation("fact_list", Facts.list, "reads", "person"),
+    Operation("fact_forget", Facts.forget, "destroys", "person"),
+    Operation("person_forget", Person.forget, "destroys", "person"),
     Operation("forget", Vault.forget, "destroys"),
     Operation("sync", Vault.sync, "adds"),
 )

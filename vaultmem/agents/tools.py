@@ -34,7 +34,6 @@ _NOT_TOOLS = frozenset(
         "log_show",
         "lesson_list",
         "lesson_retire",
-        "lesson_accept",
     }
 )
 _NOT_FOR_MODELS = frozenset({"without", "request_id"})

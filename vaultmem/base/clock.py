@@ -1,6 +1,6 @@
 """Times in the vault's time zone. They are shown and sorted by; they never decide a replacement."""
 
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, date, datetime, tzinfo
 
 from vaultmem.base.errors import InvalidInput
 
@@ -22,14 +22,23 @@ class Clock:
         """A time with no offset is taken to be in the vault's zone."""
         return moment.astimezone(self._zone) if moment.tzinfo or not self._zone else moment.replace(tzinfo=self._zone)
 
-    def parse(self, given: str | datetime) -> datetime:
+    def parse(self, given: str | date) -> datetime:
         try:
-            moment = self.local(datetime.fromisoformat(given.strip()) if isinstance(given, str) else given)
+            moment = self.local(given if isinstance(given, datetime) else datetime.fromisoformat(str(given).strip()))
             if 1900 <= moment.year < 9000:
                 return moment
         except (ValueError, OverflowError, OSError):
             pass
         raise InvalidInput(f"{given!r} is no time. Write it as 2026-03-17 or 2026-03-17T09:30:00+01:00.")
+
+    def parse_end(self, given: str | date) -> datetime:
+        """A day stands for its last moment."""
+        moment = self.parse(given)
+        return (
+            moment.replace(hour=23, minute=59, second=59, microsecond=999_999)
+            if len(str(given).strip()) <= 10
+            else moment
+        )
 
     def read(self, stored: str | None) -> datetime | None:
         """A stored time, which a hand edit may have spoilt."""
@@ -54,4 +63,5 @@ class Clock:
 
 
 def stamp(moment: datetime) -> str:
-    return moment.isoformat(timespec="seconds")
+    """To the millisecond, so that a question and its answer, stored by two operators, keep their order."""
+    return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds")

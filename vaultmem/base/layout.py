@@ -6,9 +6,10 @@ from vaultmem.base.settings import Folders
 
 _OPERATOR_KINDS = {"hot.md": "hot", "rules.md": "rules", "log": "log", "episodes": "episode", "sessions": "session"}
 _PERSON_KINDS = {"facts.md": "fact", "messages": "message"}
-_ENTRY_KINDS = frozenset({"hot", "log", "episode", "session", "fact", "message", "tombstone"})
+_ENTRY_KINDS = frozenset({"hot", "log", "episode", "session", "fact", "message", "tombstone", "distilled"})
 
-TOMBSTONES = "forgotten.md"
+TOMBSTONES, DISTILLED = "forgotten.md", "distilled.md"
+_RECORD_KINDS = {TOMBSTONES: "tombstone", DISTILLED: "distilled"}
 GUIDES = ("AGENTS.md", "AGENTS.vaultmem.md")
 """The guide for agents, and its name in a vault that has an AGENTS.md of its own."""
 
@@ -66,7 +67,7 @@ class Layout:
             return "wiki"
         for folder, kinds in ((self.folders.operators, _OPERATOR_KINDS), (self.folders.people, _PERSON_KINDS)):
             if len(parts := below(path, folder)) > 1:
-                return "tombstone" if parts[1:] == [TOMBSTONES] else kinds.get(parts[1], "wiki")
+                return _RECORD_KINDS.get("/".join(parts[1:])) or kinds.get(parts[1], "wiki")
         return next((kind for folder, kind in self._kinds if path.startswith(folder + "/")), "wiki")
 
     def holds_entries(self, path: str) -> bool:

@@ -103,6 +103,8 @@ class WatchSettings:
     """Between two syncs."""
     scan: float = field(default=30.0, metadata={"least": 0.1})
     """Between two scans for lost events. A large vault gets more."""
+    distill: float = 0.0
+    """Between two runs of `distill`. 0 is never."""
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ MODULES = {
     "notes": ("note",),
     "team": ("context", "hot", "log", "lesson", "forget"),
     "recalling": ("recall", "capture", "session"),
+    "people": ("message", "fact", "person"),
+    "learning": ("episode", "reflect", "distill"),
     "agents": ("connect", "hook", "mcp"),
     "watching": ("watch",),
     "upkeep": ("init", "sync", "index", "status", "config"),

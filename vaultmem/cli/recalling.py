@@ -24,9 +24,17 @@ COMMANDS = [
         "recall",
         "Print what is relevant to a prompt, or nothing",
         Argument("query", "one or several queries, each in quotes", nargs="+"),
+        Argument("--person", "build the block for the next reply to this person", metavar="ID"),
+        Argument("--conversation", "the conversation that the reply belongs to", metavar="ID"),
         Argument("--budget", "at most this many characters", type=int, metavar="N"),
         example='recall "why did we drop redis" "seat holds"',
-        run=lambda call: call.warm("recall", query=[text_or_stdin(text) for text in call.query], budget=call.budget),
+        run=lambda call: call.warm(
+            "recall",
+            query=[text_or_stdin(text) for text in call.query],
+            person=call.person,
+            conversation=call.conversation,
+            budget=call.budget,
+        ),
         show=lambda recall, call: printable(recall.text),
     ),
     Command(

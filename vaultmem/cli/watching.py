@@ -25,11 +25,11 @@ def _watch(call: Call) -> WatcherState:
     if call.stop:
         return stop_watcher(call.vault.path)
     if call.detach:
-        options = ["--sync"] * call.sync + [f"--idle-exit={call.idle_exit}"]
+        options = ["--sync"] * call.sync + [f"--idle-exit={call.idle_exit}", f"--distill={call.distill}"]
         return detach_watcher(call.vault.path, call.vault.operator, *options)
     from vaultmem.watcher.service import run_watcher
 
-    return run_watcher(call.vault, sync=call.sync, idle_exit=call.idle_exit, to_file=call.log)
+    return run_watcher(call.vault, sync=call.sync, idle_exit=call.idle_exit, distill=call.distill, to_file=call.log)
 
 
 def _show(state: WatcherState, call: Call) -> str:
@@ -49,6 +49,9 @@ COMMANDS = [
         flag("--stop", "end the running watcher"),
         flag("--log", "write to the log file, as --detach does"),
         Argument("--idle-exit", "stop after this long with no call", type=float, default=0, metavar="SECONDS"),
+        Argument(
+            "--distill", "run distill this often; it needs a chat model", type=float, default=0, metavar="SECONDS"
+        ),
         example="watch --sync --detach",
         run=_watch,
         show=_show,

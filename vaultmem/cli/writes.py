@@ -17,6 +17,8 @@ WRITE_OPTIONS = (
     flag("--no-mask", "keep what looks like a secret"),
     Argument("--request-id", "store it once, however often this id is sent", metavar="ID"),
 )
+CONVERSATION = Argument("--conversation", "the conversation's id", metavar="ID")
+TIME = Argument("--time", "when it happened (default: now)", metavar="T")
 LAST = Argument("--last", "only the last N", type=int, metavar="N")
 
 
@@ -63,7 +65,7 @@ def show_entries(listed: EntryList, call: Call) -> str:
     blocks = []
     for entry in listed.entries:
         about = (
-            entry.key or entry.field_text("role"),
+            entry.key or entry.field_text("role") or entry.field_text("task"),
             (entry.time or "")[:16].replace("T", " "),
             entry.project,
             f"^{entry.id}",

@@ -7,7 +7,8 @@ from vaultmem.base.clock import stamp
 from vaultmem.base.errors import NotFound
 from vaultmem.memory.desk import Desk
 from vaultmem.memory.ledger import Ledger, ledgers_in, operator_ledgers, required
-from vaultmem.notes.entries.entry import TYPED_PREFIX, Entry, new_id
+from vaultmem.memory.likeness import share_in, wording_id
+from vaultmem.notes.entries.entry import TYPED_PREFIX, Entry
 from vaultmem.notes.entries.file import EntryFile
 from vaultmem.notes.entries.tombstones import tombstones_path
 from vaultmem.notes.writing.change import Change, Receipt, WriteOptions
@@ -15,6 +16,8 @@ from vaultmem.notes.writing.change import Change, Receipt, WriteOptions
 HISTORY_WARNING = (
     "git history still holds the text if it was ever committed. docs/forgetting.md says how to purge that."
 )
+_TELLS = 0.6
+"""A message with this share of a fact's words may be where it came from."""
 
 
 def forget(desk: Desk, id: str, **options: Unpack[WriteOptions]) -> Receipt:
@@ -24,7 +27,10 @@ def forget(desk: Desk, id: str, **options: Unpack[WriteOptions]) -> Receipt:
             paths = ledger.paths() if id.startswith(TYPED_PREFIX) else ledger.holding(id)
             files = [EntryFile(path, change.read(path) or b"", desk.layout) for path in paths]
             if holders := [file for file in files if any(entry.id == id for entry in file.entries)]:
-                bury(desk, ledger, change, with_history(holders[0], [id]), [file.path for file in holders])
+                if holders[0].kind == "fact":
+                    bury_facts(desk, ledger, change, holders[0], [id])
+                else:
+                    bury(desk, ledger, change, {id}, [file.path for file in holders])
                 path = holders[0].path
                 break
             if id in ledger.forgotten.ids:
@@ -43,24 +49,37 @@ def _ledgers(desk: Desk) -> Iterator[Ledger]:
     yield from operator_ledgers(desk)
 
 
-def with_history(file: EntryFile, ids: Iterable[str]) -> set[str]:
-    """With the facts that these replaced, which would otherwise be current again."""
-    earlier = {entry.id: entry.replaces for entry in file.entries if file.kind == "fact"}
-    found, waiting = set(), list(ids)
+def bury_facts(desk: Desk, ledger: Ledger, change: Change, file: EntryFile, ids: Iterable[str]) -> None:
+    """With their history, which would otherwise be current again, and so that no `distill` derives them anew."""
+    earlier = {entry.id: entry.replaces for entry in file.entries}
+    gone, waiting = set(), list(ids)
     while waiting:
-        if (id := waiting.pop()) not in found:
-            found.add(id)
+        if (id := waiting.pop()) not in gone:
+            gone.add(id)
             waiting += earlier.get(id, ())
-    return found
+    facts = [entry for entry in file.entries if entry.id in gone]
+    cited = " ".join(fact.field_text("source") or "" for fact in facts)
+    messages = ledger.in_time_order(ledger.paths("messages"))
+    sources = [m for m in messages if m.id in cited or any(share_in(fact.text, m.text) >= _TELLS for fact in facts)]
+    evidence = {m.id for m in sources}.union(*(fact.field_list("evidence") for fact in facts))
+    keeps = [
+        entry.id
+        for entry in file.entries
+        if entry.id not in gone and evidence.intersection(entry.field_list("evidence"))
+    ]
+    gone |= {wording_id(ledger.owner, fact.text) for fact in facts}.difference(earlier)
+    bury(desk, ledger, change, gone, [file.path], evidence=sorted(evidence), keeps=keeps)
+    if sources:
+        named = ", ".join(f"{message.id} in {message.path}" for message in sources)
+        change.warnings.append(f"messages that may say it remain: {named}. `vaultmem forget ID` removes one.")
 
 
-def bury(
-    desk: Desk, ledger: Ledger, change: Change, ids: set[str], paths: Iterable[str], *, everything: bool = False
-) -> None:
+def bury(desk: Desk, ledger: Ledger, change: Change, ids: set[str], paths: Iterable[str], **more: object) -> None:
     """The tombstone is written first. From then on no reader shows the entries, even if we are killed."""
     paths = [change.guard.check(path) for path in paths]
-    fields = {"forgets": sorted(ids)} | ({"everything": True} if everything else {})
-    ledger.append(change, tombstones_path(ledger.owner), [Entry(new_id(), "", stamp(desk.clock.now()), fields=fields)])
+    fields = {"forgets": sorted(ids)} | {name: value for name, value in more.items() if value}
+    tombstone = Entry(ledger.id_for(change), "", stamp(desk.clock.now()), fields=fields)
+    ledger.append(change, tombstones_path(ledger.owner), [tombstone])
     knowing = Ledger(desk, ledger.owner)
     for path in paths:
         knowing.save(change, knowing.edit(change, path))

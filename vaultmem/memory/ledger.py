@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from vaultmem.base.clock import stamp
 from vaultmem.base.errors import InvalidInput, NotFound, UnreadableNote
@@ -16,6 +16,8 @@ from vaultmem.notes.entries.entry import Entry, new_id
 from vaultmem.notes.entries.file import EntryFile
 from vaultmem.notes.entries.tombstones import Forgotten, tombstones_path
 from vaultmem.notes.writing.change import Change
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def required(text: str, what: str) -> str:
     return text
 
 
-def last_of(entries: list[Entry], last: int | None) -> list[Entry]:
+def last_of(entries: list[Item], last: int | None) -> list[Item]:
     if last is not None and last < 0:
         raise InvalidInput(f"--last must not be negative, as {last} is. Give how many entries you want.")
     return entries if last is None else entries[max(len(entries) - last, 0) :]
@@ -49,6 +51,10 @@ class Ledger:
     def of_operator(cls, desk: Desk) -> "Ledger":
         desk.tree.scopes.only(TEAM)
         return cls(desk, desk.own_folder, {"operator": desk.operator})
+
+    @classmethod
+    def of_person(cls, desk: Desk, person: str) -> "Ledger":
+        return cls(desk, f"{desk.layout.folders.people}/{file_name(person)}", {"person": person})
 
     @classmethod
     def existing(cls, desk: Desk, operator: str | None) -> "Ledger":
@@ -112,7 +118,7 @@ class Ledger:
             return None
         id = self.id_for(change)
         paths = (path for name in under for path in self.holding(id, name))
-        path = tombstones_path(self.owner) if id in self.forgotten.ids else next(paths, None)
+        path = tombstones_path(self.owner) if id in self.forgotten.ids | self.forgotten.requests else next(paths, None)
         if path:
             change.read(path)
         return path
@@ -133,9 +139,9 @@ class Ledger:
             for name, value in (fields | {"after": sorted(self.forgotten.wipes) or None}).items()
             if value is not None
         }
-        return Entry(
-            id, text, stamp(time or desk.clock.now()), desk.operator, key, desk.project, tuple(replaces), fields
-        )
+        # What is known of a person holds in every project: an allergy must not be filtered away.
+        project = desk.project if self.owner == desk.own_folder else None
+        return Entry(id, text, stamp(time or desk.clock.now()), desk.operator, key, project, tuple(replaces), fields)
 
     def edit(self, change: Change, path: str, **names: str) -> EntryFile:
         """A file to change and then `save`. A name that is not its own file name is kept in the frontmatter."""

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from vaultmem.base.names import fold
+from vaultmem.notes.entries.entry import new_id
 
 _FILLERS = frozenset(
     """a an the to of in on at for and is are be it its that this you your we our do please should must always any every
@@ -33,6 +34,18 @@ def closeness(one: str, other: str) -> float:
     """The share of their words that two texts have in common, from 0 to 1."""
     first, second = set(_wording(one).words), set(_wording(other).words)
     return 2 * len(first & second) / (len(first) + len(second))
+
+
+def share_in(short: str, long: str) -> float:
+    """The share of one text's words that another holds."""
+    words = set(_wording(short).words)
+    return len(words.intersection(_wording(long).words)) / len(words)
+
+
+def wording_id(owner: str, text: str) -> str:
+    """The same for texts that differ only in case, punctuation, endings and filler words."""
+    wording = _wording(text)
+    return new_id(owner, str(wording.negated), *wording.words)
 
 
 def says_the_same(one: str, other: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TypeVar
 
@@ -77,9 +77,7 @@ def recall_for_team(
     servable, turns = judge.everything.having(RECALLABLE), label("kind", "session")
     projects = (project_label(desk.project), project_label(None)) if desk.project else ()
     ours = servable.having(*projects)
-    selections = [replace(ours, without=(turns,)), ours.having(turns)] + (
-        [replace(servable, without=projects)] if projects else []
-    )
+    selections = [ours.besides(turns), ours.having(turns)] + ([servable.besides(*projects)] if projects else [])
     verdict = weigh_all(judge, queries, selections, _DEPTH, mode)
     threshold = desk.settings.thresholds.recall
     curated, captured, *elsewhere = (_distinct(found, threshold) for found in verdict.lists)

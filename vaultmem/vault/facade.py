@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
-from vaultmem.base.operators import checked_name, operator_name
+from vaultmem.base.operators import checked_id, checked_name, operator_name
 from vaultmem.base.patience import COMMAND, Patience
-from vaultmem.base.scopes import TEAM, Scopes
+from vaultmem.base.scopes import TEAM, Scopes, person_scope
 from vaultmem.vault.parts import Store
 
 if TYPE_CHECKING:
@@ -18,9 +18,12 @@ if TYPE_CHECKING:
     from vaultmem.health.status import Status
     from vaultmem.memory.context import Context
     from vaultmem.memory.desk import Desk
+    from vaultmem.memory.episodes import Episodes
     from vaultmem.memory.hot import HotCache
+    from vaultmem.memory.learning.material import Learnt
     from vaultmem.memory.lessons import Lessons
     from vaultmem.memory.log import Log
+    from vaultmem.memory.people.person import Person
     from vaultmem.memory.recall import Recall
     from vaultmem.memory.sessions.capture import CaptureReport
     from vaultmem.memory.sessions.originals import Sessions
@@ -78,35 +81,43 @@ class Vault:
     def notes(self) -> Notes:
         from vaultmem.notes.writing.editor import Notes
 
-        desk = self._desk()
+        desk = self.desk()
         return Notes(desk.tree, desk.writer)
 
     @property
     def hot(self) -> HotCache:
         from vaultmem.memory.hot import HotCache
 
-        return HotCache(self._desk())
+        return HotCache(self.desk())
 
     @property
     def log(self) -> Log:
         from vaultmem.memory.log import Log
 
-        return Log(self._desk())
+        return Log(self.desk())
 
     @property
     def lessons(self) -> Lessons:
         from vaultmem.memory.lessons import Lessons
 
-        return Lessons(self._desk(self.scopes.only(TEAM)))
+        return Lessons(self.desk(self.scopes.only(TEAM)))
 
     @property
     def sessions(self) -> Sessions:
         from vaultmem.memory.sessions.originals import Sessions
 
-        return Sessions(self._desk(), self.store.parts.cursors)
+        return Sessions(self.desk(), self.store.parts.cursors)
 
-    def check_initialised(self) -> None:
-        self._desk().check_initialised()
+    @property
+    def episodes(self) -> Episodes:
+        from vaultmem.memory.episodes import Episodes
+
+        return Episodes(self.desk())
+
+    def person(self, person: str) -> Person:
+        from vaultmem.memory.people.person import Person
+
+        return Person(self.desk(self._scope_of(person)), person)
 
     def index(self, rebuild: bool = False) -> IndexReport:
         """Bring keywords and vectors up to date. `rebuild` starts the index anew; the vectors are kept."""
@@ -153,13 +164,15 @@ class Vault:
         from vaultmem.memory.context import build_context
         from vaultmem.sync.state import last_pull
 
-        desk = self._desk(self.scopes.only(TEAM))
+        desk = self.desk(self.scopes.only(TEAM))
         said = [*self.store.parts.warnings, *notices(self.store.parts.tree.within(self.scopes))]
         return build_context(desk, budget, said, last_pull(self.path))
 
     def recall(
         self,
         query: str | Sequence[str],
+        person: str | None = None,
+        conversation: str | None = None,
         *,
         budget: int | None = None,
         without: Sequence[str] = (),
@@ -167,14 +180,28 @@ class Vault:
     ) -> Recall:
         """What the memory holds that bears on one or several queries: lessons, notes, logs and past turns, with dates.
 
-        It gives nothing when nothing is relevant.
+        It gives nothing when nothing is relevant. With `person`, it gives the block for the next reply to them instead:
+        standing rules, the time, their facts and their messages, and nothing else.
         """
+        from vaultmem.memory.people.briefing import brief, standing_rules
         from vaultmem.memory.recall import recall_for_team
 
-        parts, scopes = self.store.parts, self.scopes.only(TEAM)
+        parts, scopes = self.store.parts, self._scope_of(person)
         budget = parts.settings.budgets.recall if budget is None else budget
+        if person is not None:
+            rules = standing_rules(parts.tree, self.operator)
+            return brief(
+                self.desk(scopes),
+                parts.judge(scopes, self._patience),
+                person,
+                rules,
+                query,
+                conversation or None,
+                budget,
+                mode,
+            )
         return recall_for_team(
-            self._desk(scopes), parts.judge(scopes, self._patience), query, budget, set(without), mode
+            self.desk(scopes), parts.judge(scopes, self._patience), query, budget, set(without), mode
         )
 
     def capture(
@@ -197,7 +224,7 @@ class Vault:
         named = named_files([transcripts] if isinstance(transcripts, str | os.PathLike) else transcripts)
         only = None if transcripts and not all else self.project or (None if all else project_of(os.getcwd()))
         capture = Capture(
-            self._desk(self.scopes.only(TEAM)),
+            self.desk(self.scopes.only(TEAM)),
             parts.cursors,
             parts.machine.capture.exclude,
             only=only,
@@ -210,11 +237,34 @@ class Vault:
         summarised, warnings = self.sessions.summarise(chat, self.store.progress)
         return replace(report, summarised=summarised, warnings=report.warnings + warnings)
 
+    def reflect(self, task: str) -> Learnt:
+        """Put five questions to a task's episodes. The answers become a note and proposed lessons.
+
+        With no chat model, it gives a `prompt` for you to answer.
+        """
+        from vaultmem.memory.learning.reflect import reflect
+
+        return reflect(self.desk(self.scopes.only(TEAM)), self.store.parts.chat, task)
+
+    def distill(self, person: str | None = None, done: str | Sequence[str] | None = None) -> Learnt:
+        """Turn new episodes and turns into lessons and standards, or a person's new messages into facts.
+
+        With no chat model, it gives a `prompt` for you to answer. Then call it again with the prompt's ids as `done`.
+        """
+        from vaultmem.memory.learning.distill import TeamWork, distill
+        from vaultmem.memory.learning.person_facts import PersonMessages
+
+        desk = self.desk(self._scope_of(person))
+        subject = TeamWork(desk) if person is None else PersonMessages(desk, person)
+        return distill(
+            desk, subject, self.store.parts.chat, [done] if isinstance(done, str) else done or (), self.store.progress
+        )
+
     def forget(self, id: str, **options: Unpack[WriteOptions]) -> Receipt:
         """Remove an entry for good: from the files, the index and the vectors, on every clone once it syncs."""
         from vaultmem.memory.forgetting import forget
 
-        return forget(self._desk(), id, **options)
+        return forget(self.desk(), id, **options)
 
     def sync(self) -> SyncReport:
         """Commit, pull and push, and check that the remote holds the result."""
@@ -238,7 +288,14 @@ class Vault:
             str(self.path), parts.settings.model.name, parts.engine.index, parts.engine.embeddings, self.scopes
         )
 
-    def _desk(self, scopes: Scopes | None = None) -> Desk:
+    def _scope_of(self, person: str | None) -> Scopes:
+        if person is None:
+            return self.scopes.only(TEAM)
+        self.desk().check_initialised()
+        return self.scopes.only(person_scope(checked_id(person, "person")))
+
+    def desk(self, scopes: Scopes | None = None) -> Desk:
+        """For the doors. It is no part of the public interface."""
         return self.store.parts.desk(self.operator, self.project, scopes or self.scopes, self._push)
 
     def _push(self) -> tuple[bool, tuple[str, ...]]:

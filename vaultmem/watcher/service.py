@@ -38,10 +38,10 @@ def start_logging(file: Path | None) -> None:
     logging.getLogger("vaultmem").setLevel(logging.INFO)
 
 
-def run_watcher(vault: Vault, *, sync: bool, idle_exit: float, to_file: bool) -> WatcherState:
+def run_watcher(vault: Vault, *, sync: bool, idle_exit: float, distill: float, to_file: bool) -> WatcherState:
     """Until a signal comes."""
     start_logging(log_file(vault.path) if to_file else None)
-    watcher = Watcher(vault, sync=sync, idle_exit=idle_exit)
+    watcher = Watcher(vault, sync=sync, idle_exit=idle_exit, distill=distill)
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda *_: watcher.stopping.set())

@@ -29,12 +29,13 @@ _log = logging.getLogger("vaultmem")
 
 
 class Watcher:
-    def __init__(self, vault: Vault, *, sync: bool = False, idle_exit: float = 0) -> None:
+    def __init__(self, vault: Vault, *, sync: bool = False, idle_exit: float = 0, distill: float = 0) -> None:
         """With `idle_exit`, it stops by itself after that many seconds with no call and no change."""
         self.stopping = threading.Event()
         self._vault = vault
         self._settings = vault.store.parts.machine.watch
         self._wants_sync = sync
+        self._distill = distill or self._settings.distill
         self._idle_exit = idle_exit
         self._changed = threading.Event()
         self._hints = Hints(vault.path, self._on_change)
@@ -61,6 +62,12 @@ class Watcher:
                 self._sync_now()
             worker = threading.Thread(target=self._work, name="indexer", daemon=True)
             worker.start()
+            if self._distill:
+                from vaultmem.watcher.distilling import distill_until
+
+                threading.Thread(
+                    target=distill_until, args=(self.stopping, self._vault, self._distill), daemon=True
+                ).start()
             _log.info("watching %s", self._vault.path)
             try:
                 yield

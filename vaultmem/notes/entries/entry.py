@@ -34,6 +34,10 @@ class Entry:
         value = self.fields.get(name)
         return value if isinstance(value, str) else None
 
+    def field_list(self, name: str) -> list[str]:
+        value = self.fields.get(name)
+        return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
 
 def new_id(*seed: str) -> str:
     """Random, or always the same for one seed: then a write that is repeated can be told."""

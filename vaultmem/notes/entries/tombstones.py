@@ -17,13 +17,19 @@ class Forgotten:
     """A tombstone lists ids under `forgets`.
 
     One with `everything` also voids each entry whose writer had not seen it, and so does not name it under `after`.
-    That reaches what an offline clone wrote, with no clock involved.
+    That reaches what an offline clone wrote, with no clock involved. One with `evidence` voids the facts derived from
+    those messages, but for those that it `keeps`.
     """
 
     def __init__(self, owner: str, data: bytes, layout: Layout) -> None:
         tombstones = EntryFile(tombstones_path(owner), data, layout).entries
-        self.ids = frozenset(id for tombstone in tombstones for id in _ids(tombstone, "forgets"))
+        self.ids = frozenset(id for tombstone in tombstones for id in tombstone.field_list("forgets"))
         self.wipes = frozenset(tombstone.id for tombstone in tombstones if tombstone.fields.get("everything"))
+        self.requests = frozenset(tombstone.id for tombstone in tombstones)
+        self._barred = [
+            (set(t.field_list("evidence")), t.field_list("keeps")) for t in tombstones if "evidence" in t.fields
+        ]
+        self.evidence = frozenset(id for cited, _ in self._barred for id in cited)
 
     @classmethod
     def read(cls, tree: Tree, owner: str) -> "Forgotten":
@@ -38,15 +44,18 @@ class Forgotten:
         # When a merge keeps two edits of one entry, the second has the same id with a suffix.
         if entry.id in self.ids or entry.id.partition("-")[0] in self.ids:
             return True
-        return entry.time is not None and not self.wipes.issubset(_ids(entry, "after"))
+        if (cited := entry.field_list("evidence")) and any(
+            not barred.isdisjoint(cited) and entry.id not in kept for barred, kept in self._barred
+        ):
+            return True
+        return entry.time is not None and not self.wipes.issubset(entry.field_list("after"))
+
+    def bars(self, entry: Entry) -> bool:
+        """Whether nothing may be derived from an entry."""
+        return entry.id in self.evidence or self.covers(entry)
 
     def purge(self, file: EntryFile) -> bool:
         """Remove what is forgotten from a file, and say whether there was any."""
         gone = [entry.id for entry in file.entries if self.covers(entry)] if file.kind != "tombstone" else []
         file.remove(gone)
         return bool(gone)
-
-
-def _ids(entry: Entry, name: str) -> list[str]:
-    ids = entry.fields.get(name)
-    return [id for id in ids if isinstance(id, str)] if isinstance(ids, list) else []

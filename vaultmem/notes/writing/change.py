@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypedDict, Unpack
 
 from vaultmem.base import limits
@@ -15,7 +16,6 @@ from vaultmem.base.settings import VaultSettings
 from vaultmem.notes.source import version_of
 from vaultmem.notes.tree import Tree
 from vaultmem.notes.writing.paths import Guard
-from vaultmem.notes.writing.secrets import masked
 
 Push = Callable[[], tuple[bool, tuple[str, ...]]]
 """Syncs, and gives whether the remote was seen to hold the work, with any warnings."""
@@ -60,6 +60,8 @@ class Change:
         if len(text) > limits.NOTE_BYTES:
             raise InvalidInput(f"the text is longer than {limits.NOTE_BYTES:,} characters. Split it.")
         if self._options.get("mask", True):
+            from vaultmem.notes.writing.secrets import masked  # Its patterns are slow to compile.
+
             text, kinds = masked(text, before, after, known)
             self._masked.update(kinds)
         return text
@@ -94,6 +96,24 @@ class Change:
             file.unlink()
             flush_folder(file.parent)
         self._gone(path)
+
+    def erase(self, folder: str, keep: str) -> None:
+        """Delete all in a folder but one file: also what cannot be read, or is ignored."""
+        self.guard.check(keep)
+        root = self._tree.root
+        try:
+            for parent, folders, files in os.walk(root / folder, topdown=False):
+                for place in (Path(parent, name) for name in files + folders if Path(parent, name) != root / keep):
+                    if place.is_dir() and not place.is_symlink():
+                        place.rmdir()
+                    else:
+                        place.unlink()
+                        self._changed.append(place.relative_to(root).as_posix())
+            flush_folder(root / folder)
+        except OSError as error:
+            raise StorageFailed(
+                f"{folder} could not be emptied: {error.strerror}. Check its permissions, then try again."
+            ) from error
 
     def rename(self, path: str, to: str) -> None:
         with self._touching(path):

@@ -1,0 +1,96 @@
+"""message, fact and person."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from vaultmem.cli.command import Argument, Call, Command, flag
+from vaultmem.cli.terminal import table
+from vaultmem.cli.writes import CONVERSATION, LAST, TIME, show_entries, text, write_command
+
+if TYPE_CHECKING:
+    from vaultmem.memory.people.facts import FactList
+
+_PERSON = Argument("person", "the id that you know the person by")
+
+
+def _show_facts(listed: FactList, call: Call) -> str:
+    return (
+        table(
+            (
+                fact.id,
+                fact.key or "",
+                (fact.since or "")[:10] + (f" to {fact.until[:10]}" if fact.until else ""),
+                " ".join(fact.text.split()),
+            )
+            for fact in listed.facts
+        )
+        or "no facts"
+    )
+
+
+COMMANDS = [
+    write_command(
+        "message add",
+        "Keep a message of a conversation",
+        _PERSON,
+        text(),
+        Argument("--role", "user for what the person said, assistant for a reply", required=True),
+        CONVERSATION,
+        TIME,
+        example='message add p-1042 "Any ideas for dinner?" --role user --conversation c-7',
+        run=lambda call, options: call.vault.person(call.person).messages.add(
+            call.text, call.role, call.conversation, call.time, **options
+        ),
+    ),
+    Command(
+        "message list",
+        "List a person's messages, oldest first",
+        _PERSON,
+        LAST,
+        CONVERSATION,
+        example="message list p-1042 --last 10",
+        run=lambda call: call.vault.person(call.person).messages.list(call.last, call.conversation),
+        show=show_entries,
+    ),
+    write_command(
+        "fact set",
+        "Keep a fact about a person",
+        _PERSON,
+        text(),
+        Argument("--key", "its name; it replaces the fact that has this key"),
+        Argument("--kind", "fact (the default), or preference for explicit feedback", default="fact"),
+        Argument("--source", "where it comes from, such as a message's id"),
+        Argument("--since", "when it began to hold (default: now)", metavar="DATE"),
+        Argument("--replaces", "the id of a fact that it replaces", metavar="ID"),
+        example='fact set p-1042 "Allergic to peanuts." --key allergy',
+        run=lambda call, options: call.vault.person(call.person).facts.set(
+            call.text, call.key, call.kind, call.source, call.since, call.replaces, **options
+        ),
+    ),
+    Command(
+        "fact list",
+        "List a person's current facts",
+        _PERSON,
+        flag("--history", "also the replaced ones"),
+        Argument("--as-of", "those that held at the end of this day", metavar="DATE"),
+        example="fact list p-1042 --history",
+        run=lambda call: call.vault.person(call.person).facts.list(call.history, call.as_of),
+        show=_show_facts,
+    ),
+    write_command(
+        "fact forget",
+        "Remove a fact and its history for good",
+        _PERSON,
+        Argument("key_or_id", "the fact's key or id"),
+        example="fact forget p-1042 allergy",
+        run=lambda call, options: call.vault.person(call.person).facts.forget(call.key_or_id, **options),
+    ),
+    write_command(
+        "person forget",
+        "Remove all that is kept of a person, for good",
+        _PERSON,
+        example="person forget p-1042",
+        run=lambda call, options: call.vault.person(call.person).forget(**options),
+    ),
+]

@@ -1,0 +1,1 @@
+"""Learning from experience: reflection on a task, and distillation of what is new."""

@@ -1,0 +1,31 @@
+"""`distill` on a timer: the team's work, then each person's messages."""
+
+import logging
+import threading
+
+from vaultmem.base.errors import ModelUnavailable, VaultError
+from vaultmem.memory.people.person import known_people
+from vaultmem.models.chat import BadReply
+from vaultmem.vault import Vault
+
+_log = logging.getLogger("vaultmem")
+
+
+def distill_until(stopping: threading.Event, vault: Vault, seconds: float) -> None:
+    while not stopping.wait(seconds):
+        try:
+            for person in (None, *known_people(vault.desk())):
+                _distill(vault, person)
+        except (VaultError, OSError) as error:
+            _log.warning("distill: %s", error)
+
+
+def _distill(vault: Vault, person: str | None) -> None:
+    """The log names no person: forgetting does not reach it."""
+    if not vault.store.parts.chat:
+        raise ModelUnavailable("there is no chat model. Set chat.command or chat.url, or stop distilling on a timer.")
+    try:
+        if receipts := vault.distill(person).receipts:
+            _log.info("distill: %d new", len(receipts))
+    except BadReply as error:
+        _log.warning("distill: %s", error)
