@@ -52,6 +52,7 @@ class Thresholds:
     """How relevant a passage must be, from about 0 to 1."""
 
     recall: float = field(default=0.47, metadata={"most": 2})
+    ask: float = field(default=0.57, metadata={"most": 2})
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,28 @@ class CaptureSettings:
 
 
 @dataclass(frozen=True)
+class VectorSettings:
+    postgres: str = field(default="", repr=False, metadata={"secret": True})
+    """The address of a database with pgvector, to keep the vectors there."""
+
+
+@dataclass(frozen=True)
+class HandoffSettings:
+    webhook: str = field(default="", repr=False, metadata={"secret": True})
+    """Called with each question that is handed to a person."""
+
+
+@dataclass(frozen=True)
+class ServerSettings:
+    hosts: tuple[str, ...] = ()
+    """Host names to answer to, besides loopback."""
+    origins: tuple[str, ...] = ()
+    body_bytes: int = field(default=1_000_000, metadata={"least": 1000})
+    requests_a_minute: int = field(default=3000, metadata={"least": 1})
+    """For each token."""
+
+
+@dataclass(frozen=True)
 class MachineSettings:
     """config.toml in the settings folder. `a.b` is overridden by the variable VAULTMEM_A_B."""
 
@@ -137,3 +160,6 @@ class MachineSettings:
     watch: WatchSettings = WatchSettings()
     chat: ChatSettings = ChatSettings()
     capture: CaptureSettings = CaptureSettings()
+    vectors: VectorSettings = VectorSettings()
+    handoffs: HandoffSettings = HandoffSettings()
+    server: ServerSettings = ServerSettings()

@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from vaultmem.base.layout import TOMBSTONES
 from vaultmem.base.results import Skipped
 from vaultmem.base.scopes import Scopes, names_of
 from vaultmem.index.database import connect
@@ -141,6 +142,9 @@ class Catalog:
 
     def keys(self) -> list[int]:
         return [key for (key,) in self._rows("select distinct key from passages")]
+
+    def has_tombstones(self) -> bool:
+        return bool(self._rows("select 1 from notes where cast(path as text) like ? limit 1", f"%/{TOMBSTONES}"))
 
     def totals(self, scopes: Scopes) -> tuple[int, int]:
         """How many notes and passages there are."""

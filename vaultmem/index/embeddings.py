@@ -36,8 +36,15 @@ Batch = dict[int, tuple[str, str]]
 
 class Embeddings:
     def __init__(
-        self, folder: Path, models: Path, index: Index, model: ModelSettings, machine: EmbeddingSettings
+        self,
+        folder: Path,
+        models: Path,
+        index: Index,
+        model: ModelSettings,
+        machine: EmbeddingSettings,
+        postgres: str = "",
     ) -> None:
+        self._postgres = postgres
         self._folder = folder
         self._index = index
         self._model = model
@@ -93,6 +100,11 @@ class Embeddings:
         """How many passages have no vector."""
         catalog = generation.catalog
         with self._store(embedder) as store:
+            # Other clones use a shared store too, so only forgetting sweeps it. If it is down, that waits.
+            if self._postgres and not catalog.fact("swept"):
+                if catalog.has_tombstones():
+                    store.sweep(catalog.keys())
+                catalog.set_fact("swept", 1)
             identity = f"{embedder.fingerprint} {store.identity()}"
             if catalog.fact("vectors") != identity:
                 catalog.want_all()
@@ -171,6 +183,9 @@ class Embeddings:
         for file in self._folder.glob("*.db"):
             with self._guarded(file), closing(SqliteVectors(file)) as store:
                 store.sweep(generation.catalog.keys())
+        if self._postgres and generation.catalog.has_tombstones():
+            with suppress(ModelUnavailable):
+                self.missing(generation, self.embedder(may_download=False), Scopes())
 
     @contextmanager
     def _store(self, embedder: Embedder) -> Iterator[VectorStore]:
@@ -178,8 +193,15 @@ class Embeddings:
         with self._guarded(file):
             if embedder.fingerprint not in self._stores:
                 self._close_stores()
-                self._stores[embedder.fingerprint] = SqliteVectors(file)
+                self._stores[embedder.fingerprint] = self._open_store(file)
             yield self._stores[embedder.fingerprint]
+
+    def _open_store(self, file: Path) -> VectorStore:
+        if not self._postgres:
+            return SqliteVectors(file)
+        from vaultmem.index.postgres import PostgresVectors
+
+        return PostgresVectors(self._postgres, file.stem)
 
     @contextmanager
     def _guarded(self, file: Path) -> Iterator[None]:
@@ -189,7 +211,7 @@ class Embeddings:
                 yield
         except Damaged:
             self._close_stores()
-            if not SqliteVectors.is_sound(file):
+            if file.exists() and not SqliteVectors.is_sound(file):
                 self._index.notice("the stored vectors were damaged, so they are made again.")
                 for part in self._folder.glob(f"{file.name}*"):
                     part.unlink(missing_ok=True)

@@ -1,0 +1,118 @@
+"""Vectors in a shared PostgreSQL database with pgvector, under the same keys as the local ones.
+
+A table holds one fingerprint's vectors for every clone. It is derived: drop it, and it refills.
+"""
+
+import os
+import time
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from vaultmem.base.errors import ModelUnavailable
+from vaultmem.models.vectors import Vector, Vectors
+
+_WIDEST_VECTOR, _WIDEST_HALFVEC = 2000, 4000
+_RETRY_SECONDS = 3.0
+_SESSION = "set statement_timeout = '60s'; set hnsw.iterative_scan = strict_order; set hnsw.ef_search = 400"
+_CURE = "Start it, or check `vectors.postgres` in `vaultmem config show`."
+
+
+class PostgresVectors:
+    """A database that does not answer is like a model that does not: search goes on by keywords."""
+
+    def __init__(self, url: str, fingerprint: str) -> None:
+        self._url = url
+        self._table = f"vaultmem_{fingerprint}"
+        self._connection: Any = None
+        self._down = (0.0, "")
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+
+    def identity(self) -> str:
+        """The file changes when the table is dropped or emptied, and the comment with each sweep."""
+        sql = "select pg_relation_filenode(to_regclass(%s)), obj_description(to_regclass(%s), 'pg_class')"
+        return str(self._rows(sql, self._table, self._table))
+
+    def known(self, keys: Collection[int]) -> set[int]:
+        return {key for (key,) in self._rows(f"select key from {self._table} where key = any(%s)", list(keys))}
+
+    def put(self, keys: Sequence[int], scopes: Sequence[str], vectors: Vectors) -> None:
+        if self._rows("select to_regclass(%s)", self._table) == [(None,)]:
+            self._create(vectors.shape[1])
+        sql = "select * from unnest(%s::bigint[], %s::text[], %s::vector[]) order by 1 on conflict do nothing"
+        self._rows(f"insert into {self._table} {sql}", list(keys), list(scopes), [_literal(row) for row in vectors])
+
+    def nearest(self, query: Vector, limit: int, among: Collection[int] | None = None) -> dict[int, float]:
+        """HNSW filters after its scan and can come back short, so chosen keys are all compared."""
+        select, literal = f"select key, 1 - (vector <=> %s::vector) as cosine from {self._table}", _literal(query)
+        if among is not None:
+            return dict(self._rows(f"{select} where key = any(%s) order by cosine desc, key limit %s", literal, list(among), limit))
+        kind = _indexed_as(len(query))
+        return dict(self._rows(f"{select} order by vector::{kind} <=> %s::{kind} limit %s", literal, literal, limit))
+
+    def sweep(self, live: Collection[int]) -> None:
+        """Other clones notice by the comment, and embed again what only they hold."""
+        sql = f"delete from {self._table} t where not exists (select from unnest(%s::bigint[]) k where k = t.key) returning 1"
+        if self._rows(sql, list(live)):
+            self._rows(f"comment on table {self._table} is '{os.urandom(8).hex()}'")
+            self._rows(f"vacuum {self._table}")
+
+    def _create(self, width: int) -> None:
+        kind = _indexed_as(width)
+        self._rows(
+            f"select pg_advisory_xact_lock(hashtext('vaultmem')); create table if not exists {self._table} "
+            f"(key bigint primary key, scope text not null, vector vector({width}) not null); "
+            f"create index if not exists {self._table}_hnsw on {self._table} "
+            f"using hnsw ((vector::{kind}) {kind.partition('(')[0]}_cosine_ops)"
+        )
+
+    def _rows(self, sql: str, *values: Any) -> list[Any]:
+        """A table that is not there yet holds nothing."""
+        psycopg = _driver()
+        if time.monotonic() < self._down[0]:
+            raise ModelUnavailable(self._down[1])
+        was_open = self._connection is not None
+        try:
+            self._connection = self._connection or self._connect(psycopg)
+            cursor = self._connection.execute(sql, values or None, prepare=False)
+            return list(cursor.fetchall()) if cursor.description else []
+        except psycopg.errors.UndefinedTable:
+            return []
+        except psycopg.Error as error:
+            self.close()
+            if was_open:  # The server may only have been restarted.
+                return self._rows(sql, *values)
+            # What libpq says of an address that it cannot read may quote the password.
+            why = "its address cannot be read" if type(error) is psycopg.ProgrammingError else str(error).partition("\n")[0]
+            self._down = (time.monotonic() + _RETRY_SECONDS, f"the vector database cannot be used ({why}). {_CURE}")
+            raise ModelUnavailable(self._down[1]) from None
+
+    def _connect(self, psycopg: Any) -> Any:
+        self._connection = psycopg.connect(self._url, autocommit=True, connect_timeout=3, tcp_user_timeout=10_000)
+        self._connection.execute("select pg_advisory_xact_lock(hashtext('vaultmem')); create extension if not exists vector")
+        self._connection.execute(_SESSION)
+        return self._connection
+
+
+def _driver() -> Any:
+    try:
+        import psycopg
+    except ImportError:
+        raise ModelUnavailable("vectors.postgres needs psycopg. Run `pip install '.[postgres]'` in the checkout.") from None
+    return psycopg
+
+
+def _indexed_as(width: int) -> str:
+    if width > _WIDEST_HALFVEC:
+        raise ModelUnavailable(
+            f"pgvector's HNSW indexes at most {_WIDEST_HALFVEC:,} dimensions, and this model gives {width:,}. "
+            "Run `vaultmem config set model.dimensions 1536`, then `vaultmem index`."
+        )
+    return f"{'vector' if width <= _WIDEST_VECTOR else 'halfvec'}({width})"
+
+
+def _literal(vector: Vector) -> str:
+    return f"[{','.join(map(str, vector))}]"
