@@ -1,0 +1,52 @@
+"""The smallest real PDF and DOCX files, and a shop's page."""
+
+import io
+import zipfile
+
+SHOP = """<!doctype html><html><head><title>Rye | Home</title>
+<meta property="article:modified_time" content="2024-03-05T10:00:00Z"></head><body class="has-nav">
+<div id="cookie-banner">We value your privacy <button>Accept</button></div>
+<header><a href="/">Logo</a><ul class="menu"><li><a href="/">Frontpage</a></li></ul></header><nav>Breadcrumb</nav>
+<h1>Rye Bakery</h1><h2>Hours</h2><dl><dt>Saturday</dt><dd>8:00-13:00</dd></dl>
+<ul class="menu"><li><span>Rye loaf</span><span>4.20 €</span></li></ul>
+<div class="product cookie">Oat cookie 1.10 € <button>Add to cart</button></div>
+<table><tr><td>Zone</td><td>Price</td></tr><tr><td>EU | UK</td><td>9 €</td></tr></table>
+<details><summary>Gluten free?</summary>On Fridays.</details>
+<button aria-expanded="false">Parking</button><div hidden>Behind the church.</div>
+<pre>order --loaves 2\n```</pre><p>&lt;!-- %% [[secret]] <a href="mailto:hi@rye.example">Write</a></p>
+<script>track()</script><footer>All rights reserved</footer></body></html>"""
+
+
+def text_at(y, text, size=11, x=72):
+    return f"BT /F1 {size} Tf {x} {y} Td ({text}) Tj ET\n"
+
+
+def pdf(*pages, encrypted=False):
+    """Each page is given as its drawing commands."""
+    kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))
+    font = "<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>>>>>"
+    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
+    for n, page in enumerate(pages):
+        objects.append(f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources{font}/Contents {4 + 2 * n} 0 R>>")
+        objects.append(f"<</Length {len(page)}>>\nstream\n{page}\nendstream")
+    data, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
+    for number, body in enumerate(objects, 1):
+        table += f"{len(data):010} 00000 n \n"
+        data += f"{number} 0 obj\n{body}\nendobj\n"
+    lock = f"/ID[(a)(a)]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O({'o' * 32})/U({'u' * 32})>>" if encrypted else ""
+    trailer = f"trailer\n<</Size {len(objects) + 1}/Root 1 0 R{lock}>>\nstartxref\n{len(data)}\n%%EOF\n"
+    return (data + table + trailer).encode("cp1252")
+
+
+def paragraph(text, style="Normal"):
+    return f'<w:p><w:pPr><w:pStyle w:val="{style}"/></w:pPr><w:r><w:t>{text}</w:t></w:r></w:p>'
+
+
+def docx(body):
+    namespace = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+    bullet = '<w:style w:type="paragraph" w:styleId="Bullet"><w:name w:val="List Bullet"/></w:style>'
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("word/document.xml", f"<w:document {namespace}><w:body>{body}</w:body></w:document>")
+        archive.writestr("word/styles.xml", f"<w:styles {namespace}>{bullet}</w:styles>")
+    return file.getvalue()

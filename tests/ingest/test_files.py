@@ -1,0 +1,154 @@
+import shutil
+import subprocess
+import sys
+from datetime import UTC, date, datetime
+
+import pytest
+
+from tests.ingest.documents import SHOP, docx, paragraph, pdf, text_at
+from tests.support import git, put, run, run_json, second_clone
+from vaultmem.base.clock import Clock
+from vaultmem.base.errors import InvalidInput, Refused
+from vaultmem.memory.sites.ingest.stamp import last_ingested
+
+
+@pytest.fixture
+def docs(tmp_path):
+    return put(tmp_path / "docs", {"a.md": "# A\nApples.\n", "b.txt": "Bread.", "sub/c.md": "Cake.\n"})
+
+
+def snapshot(root):
+    return {file: (file.read_bytes(), file.stat().st_mtime_ns) for file in (root / "sites").rglob("*.*")}
+
+
+def test_a_shops_short_facts_stay_and_its_furniture_goes(ingest, notes, tmp_path):
+    ingest(put(tmp_path / "web", {"home.html": SHOP}))
+    text = notes()["home"]
+    assert text.startswith("---\ntype: page\ntitle: Rye Bakery\nsource: web/home.html\ndate: 2024-03-05\n")
+    for kept in (
+        *("## Hours", "Saturday", "8:00-13:00", "- Rye loaf 4.20 €", "Oat cookie 1.10 €", r"| EU \| UK | 9 € |"),
+        *("### Gluten free?\n\nOn Fridays.", "Parking", "Behind the church.", "````\norder --loaves 2\n```\n````"),
+        *(r"\<!-- %\% [\[secret]]", "hi@rye.example"),
+    ):
+        assert kept in text
+    for dropped in ("privacy", "Logo", "Frontpage", "Breadcrumb", "Add to cart", "track", "rights reserved"):
+        assert dropped not in text
+
+
+def test_pdf_and_docx_keep_headings_lists_and_tables(ingest, notes, tmp_path):
+    cells = [(72, 600, "Zone"), (172, 600, "Price"), (72, 580, "EU"), (172, 580, "9")]
+    table = "".join(f"{x - 4} {y - 6} 100 20 re S\n" + text_at(y, text, x=x) for x, y, text in cells)
+    first = text_at(700, "Shipping", 20) + text_at(615, "• Packed by hand") + table + text_at(30, "Rye page 1")
+    second = text_at(700, "Sent daily.") + text_at(30, "Rye page 2")
+    row = "<w:tr><w:tc>{}</w:tc><w:tc>{}</w:tc></w:tr>".format
+    rows = row(paragraph("Zone"), paragraph("Price")) + row(paragraph("EU"), paragraph("9"))
+    word = paragraph("Shipping", "Heading1") + paragraph("Packed by hand", "Bullet") + f"<w:tbl>{rows}</w:tbl>"
+    report = ingest(put(tmp_path / "in", {"p.pdf": pdf(first, second, ""), "w.docx": docx(word)}))
+    for name in "pw":
+        assert "# Shipping\n\n- Packed by hand\n\n| Zone | Price |\n| --- | --- |\n| EU | 9 |" in notes()[name]
+    assert "Rye page" not in notes()["p"] and "no text on page 3" in report.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "reason"),
+    [
+        ("x.pdf", pdf("0 0 600 700 re f"), "scanned"),
+        ("x.pdf", pdf(text_at(700, "Hush"), encrypted=True), "encrypted"),
+        ("x.pdf", b"%PDF-1.4 and no more", "broken"),
+        ("x.docx", b"PK\x03\x04", "broken"),
+        ("x.docx", b"\xd0\xcf\x11\xe0", "encrypted"),
+        ("x.docx", docx(paragraph("a" * 50_000)), "larger"),
+        ("x.txt", b"a" * 50_000, "larger"),
+    ],
+    ids=range(7),
+)
+def test_an_unreadable_file_is_named_and_keeps_its_note(ingest, notes, tmp_path, name, data, reason):
+    sound = {"x.pdf": pdf(text_at(700, "Hello")), "x.docx": docx(paragraph("Hello")), "x.txt": "Hello"}[name]
+    ingest(put(tmp_path / "in", {name: sound}))
+    report = ingest(put(tmp_path / "in", {name: data, "y.xlsx": b"PK"}), max_bytes=10_000)
+    assert [x.path for x in report.skipped] == [f"in/{name}", "in/y.xlsx"]
+    assert reason in report.skipped[0].reason and "not supported" in report.skipped[1].reason
+    assert "Hello" in notes()["x"]
+
+
+def test_a_second_run_touches_only_what_changed(ingest, notes, docs, root):
+    ingest(docs)
+    before = snapshot(root)
+    assert ingest(docs).unchanged == 3 and snapshot(root) == before
+    (put(docs, {"a.md": "Apricots."}) / "b.txt").unlink()
+    report = ingest(docs)
+    assert (report.written, report.removed, report.unchanged) == (("sites/shop/a.md",), ("sites/shop/b.md",), 1)
+    assert snapshot(root)[root / "sites/shop/sub-c.md"] == before[root / "sites/shop/sub-c.md"]
+    assert str(docs.parent) not in "".join(notes().values())
+
+
+def test_notes_by_hand_and_of_other_sources_stay(ingest, notes, docs, root, tmp_path):
+    put(root, {"sites/shop/a.md": "---\nsource: docs/a.md\n---\nMine.\n"})
+    ingest(docs)
+    before = notes()
+    report = ingest(put(tmp_path / "other/docs", {"a.md": "Anchovies."}))
+    assert "Mine." in before["a"] and before.items() < notes().items() and "same name" in report.warnings[0]
+
+
+def test_a_moved_folder_is_recognised_and_a_missing_one_removes_nothing(ingest, notes, docs, tmp_path):
+    ingest(docs)
+    moved = shutil.move(docs, tmp_path / "new/docs")
+    assert ingest(docs).skipped[0].path == "docs" and len(notes()) == 3
+    assert ingest(moved).unchanged == 3
+
+
+def test_a_source_sets_no_properties_and_leaks_no_secret(ingest, vault, tmp_path):
+    text = "---\ntitle: 'A: b'\nstatus: answered\npublished: true\n---\n---\ntype: x\n---\nghp_" + "a1B2c3" * 6
+    report = ingest(put(tmp_path / "in", {"a.md": text}))
+    note = vault.read("sites/shop/a.md")
+    assert set(note.properties) == {"type", "title", "source", "date", "ingested"}
+    assert note.properties["title"] == "A: b" and "a1B2c3" not in note.text and "masked" in report.warnings[0]
+
+
+def test_names_are_valid_and_never_collide(ingest, notes, tmp_path):
+    names = ["a b.md", "a-b.txt", "con.md", "CLAUDE.md", "営業時間.md", "#.md", "é" * 120 + ".md"]
+    ingest(put(tmp_path / "in", {name: name[:9] for name in names}))
+    assert len(notes()) == 7 and {"a-b", "営業時間"} <= notes().keys() and not {"con", "claude"} & notes().keys()
+
+
+def test_links_are_not_followed_and_bad_sources_are_refused(ingest, docs, root, tmp_path):
+    (docs / "link").symlink_to(put(tmp_path / "private", {"p.md": "Private."}))
+    report = ingest(docs)
+    assert len(report.written) == 3 and "symbolic link" in report.skipped[0].reason
+    for source in (root / "sites/shop/a.md", root / "sites/shop", root):
+        with pytest.raises(Refused):
+            ingest(source)
+    for sources in ((), ("",), ("ftp://127.0.0.1/",), ("http://",)):
+        with pytest.raises(InvalidInput):
+            ingest(*sources)
+
+
+def test_a_later_run_moves_the_stamp_but_not_the_dates(ingest, notes, vault, docs, monkeypatch):
+    desk = vault.desk(vault.scopes)
+    assert last_ingested(desk, "shop") is None
+    ingest(docs)
+    before = notes()
+    monkeypatch.setattr(Clock, "now", lambda self: datetime(2090, 1, 2, tzinfo=UTC))
+    ingest(docs)
+    assert notes() == before
+    assert last_ingested(desk, "shop") == last_ingested(desk, "sites/shop") == date(2090, 1, 2)
+
+
+def test_the_command_syncs_and_another_clone_changes_nothing(root, docs):
+    other = second_clone(root)
+    assert run_json("site", "ingest", "My Shop", docs, "--sync", "--vault", root)["synced"]
+    git(other, "pull", "-q")
+    assert "3 unchanged" in run("site", "ingest", "My Shop", docs, "--vault", other).stdout
+    assert not git(other, "status", "--porcelain")
+    assert "site: My Shop\n" in next(other.glob("sites/*/a.md")).read_text()
+
+
+def test_without_the_extra_markdown_works_and_the_rest_names_the_cure(root, docs):
+    put(docs, {"d.html": "<p>Dates</p>"})
+    code = (
+        "import sys, vaultmem; sys.modules.update(dict.fromkeys(['bs4', 'lxml', 'pdfplumber', 'mammoth', 'protego']))\n"
+        "site = vaultmem.open_vault(sys.argv[1]).site('shop'); print(site.ingest([sys.argv[2]]))\n"
+        "site.ingest(['http://127.0.0.1:0/'])"
+    )
+    done = subprocess.run([sys.executable, "-c", code, root, docs], capture_output=True, text=True)
+    assert "sites/shop/a.md" in done.stdout and ".[ingest]" in done.stdout and ".[ingest]" in done.stderr

@@ -1,0 +1,1 @@
+"""`site ingest`: files and web pages become notes under sites/SITE/."""

@@ -1,0 +1,56 @@
+"""What reading one source gives."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+from vaultmem.base.results import Skipped
+
+INSTALL = "Run `pip install '.[ingest]'` in vaultmem's checkout."
+
+
+class Unusable(Exception):
+    """A file or a page gives no text. The message is the reason, as the report shows it."""
+
+
+@dataclass(frozen=True)
+class Page:
+    body: str
+    title: str = ""
+    date: str | None = None
+    warning: str = ""
+    links: tuple[str, ...] = ()
+    base: str = ""
+    canonical: str = ""
+    noindex: bool = False
+
+
+@dataclass
+class Harvest:
+    """Pages are keyed by an id that stays the same from run to run."""
+
+    origin: str
+    """Tells this source from others, without showing where on the machine it lies."""
+    pages: dict[str, tuple[str, Page]] = field(default_factory=dict)
+    """Each with its `source` property."""
+    skipped: list[Skipped] = field(default_factory=list)
+    kept: set[str] = field(default_factory=set)
+    """Could not be read this time, so their earlier notes stay."""
+    gone: set[str] = field(default_factory=set)
+    complete: bool = True
+    """Whether a page that was not met is known to be gone."""
+
+    def skip(self, id: str, source: str, reason: object, *, may_hide_others: bool = False) -> None:
+        self.skipped.append(Skipped(source, str(reason)))
+        self.kept.add(id)
+        self.complete &= not may_hide_others
+
+    def lost(self, id: str) -> bool:
+        return id in self.gone or (self.complete and id not in self.pages and id not in self.kept)
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:12]
+
+
+def too_large(max_bytes: int) -> Unusable:
+    return Unusable(f"it is larger than {max_bytes:,} bytes. Raise --max-bytes.")
