@@ -15,3 +15,33 @@ install_claude_code() {
     command -v npm >/dev/null || apt_install npm
     npm install --silent --prefix "$folder" "@anthropic-ai/claude-code@$CLAUDE_CODE_VERSION"
 }
+
+install_python_docs() {
+    compgen -G '/usr/share/doc/python3*/html/tutorial/index.html' >/dev/null || apt_install python3-doc
+}
+
+# On a socket in a folder of its own, until the calling script exits. It sets TEST_POSTGRES, unless that is set.
+start_postgres() {
+    [[ -n ${TEST_POSTGRES:-} ]] && return
+    # Not in the checkout: PostgreSQL does not run as root, and another user may not be let in there.
+    local programs=/tmp/vaultmem-postgres-$EUID
+    if [[ ! -f $programs/installed ]]; then
+        command -v micromamba >/dev/null || fail "micromamba is needed to install PostgreSQL. Or set TEST_POSTGRES to a database with pgvector."
+        rm -rf "$programs"
+        micromamba create --quiet --yes --prefix "$programs" --channel conda-forge postgresql 'pgvector>=0.8'
+        touch "$programs/installed"
+    fi
+    postgres_data=$(mktemp -d /tmp/vaultmem-postgres.XXXXXX)
+    pg_ctl=("$programs/bin/pg_ctl" --silent --pgdata "$postgres_data/data")
+    if [[ $EUID == 0 ]]; then
+        chown nobody "$postgres_data"
+        pg_ctl=(setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups "${pg_ctl[@]}")
+    fi
+    trap 'cd /; "${pg_ctl[@]}" stop --mode immediate; rm -rf "$postgres_data"' EXIT
+    (
+        cd /
+        "${pg_ctl[@]}" init --options "--auth=trust --username=postgres --encoding=UTF8 --locale=C --no-sync"
+        "${pg_ctl[@]}" start --log "$postgres_data/log" --options "-c listen_addresses= -k $postgres_data -c fsync=off"
+    )
+    export TEST_POSTGRES="host=$postgres_data user=postgres"
+}

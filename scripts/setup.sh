@@ -61,7 +61,7 @@ needs_new_venv() {
 
 # `set -e` does not hold in here, as the caller tests the result, so each step is checked.
 set_up() {
-    local python target=.
+    local python extras=ingest,server,postgres
     python=$(find_python) || exit
     mkdir -p "$setup_state" || fail "cannot write to $venv."
 
@@ -86,8 +86,8 @@ except BlockingIOError:
         rm -rf "${venv:?}"/*
         "$python" -m venv "$venv" || fail "$python cannot make a venv. On Debian or Ubuntu, install python3-venv."
     fi
-    [[ $1 == dev ]] && target='.[dev]'
-    "$venv/bin/python" -m pip install --disable-pip-version-check --constraint constraints.txt --editable "$target" ||
+    [[ $1 == dev ]] && extras+=,dev
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check -c constraints.txt --editable ".[$extras]" ||
         fail "the install failed, as shown above. Run the same command to try again."
 
     # Stamped last, so that an interrupted set-up is done again. A dev install serves `run` too.

@@ -32,3 +32,9 @@ def endpoint(monkeypatch):
     with EndpointServer(width=64) as server:
         monkeypatch.setenv("VAULTMEM_EMBEDDING_URL", server.url)
         yield server
+
+
+@pytest.fixture
+def cheap(root, endpoint):
+    """A vault whose vectors come from a scripted endpoint."""
+    return put(root, {"vaultmem.toml": "format = 1\n" + AT_ENDPOINT["vaultmem.toml"]})

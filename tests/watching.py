@@ -18,11 +18,11 @@ def eventually(condition, seconds=60):
 
 
 class Watching:
-    def __init__(self, root, *options, command=VAULTMEM):
+    def __init__(self, root, *options, command=VAULTMEM, verb="watch"):
         self.root = root
         self._log = Path(tempfile.mkstemp(dir=Path.home())[1])
         with self._log.open("wb") as log:
-            self.process = subprocess.Popen([*command, "watch", "--vault", root, *options], stdout=log, stderr=log)
+            self.process = subprocess.Popen([*command, verb, "--vault", root, *options], stdout=log, stderr=log)
 
     def __enter__(self):
         eventually(lambda: self.process.poll() is not None or ask(self.root, "state", {}))

@@ -107,7 +107,7 @@ class Hook:
         from vaultmem.base.patience import HOOK
         from vaultmem.vault import open_vault
 
-        return open_vault(self._root).view(self._operator, self._project, ["team"], HOOK)
+        return open_vault(self._root).view(self._operator, self._project, patience=HOOK)
 
     @cached_property
     def _told(self) -> Path:
@@ -148,7 +148,7 @@ class Hook:
 
     def _recall(self, arguments: dict[str, Any]) -> Any:
         """If the model is slow, as an endpoint may be, keywords answer."""
-        caller = {"operator": self._operator, "project": self._project, "scopes": ["team"], "hurried": True}
+        caller = {"operator": self._operator, "project": self._project, "hurried": True}
         started = time.monotonic()
         if found := ask(self._root, "recall", arguments, timeout=_HYBRID_SECONDS, **caller):
             return found

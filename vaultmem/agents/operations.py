@@ -25,6 +25,8 @@ from vaultmem.memory.people.messages import Messages
 from vaultmem.memory.people.person import Person
 from vaultmem.memory.recall import Recall
 from vaultmem.memory.sessions.originals import Sessions
+from vaultmem.memory.sites.handoffs import Handoffs
+from vaultmem.memory.sites.site import Site
 from vaultmem.notes.writing.change import Receipt, WriteOptions
 from vaultmem.notes.writing.editor import Notes
 from vaultmem.notes.writing.frontmatter import Value
@@ -47,6 +49,8 @@ _OWNERS: dict[str, Callable[..., object]] = {
     "Lessons": lambda vault: vault.lessons,
     "Sessions": lambda vault: vault.sessions,
     "Episodes": lambda vault: vault.episodes,
+    "Site": lambda vault, site: vault.site(site),
+    "Handoffs": lambda vault: vault.handoffs,
     "Person": lambda vault, person: vault.person(person),
     "Facts": lambda vault, person: vault.person(person).facts,
     "Messages": lambda vault, person: vault.person(person).messages,
@@ -160,6 +164,9 @@ OPERATIONS = (
     Operation("fact_list", Facts.list, "reads", "person"),
     Operation("fact_forget", Facts.forget, "destroys", "person"),
     Operation("person_forget", Person.forget, "destroys", "person"),
+    Operation("ask", Site.ask, "adds", "site"),
+    Operation("handoff_list", Handoffs.list, "reads", "site"),
+    Operation("handoff_answer", Handoffs.answer, "destroys", "site"),
     Operation("forget", Vault.forget, "destroys"),
     Operation("sync", Vault.sync, "adds"),
 )

@@ -1,19 +1,22 @@
 """The MCP server: tools over the facade, which enforces the scopes."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from vaultmem.agents.for_models import for_model
-from vaultmem.agents.operations import OPERATIONS, Operation
+from vaultmem.agents.operations import Operation
 from vaultmem.base.errors import VaultError
-from vaultmem.base.scopes import Scopes
 from vaultmem.base.version import __version__
 from vaultmem.vault import Vault
+
+VaultFor = Callable[[Operation, Any], Vault]
+"""Gives the vault as the caller of an HTTP request, if there is one, sees it. Or it refuses."""
 
 INSTRUCTIONS = """This is your team's shared memory: Markdown notes that people and other agents also read and write.
 Call `context` before you start work, unless it was given to you. Before you decide something that may have come up
@@ -36,15 +39,15 @@ _NOT_TOOLS = frozenset(
         "lesson_retire",
     }
 )
-_NOT_FOR_MODELS = frozenset({"without", "request_id"})
+_NOT_FOR_MODELS = frozenset({"without"})
+_CALL = inspect.Parameter("call", inspect.Parameter.KEYWORD_ONLY, annotation=Context)
 _PROJECT_ONLY = inspect.Parameter("only_this_project", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=bool)
 
 
-def build_server(vault_for: Callable[[Operation], Vault], scopes: Scopes, **options: Any) -> MCPServer:
-    """`vault_for` gives the vault as the caller sees it, or refuses. Only tools of use in `scopes` are listed."""
-    server = MCPServer("vaultmem", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING", **options)
-    for operation in OPERATIONS:
-        if operation.name not in _NOT_TOOLS and (not operation.needs or scopes.reaches(operation.needs)):
+def build_server(vault_for: VaultFor, operations: Iterable[Operation]) -> MCPServer:
+    server = MCPServer("vaultmem", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
+    for operation in operations:
+        if operation.name not in _NOT_TOOLS:
             hints = ToolAnnotations(
                 read_only_hint=operation.effect == "reads",
                 destructive_hint=operation.effect == "destroys",
@@ -61,19 +64,23 @@ def build_server(vault_for: Callable[[Operation], Vault], scopes: Scopes, **opti
     return server
 
 
-def _tool(operation: Operation, vault_for: Callable[[Operation], Vault]) -> Callable[..., str]:
+def _tool(operation: Operation, vault_for: VaultFor) -> Callable[..., str]:
     is_lesson = operation.name == "lesson_add"
 
-    def tool(**arguments: Any) -> str:
+    def tool(call: Context, **arguments: Any) -> str:
         try:
-            vault = vault_for(operation)
+            vault = vault_for(operation, call.request_context.request)
             if is_lesson and not arguments.pop(_PROJECT_ONLY.name):  # A lesson must reach every agent.
                 vault = vault.view(vault.operator)
             return for_model(operation.call(vault, arguments))
-        except (VaultError, OSError) as error:
+        except VaultError as error:
             raise ToolError(str(error)) from error
+        except OSError as error:
+            raise ToolError(
+                f"the vault cannot be used: {error.strerror}. Have the user run `vaultmem doctor`."
+            ) from error
 
     parameters = [parameter for parameter in operation.parameters if parameter.name not in _NOT_FOR_MODELS]
-    tool.__signature__ = inspect.Signature(parameters + [_PROJECT_ONLY] * is_lesson)  # type: ignore[attr-defined]
+    tool.__signature__ = inspect.Signature([_CALL, *parameters] + [_PROJECT_ONLY] * is_lesson)  # type: ignore[attr-defined]
     tool.__name__ = operation.name
     return tool

@@ -25,6 +25,8 @@ class Layout:
     def __init__(self, folders: Folders, *, initialised: bool) -> None:
         self.folders = folders
         self.initialised = initialised
+        self.private_folders = (folders.people, folders.sites, folders.handoffs)
+        """Those that lie outside the team's scope."""
         kinds = {
             folders.clients: "client",
             folders.projects: "project",
@@ -68,6 +70,8 @@ class Layout:
         for folder, kinds in ((self.folders.operators, _OPERATOR_KINDS), (self.folders.people, _PERSON_KINDS)):
             if len(parts := below(path, folder)) > 1:
                 return _RECORD_KINDS.get("/".join(parts[1:])) or kinds.get(parts[1], "wiki")
+        if below(path, self.folders.handoffs)[1:] == [TOMBSTONES]:
+            return "tombstone"
         return next((kind for folder, kind in self._kinds if path.startswith(folder + "/")), "wiki")
 
     def holds_entries(self, path: str) -> bool:

@@ -52,13 +52,15 @@ def _hook(call: Call) -> None:
 
 
 def _mcp(call: Call) -> None:
+    from vaultmem.agents.operations import OPERATIONS
     from vaultmem.agents.tools import build_server
     from vaultmem.memory.projects import working_project
 
     call.scopes = call.scopes or ["team"]
     call.project = call.project or (working_project(os.getcwd()) if call.auto_project else None)
     vault = call.vault
-    build_server(lambda operation: vault, vault.scopes).run()
+    of_use = [operation for operation in OPERATIONS if not operation.needs or vault.scopes.reaches(operation.needs)]
+    build_server(lambda operation, request: vault, of_use).run()
 
 
 COMMANDS = [

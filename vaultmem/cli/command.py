@@ -66,6 +66,12 @@ class Call(argparse.Namespace):
         }
         return ask(self.root, operation, arguments, **caller) or getattr(self.vault, operation)(**arguments)
 
+    def long_lived_vault(self) -> Vault:
+        """For a watcher or a server, whose operator must not become the default of callers who name none."""
+        inherited = os.environ.pop("VAULTMEM_OPERATOR", None)
+        self.operator: str | None = self.operator or inherited
+        return self.vault
+
     @cached_property
     def root(self) -> Path:
         from vaultmem.base.places import named_vault

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING
 
 from vaultmem.base.errors import InvalidInput
@@ -19,9 +18,6 @@ def _watch(call: Call) -> WatcherState:
         raise InvalidInput(
             "a watcher serves the whole vault, and each call keeps to its own scopes. Leave out --scope."
         )
-    # Our operator must not become the default of callers who name none.
-    inherited = os.environ.pop("VAULTMEM_OPERATOR", None)
-    call.operator = call.operator or inherited
     if call.stop:
         return stop_watcher(call.vault.path)
     if call.detach:
@@ -29,7 +25,9 @@ def _watch(call: Call) -> WatcherState:
         return detach_watcher(call.vault.path, call.vault.operator, *options)
     from vaultmem.watcher.service import run_watcher
 
-    return run_watcher(call.vault, sync=call.sync, idle_exit=call.idle_exit, distill=call.distill, to_file=call.log)
+    return run_watcher(
+        call.long_lived_vault(), sync=call.sync, idle_exit=call.idle_exit, distill=call.distill, to_file=call.log
+    )
 
 
 def _show(state: WatcherState, call: Call) -> str:

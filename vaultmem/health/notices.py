@@ -1,25 +1,33 @@
 """What is serious enough for a line in `context`. Cheap: no git, no index, no model."""
 
+from collections.abc import Iterator
+
+from vaultmem.base.scopes import TEAM
 from vaultmem.health.hook_record import HookRecord
-from vaultmem.notes.tree import Tree
+from vaultmem.memory.desk import Desk
 from vaultmem.sync.state import is_conflict_copy, last_problem
 
 
-def notices(tree: Tree) -> list[str]:
-    said = [
-        f"Conflict: merge {path} into the note beside it, then delete it."
-        for path in tree.files()
-        if is_conflict_copy(path)
-    ]
-    if problem := last_problem(tree.root):
-        said.insert(
-            0,
-            f"The last sync failed: {problem}"
-            if not tree.scopes.names
-            else "The last sync failed. Run `vaultmem sync`.",
-        )
+def notices(desk: Desk) -> Iterator[str]:
+    """They go into a team's prompt, so they name no person and no site."""
+    tree = desk.tree
     for event, (_, why) in HookRecord(tree.root).failures().items():
-        said.insert(
-            0, f"Memory is not working: the {event} hook failed ({why}). Tell the user to run `vaultmem doctor`."
+        yield f"Memory is not working: the {event} hook failed ({why}). Tell the user to run `vaultmem doctor`."
+    if problem := last_problem(tree.root):
+        names_others = any(f"{folder}/" in problem for folder in desk.layout.private_folders)
+        yield (
+            "The last sync failed. Run `vaultmem sync` to see why."
+            if names_others
+            else f"The last sync failed: {problem}"
         )
-    return said
+    files = tree.files()
+    copies = list(filter(is_conflict_copy, files))
+    of_team = [path for path in copies if desk.layout.scope_of(path) == TEAM]
+    yield from (f"Conflict: merge {path} into the note beside it, then delete it." for path in of_team)
+    if len(copies) > len(of_team):
+        yield f"Conflicts among people's or sites' notes: {len(copies) - len(of_team)}. `vaultmem doctor` names them."
+    if any(path.startswith(f"{desk.layout.folders.handoffs}/") for path in files):
+        from vaultmem.memory.sites.handoffs import handoff_notes
+
+        if waiting := sum(known.is_open for known in handoff_notes(desk)):
+            yield f"Open hand-offs that wait for a person: {waiting}. See `vaultmem handoff list`."

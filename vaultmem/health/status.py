@@ -32,9 +32,15 @@ def status(path: str, model: str, index: Index, embeddings: Embeddings, scopes: 
 
     def look(generation: Generation) -> Status:
         notes, passages = generation.catalog.totals(scopes)
-        missing = embeddings.missing(generation, embedder, scopes) if embedder else passages
-        mode = "keyword" if not embedder or 0 < passages == missing else "partial" if missing else "hybrid"
-        waiting = [f"{missing:,} passages have no vector yet. Run `vaultmem index`."] if embedder and missing else []
+        try:
+            missing = embeddings.missing(generation, embedder, scopes) if embedder else passages
+        except ModelUnavailable as error:
+            missing = passages
+            problems.append(str(error))
+        mode = "keyword" if problems or 0 < passages == missing else "partial" if missing else "hybrid"
+        waiting = (
+            [f"{missing:,} passages have no vector yet. Run `vaultmem index`."] if missing and not problems else []
+        )
         return Status(
             *(path, notes, passages, passages - missing, len(generation.catalog.troubles(scopes)[0]), mode, model),
             runtime=embedder.runtime if embedder else None,

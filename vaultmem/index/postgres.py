@@ -49,13 +49,20 @@ class PostgresVectors:
         """HNSW filters after its scan and can come back short, so chosen keys are all compared."""
         select, literal = f"select key, 1 - (vector <=> %s::vector) as cosine from {self._table}", _literal(query)
         if among is not None:
-            return dict(self._rows(f"{select} where key = any(%s) order by cosine desc, key limit %s", literal, list(among), limit))
+            return dict(
+                self._rows(
+                    f"{select} where key = any(%s) order by cosine desc, key limit %s", literal, list(among), limit
+                )
+            )
         kind = _indexed_as(len(query))
         return dict(self._rows(f"{select} order by vector::{kind} <=> %s::{kind} limit %s", literal, literal, limit))
 
     def sweep(self, live: Collection[int]) -> None:
         """Other clones notice by the comment, and embed again what only they hold."""
-        sql = f"delete from {self._table} t where not exists (select from unnest(%s::bigint[]) k where k = t.key) returning 1"
+        sql = (
+            f"delete from {self._table} t where not exists (select from unnest(%s::bigint[]) k where k = "
+            "t.key) returning 1"
+        )
         if self._rows(sql, list(live)):
             self._rows(f"comment on table {self._table} is '{os.urandom(8).hex()}'")
             self._rows(f"vacuum {self._table}")
@@ -86,13 +93,19 @@ class PostgresVectors:
             if was_open:  # The server may only have been restarted.
                 return self._rows(sql, *values)
             # What libpq says of an address that it cannot read may quote the password.
-            why = "its address cannot be read" if type(error) is psycopg.ProgrammingError else str(error).partition("\n")[0]
+            why = (
+                "its address cannot be read"
+                if type(error) is psycopg.ProgrammingError
+                else str(error).partition("\n")[0]
+            )
             self._down = (time.monotonic() + _RETRY_SECONDS, f"the vector database cannot be used ({why}). {_CURE}")
             raise ModelUnavailable(self._down[1]) from None
 
     def _connect(self, psycopg: Any) -> Any:
         self._connection = psycopg.connect(self._url, autocommit=True, connect_timeout=3, tcp_user_timeout=10_000)
-        self._connection.execute("select pg_advisory_xact_lock(hashtext('vaultmem')); create extension if not exists vector")
+        self._connection.execute(
+            "select pg_advisory_xact_lock(hashtext('vaultmem')); create extension if not exists vector"
+        )
         self._connection.execute(_SESSION)
         return self._connection
 
@@ -101,7 +114,9 @@ def _driver() -> Any:
     try:
         import psycopg
     except ImportError:
-        raise ModelUnavailable("vectors.postgres needs psycopg. Run `pip install '.[postgres]'` in the checkout.") from None
+        raise ModelUnavailable(
+            "vectors.postgres needs psycopg. Run `pip install '.[postgres]'` in the checkout."
+        ) from None
     return psycopg
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from vaultmem.base.layout import GUIDES
 from vaultmem.base.names import nfc, project_key
@@ -13,6 +13,7 @@ from vaultmem.index.passage import Passage
 from vaultmem.index.spans import cut, note_spans
 from vaultmem.notes.entries.file import EntryFile
 from vaultmem.notes.entries.tombstones import Forgotten
+from vaultmem.notes.handoff import HandoffNote
 from vaultmem.notes.ignore import globs
 from vaultmem.notes.markdown import Markdown
 from vaultmem.notes.note import Note, stem_of
@@ -48,12 +49,14 @@ class Recorder:
         if place == "tombstone":
             return Record(path, stamp, scope, note.version, forgets=True)
         holds_entries = layout.holds_entries(path)
-        kind = place if holds_entries or place == "template" else note.value("type")[:100].lower() or place
+        kind = place if holds_entries or place in ("template", "handoff") else note.value("type")[:100].lower() or place
         shared = _note_labels(note, scope, kind)
         servable = not self._kept_from_prompts(path) and _is_servable(note, place)
         passages = (
             self._of_entries(note, kind, shared, servable) if holds_entries else _of_note(note, kind, shared, servable)
         )
+        if place == "handoff" and not self._kept_from_prompts(path):
+            passages = chain(passages, _published_answer(HandoffNote(note, layout), shared))
         return Record(path, stamp, scope, note.version, tuple(passages), warning=note.warning)
 
     def _of_entries(self, note: Note, kind: str, shared: list[str], servable: bool) -> Iterator[Labelled]:
@@ -108,11 +111,23 @@ def _of_note(note: Note, kind: str, shared: list[str], servable: bool) -> Iterat
         )
 
 
+def _published_answer(handoff: HandoffNote, shared: list[str]) -> Iterator[Labelled]:
+    """The only part of a hand-off that `ask` can reach. The question is its heading: searched, but never given out."""
+    if handoff.is_published:
+        note, heading = handoff.note, without_surrogates(" ".join(handoff.question.split()))[:300]
+        passage = Passage(
+            note.path, "", "handoff", heading, *handoff.answer_lines, 0, nfc(handoff.answer), None, None, None
+        )
+        yield passage, [*shared, *_serving_labels([""], True)]
+
+
 def _is_servable(note: Note, place: str) -> bool:
     """Whether it may be recalled into a prompt. Instructions reach an agent by other ways."""
     withdrawn = ("superseded", "retired", "proposed") if place == "lesson" else ("superseded", "retired")
     return (
-        place not in ("template", "rules") and note.path not in GUIDES and note.value("status").lower() not in withdrawn
+        place not in ("template", "rules", "handoff")
+        and note.path not in GUIDES
+        and note.value("status").lower() not in withdrawn
     )
 
 

@@ -8,6 +8,7 @@ from vaultmem.base.errors import NotFound
 from vaultmem.memory.desk import Desk
 from vaultmem.memory.ledger import Ledger, ledgers_in, operator_ledgers, required
 from vaultmem.memory.likeness import share_in, wording_id
+from vaultmem.memory.sites.handoffs import scrub
 from vaultmem.notes.entries.entry import TYPED_PREFIX, Entry
 from vaultmem.notes.entries.file import EntryFile
 from vaultmem.notes.entries.tombstones import tombstones_path
@@ -38,7 +39,10 @@ def forget(desk: Desk, id: str, **options: Unpack[WriteOptions]) -> Receipt:
                 change.warnings.append(f"{id} was forgotten before.")
                 break
         else:
-            raise NotFound(f"no entry has the id {id!r}. Searches and lists show each entry's id with --json.")
+            if not (asked_in := scrub(desk, change, lambda entry: entry.id == id, mentioning=id)):
+                raise NotFound(f"no entry has the id {id!r}. Searches and lists show each entry's id with --json.")
+            path = asked_in[0]
+            change.warnings.append(HISTORY_WARNING)
     return change.receipt(path, id)
 
 

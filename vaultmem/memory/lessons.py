@@ -14,7 +14,7 @@ from vaultmem.memory.likeness import says_the_same
 from vaultmem.notes.entries.entry import new_id
 from vaultmem.notes.note import Note, stem_of
 from vaultmem.notes.reader import Reader
-from vaultmem.notes.source import without_surrogates
+from vaultmem.notes.verbatim import as_text, from_text
 from vaultmem.notes.writing.change import Change, Receipt, WriteOptions
 from vaultmem.notes.writing.frontmatter import Value, frontmatter, with_property
 
@@ -26,9 +26,6 @@ ACTIVE, PROPOSED, RETIRED = "active", "proposed", "retired"
 _PART = re.compile(
     r"^(?:#{1,6} +(why|how(?: to apply(?: it)?)?)[:?]? *$|\*\*(why|how(?: to apply)?)(?::\*\*|\*\*:))",
     re.IGNORECASE | re.MULTILINE,
-)
-_STRUCTURE = re.compile(
-    r"^(\\*(?:#{1,6}(?: |$)|\*\*(?:why|how)|```|~~~|(?:-+|=+) *$|<!--|%%))", re.IGNORECASE | re.MULTILINE
 )
 
 
@@ -51,11 +48,6 @@ class LessonList:
     lessons: tuple[Lesson, ...]
 
 
-def as_text(text: str) -> str:
-    """A line that would open a heading, a fence or a comment gets a backslash. `split_lesson` takes it off."""
-    return _STRUCTURE.sub(r"\\\1", without_surrogates(text).replace("\r\n", "\n").strip())
-
-
 def split_lesson(body: str) -> tuple[str, str, str]:
     """The rule, why and how. A note with no rule above its sections has its title for one."""
     first, *rest = _PART.split(body)
@@ -68,7 +60,7 @@ def split_lesson(body: str) -> tuple[str, str, str]:
         parts.get("why", ""),
         parts.get("how", ""),
     )
-    rule, why, how = (_STRUCTURE.sub(lambda found: found[0].removeprefix("\\"), text.strip()) for text in texts)
+    rule, why, how = map(from_text, texts)
     return rule, why, how
 
 

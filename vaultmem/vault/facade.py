@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
 from vaultmem.base.operators import checked_id, checked_name, operator_name
 from vaultmem.base.patience import COMMAND, Patience
-from vaultmem.base.scopes import TEAM, Scopes, person_scope
+from vaultmem.base.scopes import TEAM, Scopes, person_scope, site_scope
 from vaultmem.vault.parts import Store
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from vaultmem.memory.recall import Recall
     from vaultmem.memory.sessions.capture import CaptureReport
     from vaultmem.memory.sessions.originals import Sessions
+    from vaultmem.memory.sites.handoffs import Handoffs
+    from vaultmem.memory.sites.site import Site
     from vaultmem.notes.reader import Reader
     from vaultmem.notes.writing.change import Receipt, WriteOptions
     from vaultmem.notes.writing.editor import Notes
@@ -61,13 +64,15 @@ class Vault:
         operator: str | None = None,
         project: str | None = None,
         scopes: Iterable[str] | None = None,
-        patience: Patience = COMMAND,
+        patience: Patience | None = None,
     ) -> Vault:
         """For doors that serve many callers: the same open vault as another sees it, never with wider scopes."""
         narrowed = Scopes.parse(scopes)
         for name in narrowed.names:
             self.scopes.only(name)
-        return Vault(self.store, operator, project, narrowed if narrowed.names else self.scopes, patience)
+        return Vault(
+            self.store, operator, project, narrowed if narrowed.names else self.scopes, patience or self._patience
+        )
 
     @property
     def path(self) -> Path:
@@ -117,7 +122,26 @@ class Vault:
     def person(self, person: str) -> Person:
         from vaultmem.memory.people.person import Person
 
-        return Person(self.desk(self._scope_of(person)), person)
+        self._scope_of(person)
+        return Person(self.desk(), person)
+
+    def site(self, site: str) -> Site:
+        from vaultmem.memory.sites.site import Site, SiteParts
+
+        parts, scopes = self.store.parts, self.scopes.only(site_scope(checked_id(site, "site")))
+        desk, judge = self.desk(scopes), partial(parts.judge, scopes, self._patience)
+        desk.check_initialised()
+        return Site(
+            desk,
+            site,
+            SiteParts(judge, parts.chat, parts.machine.handoffs.webhook, parts.forgotten_of, self.store.progress),
+        )
+
+    @property
+    def handoffs(self) -> Handoffs:
+        from vaultmem.memory.sites.handoffs import Handoffs
+
+        return Handoffs(self.desk())
 
     def index(self, rebuild: bool = False) -> IndexReport:
         """Bring keywords and vectors up to date. `rebuild` starts the index anew; the vectors are kept."""
@@ -165,7 +189,7 @@ class Vault:
         from vaultmem.sync.state import last_pull
 
         desk = self.desk(self.scopes.only(TEAM))
-        said = [*self.store.parts.warnings, *notices(self.store.parts.tree.within(self.scopes))]
+        said = [*self.store.parts.warnings, *notices(self.desk())]
         return build_context(desk, budget, said, last_pull(self.path))
 
     def recall(

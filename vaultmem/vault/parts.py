@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vaultmem.base import config
 from vaultmem.base.errors import Busy, ModelUnavailable, NotFound
 from vaultmem.base.layout import Layout
+from vaultmem.base.names import file_name
 from vaultmem.base.places import VAULT_FILE, cache_dir, vault_id
 from vaultmem.base.progress import Progress
 from vaultmem.base.scopes import EVERY_SCOPE
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from vaultmem.memory.desk import Desk
     from vaultmem.memory.sessions.cursors import Cursors
     from vaultmem.models.chat import Chat
+    from vaultmem.notes.entries.tombstones import Forgotten
     from vaultmem.notes.writing.change import Push
     from vaultmem.search.judge import Judge
     from vaultmem.search.searcher import Searcher
@@ -61,11 +64,16 @@ class Parts:
         from vaultmem.index.records import Recorder
 
         store, settings = self._store, self.settings
-        cache, name = store.cache, vault_id(store.root)
+        derived, name = store.cache, vault_id(store.root)
         signature = repr((self.layout.initialised, settings.folders, settings.no_recall))
-        index = Index(cache / "indexes" / name, self.tree, Recorder(self.tree, settings.no_recall), signature)
+        index = Index(derived / "indexes" / name, self.tree, Recorder(self.tree, settings.no_recall), signature)
         embeddings = Embeddings(
-            cache / "embeddings" / name, cache / "models", index, settings.model, self.machine.embedding
+            derived / "embeddings" / name,
+            derived / "models",
+            index,
+            settings.model,
+            self.machine.embedding,
+            self.machine.vectors.postgres,
         )
         index.on_built, index.hints = embeddings.sweep, store.hints
         return Engine(index, embeddings)
@@ -102,6 +110,11 @@ class Parts:
         writer = Writer(tree, self.settings, Guard(tree, operator, self._git_ignores), push)
         return Desk(tree, self.settings, writer, Clock(self.settings.timezone), operator, project)
 
+    def forgotten_of(self, person: str) -> Forgotten:
+        from vaultmem.notes.entries.tombstones import Forgotten
+
+        return Forgotten.read(self.tree, f"{self.layout.folders.people}/{file_name(person)}")
+
     def _git_ignores(self, path: str) -> bool:
         from vaultmem.sync.repository import ignored_by_git
 
@@ -111,7 +124,25 @@ class Parts:
         from vaultmem.sync.syncer import sync
 
         self.settings.check_writable()
-        return sync(self._store.root, self.layout, operator, self.machine.sync)
+        self._scrub_handoffs(operator)
+        report = sync(self._store.root, self.layout, operator, self.machine.sync)
+        if not self._scrub_handoffs(operator):
+            return report
+        again = sync(self._store.root, self.layout, operator, self.machine.sync)
+        conflicts = tuple(path for path in report.conflicts + again.conflicts if (self._store.root / path).exists())
+        return replace(
+            again, pulled=report.pulled or again.pulled, conflicts=conflicts, warnings=report.warnings + again.warnings
+        )
+
+    def _scrub_handoffs(self, operator: str) -> bool:
+        """A pull can bring a person's tombstone, or a question that they asked of a clone that had not seen it."""
+        if not (self._store.root / self.layout.folders.handoffs).is_dir():
+            return False
+        from vaultmem.memory.sites.handoffs import is_forgotten, scrub
+
+        desk = self.desk(operator, None, EVERY_SCOPE, lambda: (False, ()))
+        with desk.writer.change() as change:
+            return bool(scrub(desk, change, is_forgotten(desk, cache(self.forgotten_of))))
 
     def close(self) -> None:
         if self._engine:

@@ -9,7 +9,6 @@ from vaultmem.memory.learning.material import Piece, evidence_in, items_in, link
 from vaultmem.memory.lessons import (
     PROPOSED,
     all_lessons,
-    as_text,
     lesson_body,
     new_lesson,
     new_note,
@@ -19,6 +18,7 @@ from vaultmem.memory.lessons import (
 from vaultmem.memory.likeness import says_the_same
 from vaultmem.notes.entries.entry import Entry, inline
 from vaultmem.notes.reader import Reader
+from vaultmem.notes.verbatim import as_text
 from vaultmem.notes.writing.change import Change
 from vaultmem.notes.writing.frontmatter import Value
 

@@ -18,10 +18,10 @@ from vaultmem.memory.learning.material import (
     text_in,
 )
 from vaultmem.memory.learning.proposals import LESSONS_SHAPE, Proposal, lessons_in, propose_lessons
-from vaultmem.memory.lessons import as_text
 from vaultmem.models.chat import Chat
 from vaultmem.notes.entries.entry import Entry, inline, new_id
 from vaultmem.notes.note import Note
+from vaultmem.notes.verbatim import as_text
 from vaultmem.notes.writing.change import Change
 from vaultmem.notes.writing.frontmatter import frontmatter, with_property
 

@@ -10,6 +10,7 @@ from vaultmem.memory.forgetting import bury
 from vaultmem.memory.ledger import Ledger, ledgers_in
 from vaultmem.memory.people.facts import Facts
 from vaultmem.memory.people.messages import MESSAGES, Messages
+from vaultmem.memory.sites.handoffs import asked_by, handoff_notes, scrub
 from vaultmem.notes.entries.entry import Entry
 from vaultmem.notes.entries.tombstones import tombstones_path
 from vaultmem.notes.reader import Reader
@@ -18,6 +19,7 @@ from vaultmem.notes.writing.change import Receipt, WriteOptions
 
 class Person:
     def __init__(self, desk: Desk, person: str) -> None:
+        """The desk has all of the caller's scopes: forgetting reaches hand-offs too."""
         self._desk = desk
         self._person = person
         self.facts = Facts(desk, person)
@@ -28,7 +30,8 @@ class Person:
         desk, ledger = self._desk, Ledger.of_person(self._desk, self._person)
         tombstones, root = tombstones_path(ledger.owner), desk.tree.root
         with desk.writer.change(**options) as change:
-            if not (root / ledger.owner).is_dir():
+            has_asked = any(any(map(asked_by(self._person), known.asks)) for known in handoff_notes(desk))
+            if not (root / ledger.owner).is_dir() and not has_asked:
                 raise NotFound(f"nothing is kept of {self._person!r} on this clone. Check the id, and sync first.")
             entries, is_retry = list(_readable(ledger)), ledger.stored_before(change)
             if not is_retry:
@@ -36,6 +39,9 @@ class Person:
                 bury(desk, ledger, change, {e.id for e in entries if not e.fields.get("derived")}, [], everything=True)
             if not is_retry or not entries:  # A late retry must not remove what they have said since.
                 change.erase(ledger.owner, keep=tombstones)
+                scrub(desk, change, asked_by(self._person))
+            if not desk.tree.scopes.allows("sites"):
+                change.warnings.append("their questions in hand-offs outside your scopes go at the next sync.")
         return change.receipt(tombstones)
 
 

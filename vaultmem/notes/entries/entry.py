@@ -67,7 +67,7 @@ def render(entry: Entry, *, as_section: bool = False) -> str:
     data = _UNSAFE_IN_COMMENT.sub(
         lambda found: f"\\u{ord(found[0]):04x}", json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
     )
-    lead = entry.field_text("role") or (None if as_section else entry.key)
+    lead = entry.field_text("role") or entry.field_text("person") or (None if as_section else entry.key)
     about = (entry.time and entry.time[:16].replace("T", " "), entry.operator, entry.project)
     caption = " · ".join([*([f"**{inline(lead)}**"] if lead else []), *(inline(part) for part in about if part)])
     lines = [f"- {caption or 'typed by hand'} <!-- {data} --> ^{entry.id}"]

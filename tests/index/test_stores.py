@@ -1,0 +1,152 @@
+"""One suite for both vector stores, then what only a shared one can do."""
+
+import os
+import shutil
+import uuid
+
+import numpy as np
+import pytest
+
+import vaultmem
+from tests.models.endpoint_server import EndpointServer, vector_of
+from tests.searching import AT_ENDPOINT, cached, opened
+from tests.support import paths, put, require, run_json, second_clone
+
+NOTES = {f"n{number}.md": f"note {number}" for number in range(30)}
+
+
+@pytest.fixture
+def postgres(monkeypatch):
+    require(os.environ.get("TEST_POSTGRES"), "PostgreSQL with pgvector (TEST_POSTGRES)")
+    import psycopg
+
+    name = f"test_{uuid.uuid4().hex}"
+    url = psycopg.conninfo.make_conninfo(os.environ["TEST_POSTGRES"], dbname=name)
+    with psycopg.connect(os.environ["TEST_POSTGRES"], autocommit=True) as server:
+        server.execute(f"create database {name}")
+        monkeypatch.setenv("VAULTMEM_VECTORS_POSTGRES", url)
+        with psycopg.connect(url, autocommit=True) as database:
+            yield database
+        server.execute(f"drop database {name} with (force)")
+
+
+def table_in(database):
+    return database.execute("select tablename from pg_tables where tablename like 'vaultmem%'").fetchone()[0]
+
+
+class Postgres:
+    def __init__(self, database):
+        self.database = database
+
+    def count(self):
+        return self.database.execute(f"select count(*) from {table_in(self.database)}").fetchone()[0]
+
+    def drop(self):
+        self.database.execute(f"drop table {table_in(self.database)}")
+
+
+class Sqlite:
+    def count(self):
+        import apsw
+
+        return sum(
+            apsw.Connection(str(file)).execute("select count(*) from keys").get for file in cached("embeddings/*/*.db")
+        )
+
+    def drop(self):
+        shutil.rmtree(*cached("embeddings"))
+
+
+@pytest.fixture(params=["sqlite-vec", "pgvector"])
+def store(request, endpoint):
+    return Postgres(request.getfixturevalue("postgres")) if request.param == "pgvector" else Sqlite()
+
+
+def by_meaning(vault, query, **options):
+    result = vault.search(query, mode="vector", **options)
+    assert result.mode == "vector", result.warnings
+    return paths(result)
+
+
+def test_the_nearest_are_the_true_nearest(store, tmp_path):
+    with opened(tmp_path, NOTES | AT_ENDPOINT) as vault:
+        cosines = {
+            path: np.dot(vector_of(f"{path[:-3]}\n{text}", 64), vector_of("query", 64))
+            / np.linalg.norm(vector_of(f"{path[:-3]}\n{text}", 64))
+            for path, text in NOTES.items()
+        }
+        assert by_meaning(vault, "query") == sorted(cosines, key=cosines.get, reverse=True)[:10]
+
+
+def test_a_narrow_filter_returns_all_its_matches(store, tmp_path):
+    many = {"many.md": "".join(f"# h{number}\nfiller {number}\n" for number in range(1500))}
+    with opened(tmp_path, many | {f"few/{name}.md": name for name in "abc"} | AT_ENDPOINT) as vault:
+        vault.index()
+        assert sorted(by_meaning(vault, "filler", folder="few")) == ["few/a.md", "few/b.md", "few/c.md"]
+        assert len(by_meaning(vault, "filler", limit=1000)) == 1000
+
+
+def test_it_is_derived_and_embeds_nothing_twice(store, tmp_path):
+    with opened(tmp_path, NOTES | AT_ENDPOINT) as vault:
+        assert (vault.index().embedded, vault.index(rebuild=True).embedded) == (30, 0)
+        before = by_meaning(vault, "query")
+        store.drop()
+        assert (by_meaning(vault, "query"), store.count()) == (before, 30)
+
+
+def test_forgetting_reaches_it(store, root):
+    with opened(root, AT_ENDPOINT) as vault:
+        vault.person("p").facts.set("Plays the xylophone.")
+        before = vault.index().passages
+        vault.person("p").forget()
+        vault.search("anything", mode="keyword")
+        assert store.count() == before - 1
+
+
+def test_a_second_clone_embeds_nothing_and_gets_only_its_own_passages(postgres, endpoint, root):
+    with opened(root, NOTES | AT_ENDPOINT) as vault, vaultmem.open_vault(second_clone(root)) as other:
+        vault.index()
+        endpoint.requests.clear()
+        assert (other.index().embedded, endpoint.requests, cached("embeddings/*/*.db")) == (0, [], [])
+        put(root, {"ahead.md": "".join(f"# h{number}\nahead {number}\n" for number in range(400))})
+        (other.path / "n0.md").unlink()
+        vault.index(), other.index(rebuild=True)
+        own = by_meaning(other, "ahead", limit=100)
+        assert {path for path in own if path[0] in "an"} == NOTES.keys() - {"n0.md"}
+        assert vault.index().embedded == 0
+    assert "hnsw" in str(
+        postgres.execute("select indexdef from pg_indexes where tablename like 'vaultmem%'").fetchall()
+    )
+
+
+@pytest.mark.parametrize(("width", "mode"), [(3072, "hybrid"), (4096, "keyword")])
+def test_a_width_that_hnsw_cannot_index_is_refused_with_the_cure(postgres, tmp_path, monkeypatch, width, mode):
+    with EndpointServer(width=width) as server:
+        monkeypatch.setenv("VAULTMEM_EMBEDDING_URL", server.url)
+        with opened(tmp_path, {"a.md": "a", "vaultmem.toml": '[model]\nprovider = "openai"\nname = "wide"'}) as vault:
+            result = vault.search("a")
+    assert (result.mode, "model.dimensions" in str(result.warnings), paths(result)) == (
+        mode,
+        mode == "keyword",
+        ["a.md"],
+    )
+
+
+def test_a_restart_is_survived(postgres, endpoint, tmp_path):
+    with opened(tmp_path, NOTES | AT_ENDPOINT) as vault:
+        before = by_meaning(vault, "query")
+        others = "datname = current_database() and pid <> pg_backend_pid()"
+        postgres.execute(f"select pg_terminate_backend(pid, 5000) from pg_stat_activity where {others}")
+        assert by_meaning(vault, "query") == before
+
+
+def test_with_the_database_down_search_says_keyword(endpoint, tmp_path, monkeypatch):
+    monkeypatch.setenv("VAULTMEM_VECTORS_POSTGRES", f"host={tmp_path} password=hunter22")
+    put(tmp_path, NOTES | AT_ENDPOINT)
+    for command in (["search", "note"], ["status"]):
+        result = run_json(*command, "--vault", tmp_path)
+        assert (result["mode"], "vector database" in result["warnings"][0], "hunter22" in str(result)) == (
+            "keyword",
+            True,
+            False,
+        )

@@ -1,0 +1,160 @@
+"""The routes: one for each operation of the facade, MCP, and health."""
+
+import inspect
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Body, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+from mcp.server.transport_security import TransportSecuritySettings
+from pydantic import ConfigDict, create_model
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from vaultmem.agents.operations import OPERATIONS, Operation
+from vaultmem.agents.tools import build_server
+from vaultmem.base import errors
+from vaultmem.base.patience import HOOK, WARM
+from vaultmem.base.version import __version__
+from vaultmem.server.gate import GRANT, HEALTH, Gate, as_json, refusal
+from vaultmem.server.tokens import Grant, Tokens
+from vaultmem.sync.backlog import backlog
+from vaultmem.sync.state import last_problem
+from vaultmem.vault import Vault
+
+# `session_show` would read the server's own transcripts.
+SERVED = tuple(operation for operation in OPERATIONS if operation.name != "session_show")
+_STATUSES = {
+    errors.InvalidInput: 400,
+    errors.NotFound: 404,
+    errors.NoteChanged: 409,
+    errors.Refused: 403,
+    errors.UnreadableNote: 422,
+}
+_HEALTH_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Health:
+    ok: bool
+    """Search is hybrid, and the last sync did not fail."""
+    mode: str
+    uncommitted: int
+    unpushed: int
+    unsynced_since: str | None
+
+
+@dataclass(frozen=True)
+class Problem:
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    error: Problem
+
+
+def route_of(operation: Operation) -> str:
+    return "/v1/" + operation.name.replace("_", "/")
+
+
+def build_app(vault: Vault, hosts: Iterable[str] = ()) -> ASGIApp:
+    settings = vault.store.parts.machine.server
+
+    def vault_for(operation: Operation, request: Any, project: str | None = None) -> Vault:
+        grant: Grant = request.scope[GRANT]
+        if grant.read_only and operation.effect != "reads":
+            raise errors.Refused("this token is read-only. Ask for one that may write.")
+        return vault.view(grant.operator, project, grant.scopes, WARM)
+
+    tools = build_server(vault_for, SERVED)
+    over_http = tools.streamable_http_app(
+        json_response=True,
+        stateless_http=True,
+        max_request_body_size=settings.body_bytes,
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),  # The gate does that.
+    )
+    app = FastAPI(
+        title="vaultmem",
+        version=__version__,
+        docs_url=None,
+        redoc_url=None,
+        lifespan=lambda _: tools.session_manager.run(),
+    )
+    app.add_route("/mcp", over_http, ["POST"], include_in_schema=False)  # type: ignore[arg-type]
+    app.get(HEALTH, response_model=Health, operation_id="health")(_health(vault))
+    for operation in SERVED:
+        app.post(
+            route_of(operation),
+            operation_id=operation.name,
+            summary=operation.name.replace("_", " "),
+            description=operation.description,
+            response_model=operation.result_type,
+            responses={"4XX": {"model": Failure}, 503: {"model": Failure}},
+            dependencies=[Depends(HTTPBearer())],
+        )(_endpoint(operation, vault_for))
+    for kind in (errors.VaultError, OSError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _failure)
+    return Gate(app, Tokens(vault.path), settings, (*settings.hosts, *hosts))
+
+
+def _endpoint(
+    operation: Operation, vault_for: Callable[[Operation, Request, str | None], Vault]
+) -> Callable[..., Response]:
+    fields: dict[str, Any] = {
+        p.name: (p.annotation, ... if p.default is inspect.Parameter.empty else p.default) for p in operation.parameters
+    }
+    name = operation.name.title().replace("_", "") + "Arguments"
+    model = create_model(
+        name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), project=(str | None, None), **fields
+    )
+
+    def endpoint(request: Request, body: Any = None) -> Response:
+        if body is None and any(field.is_required() for field in model.model_fields.values()):
+            raise errors.InvalidInput("the arguments are missing. Send them as a JSON object.")
+        arguments = dict(body or model())
+        return as_json(operation.call(vault_for(operation, request, arguments.pop("project")), arguments))
+
+    endpoint.__annotations__["body"] = Annotated[model, Body()]
+    return endpoint
+
+
+def _health(vault: Vault) -> Callable[[], Health]:
+    """It needs no token, so it names nothing, and is worked out at most once a second."""
+    lock = threading.Lock()
+    known: dict[float, Health] = {}
+
+    def health() -> Health:
+        """The mode in which a search really runs, and the work that is not on the remote yet."""
+        with lock:
+            if time.monotonic() - max(known, default=-_HEALTH_SECONDS) >= _HEALTH_SECONDS:
+                mode, behind = vault.view(patience=HOOK).search("health", limit=1).mode, backlog(vault.path)
+                since = behind.oldest.isoformat(timespec="seconds") if behind.oldest else None
+                known.clear()
+                known[time.monotonic()] = Health(
+                    mode == "hybrid" and not last_problem(vault.path), mode, behind.uncommitted, behind.unpushed, since
+                )
+            return known[max(known)]
+
+    return health
+
+
+def _failure(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        problems = (
+            f"{'.'.join(map(str, problem['loc'][1:])) or 'body'}: {problem['msg']}" for problem in error.errors()[:5]
+        )
+        return refusal(422, errors.InvalidInput.code, f"{'; '.join(problems)}. See /openapi.json.")
+    if isinstance(error, HTTPException):
+        return refusal(
+            error.status_code, "bad_request", f"{error.detail}. See /openapi.json.", dict(error.headers or {})
+        )
+    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
+    if (status == 503 and not request.scope.get(GRANT)) or not isinstance(error, errors.VaultError):
+        return refusal(503, errors.StorageFailed.code, "the server cannot use its vault. Run `vaultmem doctor` there.")
+    return refusal(status, error.code, str(error))

@@ -1,0 +1,110 @@
+"""What every request passes first, on every route: Host, Origin, the token, the rate and the size."""
+
+import json
+import math
+import time
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from vaultmem.base.errors import InvalidSettings
+from vaultmem.base.settings import ServerSettings
+from vaultmem.server.tokens import Tokens
+
+HEALTH = "/health"
+GRANT = "vaultmem.grant"
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_MOST_CALLERS = 10_000
+
+
+def as_json(body: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(json.dumps(body, default=vars), status, headers, "application/json")
+
+
+def refusal(status: int, code: str, message: str, headers: dict[str, str] | None = None) -> Response:
+    return as_json({"error": {"code": code, "message": message}}, status, headers)
+
+
+class Rates:
+    """A bucket for each caller, which holds a minute's requests and refills steadily."""
+
+    def __init__(self, a_minute: int) -> None:
+        self._size = a_minute
+        self._buckets: dict[str, tuple[float, float]] = {}
+
+    def wait_for(self, caller: str) -> int:
+        """0 if the request may go ahead, else the seconds until one may."""
+        now = time.monotonic()
+        level, then = self._buckets.pop(caller, (self._size, now))
+        level = min(level + (now - then) * self._size / 60, self._size)
+        self._buckets[caller] = (level - 1 if level >= 1 else level, now)
+        if len(self._buckets) > _MOST_CALLERS:
+            del self._buckets[next(iter(self._buckets))]
+        return 0 if level >= 1 else math.ceil((1 - level) * 60 / self._size)
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, tokens: Tokens, settings: ServerSettings, hosts: Iterable[str]) -> None:
+        self._app = app
+        self._tokens = tokens
+        self._settings = settings
+        self._hosts = {_host_name(host) or host for host in (*LOOPBACK, *hosts)}
+        self._rates = Rates(settings.requests_a_minute)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        if refused := self._check(scope, Headers(scope=scope)):
+            return await refused(scope, receive, send)
+        body, more = bytearray(), True
+        while more and len(body) <= self._settings.body_bytes:  # A chunked body states no length.
+            message = await receive()
+            body += message.get("body", b"")
+            more = message.get("more_body", False)
+        if len(body) > self._settings.body_bytes:
+            return await self._too_large()(scope, receive, send)
+        unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        return await self._app(scope, replay, send)
+
+    def _check(self, scope: Scope, headers: Headers) -> Response | None:
+        host, origin = headers.get("host", ""), headers.get("origin")
+        if _host_name(host) not in self._hosts:
+            return refusal(421, "wrong_host", "this server does not answer to that Host. Add it to server.hosts.")
+        if origin is not None and origin not in (f"http://{host}", f"https://{host}", *self._settings.origins):
+            return refusal(403, "wrong_origin", "requests from that Origin are refused. Add it to server.origins.")
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        try:
+            grant = scope[GRANT] = self._tokens.grant_for(token.strip()) if scheme.lower() == "bearer" else None
+        except InvalidSettings:
+            return refusal(
+                503, InvalidSettings.code, "the server cannot read its tokens. Run `vaultmem token list` there."
+            )
+        if wait := self._rates.wait_for(f"token {grant.name}" if grant else str((scope.get("client") or [""])[0])):
+            limit = self._settings.requests_a_minute
+            return refusal(
+                429, "too_many_requests", f"the limit is {limit} requests a minute. Wait.", {"Retry-After": str(wait)}
+            )
+        if not grant and scope["path"] != HEALTH:
+            cure = "send `Authorization: Bearer TOKEN`, with a token from `vaultmem token add`."
+            return refusal(401, "unauthorised", cure, {"WWW-Authenticate": "Bearer"})
+        length = headers.get("content-length", "0")
+        return self._too_large() if length.isdecimal() and int(length) > self._settings.body_bytes else None
+
+    def _too_large(self) -> Response:
+        return refusal(
+            413, "too_large", f"the limit for a body is {self._settings.body_bytes:,} bytes. Send less at once."
+        )
+
+
+def _host_name(host: str) -> str | None:
+    try:
+        return None if "@" in host else urlsplit(f"//{host}").hostname
+    except ValueError:
+        return None

@@ -1,0 +1,93 @@
+"""Bearer tokens. Only their hashes are kept, in the machine's settings folder: never in the vault."""
+
+import hashlib
+import hmac
+import json
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from vaultmem.base.disk import replace_file
+from vaultmem.base.errors import InvalidSettings, NotFound, Refused
+from vaultmem.base.locks import locked
+from vaultmem.base.operators import checked_name
+from vaultmem.base.places import config_dir, vault_id
+from vaultmem.base.scopes import TEAM, Scopes
+
+
+@dataclass(frozen=True)
+class Grant:
+    name: str
+    operator: str
+    scopes: Sequence[str]
+    read_only: bool
+    created: str
+
+
+@dataclass(frozen=True)
+class NewToken(Grant):
+    token: str
+
+
+@dataclass(frozen=True)
+class GrantList:
+    tokens: tuple[Grant, ...]
+
+
+class Tokens:
+    def __init__(self, root: Path) -> None:
+        self._file = config_dir() / "tokens" / f"{vault_id(root)}.json"
+
+    def add(self, name: str, operator: str | None, scopes: Sequence[str] | None, read_only: bool) -> NewToken:
+        Scopes.parse(scopes)
+        name, token = checked_name(name, "token"), f"vmt_{secrets.token_urlsafe(32)}"
+        grant = Grant(
+            name,
+            checked_name(operator or name, "operator"),
+            tuple(scopes or [TEAM]),
+            read_only,
+            f"{datetime.now(UTC):%Y-%m-%d}",
+        )
+        self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with locked(self._file.parent):
+            grants = self._load()
+            if any(known.name == name for known in grants.values()):
+                raise Refused(f"a token is called {name!r} already. Choose another name, or revoke that one.")
+            self._save(grants | {_hash(token): grant})
+        return NewToken(**vars(grant), token=token)
+
+    def list(self) -> GrantList:
+        return GrantList(tuple(self._load().values()))
+
+    def revoke(self, name: str) -> GrantList:
+        """Gives the one that was revoked."""
+        if not (gone := tuple(grant for grant in self._load().values() if grant.name == name)):
+            raise NotFound(f"no token is called {name!r}. `vaultmem token list` gives their names.")
+        with locked(self._file.parent):
+            self._save({digest: grant for digest, grant in self._load().items() if grant.name != name})
+        return GrantList(gone)
+
+    def grant_for(self, token: str) -> Grant | None:
+        """The file is read each time, so that revoking takes effect at once."""
+        given = _hash(token)
+        return next((grant for digest, grant in self._load().items() if hmac.compare_digest(digest, given)), None)
+
+    def _load(self) -> dict[str, Grant]:
+        try:
+            return {digest: Grant(**fields) for digest, fields in json.loads(self._file.read_bytes()).items()}
+        except FileNotFoundError:
+            return {}
+        except (OSError, ValueError, TypeError, AttributeError):
+            raise InvalidSettings(f"{self._file} cannot be read. Delete it, and add the tokens again.") from None
+
+    def _save(self, grants: dict[str, Grant]) -> None:
+        replace_file(
+            self._file, json.dumps({digest: asdict(g) for digest, g in grants.items()}, indent=1).encode(), mode=0o600
+        )
+
+
+def _hash(token: str) -> str:
+    """A token is 256 random bits, so a fast hash is enough."""
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
