@@ -1,0 +1,25 @@
+"""What `doctor` and `lint` report."""
+
+from dataclasses import dataclass
+
+OK, WARN, FAIL = "ok", "warn", "fail"
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    state: str
+    """`ok`, `warn` or `fail`."""
+    detail: str
+    fix: str = ""
+    path: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    checks: tuple[Check, ...]
+
+    @property
+    def failed(self) -> bool:
+        return any(check.state == FAIL for check in self.checks)
