@@ -12,7 +12,7 @@ from pathlib import Path
 from vaultmem.base import limits
 from vaultmem.base.errors import Busy, Refused, StorageFailed
 from vaultmem.sync.clone import Clone
-from vaultmem.sync.lines import count_conflicts
+from vaultmem.sync.markers import count_conflicts
 from vaultmem.sync.merger import Merge, common_base
 from vaultmem.sync.objects import Files, assign, differing
 from vaultmem.sync.rules import Rules

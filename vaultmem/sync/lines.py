@@ -1,13 +1,10 @@
-"""Merging a text by line, and telling conflict markers from text that only shows them."""
+"""Merging a text by line."""
 
-import re
 from difflib import SequenceMatcher
 
 from vaultmem.sync.objects import Objects
 
 _MOST_LINES_TO_COMPARE = 3000  # difflib is quadratic.
-_FENCE = re.compile(rb" {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)")
-_MARKERS = (re.compile(rb"<{7}(?: |$)"), re.compile(rb"={7}$"), re.compile(rb">{7}(?: |$)"))
 
 
 def merge_lines(objects: Objects, base: bytes, ours: bytes, theirs: bytes, *, union: bool = False) -> bytes | None:
@@ -38,19 +35,3 @@ def _merge_neighbours(base: bytes, *sides: bytes) -> bytes | None:
             return None
         merged, last_start, last_end = merged + text, start, end
     return merged + b"".join(before[last_end:])
-
-
-def count_conflicts(data: bytes) -> int:
-    """Whole sets of markers at the left margin, outside code fences."""
-    if b"<<<<<<<" not in data or b"\0" in data:
-        return 0
-    markers, fence = 0, b""
-    for line in data.removeprefix(b"\xef\xbb\xbf").splitlines():
-        if not fence and _MARKERS[markers % 3].match(line):
-            markers += 1
-        elif markers % 3 == 0 and (found := _FENCE.match(line)):
-            if not fence:
-                fence = found[1]
-            elif found[1].startswith(fence) and not found[2].strip():
-                fence = b""
-    return markers // 3
