@@ -146,6 +146,18 @@ class Catalog:
     def has_tombstones(self) -> bool:
         return bool(self._rows("select 1 from notes where cast(path as text) like ? limit 1", f"%/{TOMBSTONES}"))
 
+    def contents(self, scopes: Scopes) -> list[tuple[str, int, str | None]]:
+        """Each note's path, its number of entries (1 if it is plain), and its newest date."""
+        columns = "passages.path, max(count(distinct entry), 1), max(date)"
+        return self._rows(
+            f"select {columns} from passages {_WITH_NOTE} where {_IN_SCOPES} group by notes.id", _listed(scopes)
+        )
+
+    def sample(self, size: int) -> dict[int, Passage]:
+        """Random passages that have a vector, or should have."""
+        sql = "select id from passages where id not in (select id from wanted) and text != '' order by random() limit ?"
+        return self.passages(id for (id,) in self._rows(sql, size))
+
     def totals(self, scopes: Scopes) -> tuple[int, int]:
         """How many notes and passages there are."""
         sql = f"select count(*), total(passages) from notes where skipped is null and {_IN_SCOPES}"

@@ -178,6 +178,22 @@ class Embeddings:
                 found = holders(store.nearest(query, depth, among=passages.keys(selection)))
         return dict(sorted(found.items(), key=lambda item: (-item[1], item[0]))[:depth])
 
+    def audit(self, generation: Generation, embedder: Embedder) -> int:
+        """Ask the store about every passage, and say how many it has lost."""
+        before = self.missing(generation, embedder, Scopes())
+        generation.catalog.want_all()
+        return self.missing(generation, embedder, Scopes()) - before
+
+    def agreement(self, embedder: Embedder, key: int, vector: "Vector") -> float:
+        """The cosine of a fresh vector with the one that is stored. Call it under the index's lock."""
+        with self._store(embedder) as store:
+            return store.nearest(vector, 1, among=[key]).get(key, 0.0)
+
+    def discard(self, generation: Generation, embedder: Embedder) -> None:
+        with self._store(embedder) as store:
+            store.sweep([])
+        generation.catalog.want_all()
+
     def sweep(self, generation: Generation) -> None:
         """Erase every vector whose text is not in this complete index. It needs no model."""
         for file in self._folder.glob("*.db"):
