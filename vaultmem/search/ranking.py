@@ -34,6 +34,8 @@ class Ranking:
     """The IDF of each term of the query."""
     cosines: list[float]
     """Of the nearest passages, highest first."""
+    size: int
+    """Among how many passages the rarity was judged."""
 
 
 def rank(
@@ -66,7 +68,7 @@ def rank(
     ]
     ranked.sort(key=lambda found: (found.passage.path, found.passage.start_line))
     ranked.sort(key=lambda found: (found.score, found.passage.date or ""), reverse=True)
-    return Ranking(ranked[:limit], rarity, list(cosines.values()))
+    return Ranking(ranked[:limit], rarity, list(cosines.values()), generation.passages.count(among))
 
 
 def coverage(passage: Passage, rarity: Mapping[str, float]) -> float:

@@ -3,6 +3,7 @@
 They are the share of the query's IDF that it holds, its cosine, and that cosine's lead over ranks 6 to 20.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
@@ -14,6 +15,8 @@ from vaultmem.search.ranking import Ranked, Ranking, coverage
 _BACKGROUND = slice(5, 20)
 _USUAL_BACKGROUND = 0.17
 """Stands in for the ranks that a small collection lacks."""
+_USUAL_SIZE = 100
+"""Among fewer passages, IDF makes every word that occurs at all look common. So it is taken as if among this many."""
 _LEAST_COVERAGE = 0.25
 """A question in other words, or in another language, has none. Its meaning must then be very close."""
 _UNRELATED = (
@@ -64,8 +67,10 @@ def with_relevance(ranking: Ranking, unrelated: float, mode: str) -> Iterator[tu
     behind = [scaled(cosine) for cosine in ranking.cosines[_BACKGROUND]]
     ranks = _BACKGROUND.stop - _BACKGROUND.start
     background = (sum(behind) + _USUAL_BACKGROUND * (ranks - len(behind))) / ranks
+    padding = math.log(max((_USUAL_SIZE + 1) / (ranking.size + 1), 1))
+    rarity = {term: idf + padding for term, idf in ranking.rarity.items()}
     for ranked in ranking.best:
-        words = coverage(ranked.passage, ranking.rarity)
+        words = coverage(ranked.passage, rarity)
         if ranked.cosine is None and (mode != "hybrid" or not ranking.cosines):
             yield ranked, 0.35 + 0.3 * words  # By words alone, only a nearly full match is sure.
         else:
