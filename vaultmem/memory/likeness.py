@@ -1,8 +1,10 @@
 """Whether two short texts say the same, judged by their words alone, so that a write needs no model."""
 
 import re
-from collections.abc import Iterable
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, reduce
+from operator import and_
 from typing import NamedTuple
 
 from vaultmem.base.names import fold
@@ -56,6 +58,26 @@ def says_the_same(one: str, other: str) -> bool:
     if not set(shorter) <= set(longer) or any(word.isdigit() for word in set(longer) - set(shorter)):
         return False
     return _is_one_rotation([longer.index(word) for word in shorter])
+
+
+def repeats(texts: Sequence[str], may_pair: Callable[[int, int], bool]) -> Iterator[tuple[int, int]]:
+    """The place of each text that another says too, and that other's place. Of two alike, each names the other.
+
+    Only texts that hold all of its words are compared with it. They are found through one bit for each text.
+    """
+    wordings = [_wording(text) for text in texts]
+    holding: dict[str, int] = defaultdict(int)
+    for at, wording in enumerate(wordings):
+        for word in wording.words:
+            holding[word] |= 1 << at
+    for at, wording in enumerate(wordings):
+        others = reduce(and_, (holding[word] for word in wording.words)) ^ (1 << at)
+        while others:
+            other = (others & -others).bit_length() - 1
+            if may_pair(at, other) and says_the_same(texts[at], texts[other]):
+                yield at, other
+                break
+            others &= others - 1
 
 
 def _is_one_rotation(places: Iterable[int]) -> bool:

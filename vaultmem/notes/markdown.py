@@ -95,6 +95,15 @@ class Markdown:
         return "".join(pieces) + self._text[done:]
 
     @cached_property
+    def _comment_marks(self) -> list[int]:
+        marks = [found.start() for found in re.finditer(r"(?<!\\)%%", self._prose) if found.start() >= self._body_start]
+        return marks[: len(marks) // 2 * 2]
+
+    def is_in_comment(self, offset: int) -> bool:
+        """Whether it stands between `%%` and `%%`, where no reader sees it."""
+        return bisect_right(self._comment_marks, offset) % 2 == 1
+
+    @cached_property
     def headings(self) -> list[Heading]:
         return [
             Heading(

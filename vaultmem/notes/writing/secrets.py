@@ -40,6 +40,8 @@ _ASSIGNED = re.compile(
         (?: (?P<quote>["'`]) (?P<quoted>[^\n]{1,500}?) (?P=quote) | (?P<bare>[^\s"'`]+) )""",
     re.VERBOSE | re.IGNORECASE,
 )
+_NAME_PARTS = ("pass", "pwd", "contrase", "secret", "token", "credent", "key")
+"""Each name in `_ASSIGNED` holds one of these. Most texts hold none, and are spared that slow search."""
 _PLACEHOLDER = re.compile(
     r"(?i)[$%<{\[(].*|\W+|x+|true|false|null|none|yes|no|str|string|required|(?:os|process|self|settings|config|env)\..*"
     r"|[a-z_.]+\([a-z_]*|[a-z]+://.*|~?\.?/[\w./-]*"
@@ -64,6 +66,11 @@ def find_secrets(text: str) -> list[Secret]:
     return found
 
 
+def unmasked_secrets(text: str) -> list[Secret]:
+    """Without what `masked` leaves behind, which can look like a value again: `--token pwd:(masked)`."""
+    return [secret for secret in find_secrets(text) if MASK not in text[secret.start : secret.end + 1]]
+
+
 def _candidates(text: str) -> Iterator[Secret]:
     yield from (Secret(*match.span(), "private key") for match in _PRIVATE_KEY.finditer(text))
     yield from (Secret(*match.span(), "token") for match in _TOKEN.finditer(text))
@@ -71,7 +78,8 @@ def _candidates(text: str) -> Iterator[Secret]:
     for match in _IN_URL.finditer(text):
         if not _PLACEHOLDER.fullmatch(match[1]):
             yield Secret(*match.span(1), "password in a URL")
-    at = 0
+    folded = text.casefold()
+    at = 0 if any(part in folded for part in _NAME_PARTS) else len(text)
     while assigned := _ASSIGNED.search(text, at):
         secret = _assigned_secret(assigned, text)
         yield from filter(None, [secret])
