@@ -1,5 +1,6 @@
 """Three-way merging of a file of entries, entry by entry. It always succeeds and loses no text."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -30,7 +31,16 @@ def merge_entries(
             merged.blocks += _both(merged, *changed)
         elif changed or len(versions) == 2 or (one_is_gone and not versions[0].entry):
             merged.blocks.append((changed or versions)[0])
+    merged.blocks[1:] = map(_apart, merged.blocks, merged.blocks[1:])
     return merged.encode() if merged.entries or not one_is_gone else None
+
+
+def _apart(above: Block, block: Block) -> Block:
+    """An indented or quoted line that opened its file needs a bullet below another block, or it would join that one."""
+    if not block.entry or not re.match(r"\s|>", block.raw) or (not above.entry and above.raw.count("---") > 1):
+        return block
+    text = block.raw.lstrip()
+    return block._replace(raw=text if re.match(r"(?:[-*+]|\d+[.)])[ \t]", text) else f"- {text}")
 
 
 def _named(file: EntryFile) -> dict[Name, Block]:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import yaml
 
 from vaultmem.base.errors import Refused
+from vaultmem.base.names import nfc
 from vaultmem.notes.note import Note
 from vaultmem.notes.source import Splice
 
@@ -52,7 +53,12 @@ def with_property(note: Note, name: str, value: Value) -> bytes:
         (known for known in (name, *note.properties) if known in note.properties and known.lower() == name.lower()),
         name,
     )
-    data = note.source.spliced(_splice(note, name, as_yaml(value))).encode()
+    try:
+        data = note.source.spliced(_splice(note, name, as_yaml(value))).encode()
+    except yaml.YAMLError:
+        raise Refused(
+            f"the frontmatter of {note.path} is too unusual to set {name}. Use `vaultmem note edit`."
+        ) from None
     after = Note(note.path, data)
     if name not in after.properties or {**after.properties, name: None} != {**note.properties, name: None}:
         raise Refused(
@@ -81,9 +87,10 @@ def _value_spans(block: str) -> dict[str, tuple[int, int]]:
     """From after each top-level colon to the value's last character, so that a comment behind it stays."""
     spans: dict[str, tuple[int, int]] = {}
     depth, name, start, end = 0, None, 0, 0
-    for event in yaml.parse(block, Loader=yaml.BaseLoader):
+    # This parser, whose offsets count characters, stumbles over tabs that the one for reading accepts.
+    for event in yaml.parse(block.replace("\t", " "), Loader=yaml.BaseLoader):
         if depth == 1 and name is None and isinstance(event, yaml.ScalarEvent) and event.end_mark:
-            name = event.value
+            name = nfc(event.value)
             start = end = block.find(":", event.end_mark.index) + 1
             continue
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
