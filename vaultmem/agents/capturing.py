@@ -6,7 +6,8 @@ from pathlib import Path
 
 from vaultmem.base.errors import UnreadableNote
 from vaultmem.memory.client_memory import memory_folders_of
-from vaultmem.memory.sessions.capture import EXCLUDED, NO_CONVERSATION, is_excluded
+from vaultmem.memory.projects import is_excluded
+from vaultmem.memory.sessions.capture import EXCLUDED, NO_CONVERSATION
 from vaultmem.vault import Vault
 from vaultmem.watcher.control import spawn
 

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from vaultmem.base.errors import InvalidInput, VaultError
 from vaultmem.base.places import INSIDE_CHAT
-from vaultmem.health.hook_record import HookRecord
+from vaultmem.health.records import HookRecord
 from vaultmem.memory.projects import working_project
 from vaultmem.watcher.client import ask
 

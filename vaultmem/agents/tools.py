@@ -44,10 +44,14 @@ _CALL = inspect.Parameter("call", inspect.Parameter.KEYWORD_ONLY, annotation=Con
 _PROJECT_ONLY = inspect.Parameter("only_this_project", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=bool)
 
 
+def is_tool(operation: Operation) -> bool:
+    return operation.name not in _NOT_TOOLS
+
+
 def build_server(vault_for: VaultFor, operations: Iterable[Operation]) -> MCPServer:
     server = MCPServer("vaultmem", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
     for operation in operations:
-        if operation.name not in _NOT_TOOLS:
+        if is_tool(operation):
             hints = ToolAnnotations(
                 read_only_hint=operation.effect == "reads",
                 destructive_hint=operation.effect == "destroys",

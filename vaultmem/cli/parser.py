@@ -22,7 +22,10 @@ MODULES = {
     "serving": ("serve", "token"),
     "agents": ("connect", "hook", "mcp"),
     "watching": ("watch",),
-    "upkeep": ("init", "sync", "index", "status", "config"),
+    "upkeep": ("init", "sync", "index", "config"),
+    "health": ("status", "doctor"),
+    "linting": ("lint",),
+    "completion": ("completion",),
 }
 
 COMMON = (

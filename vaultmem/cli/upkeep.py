@@ -1,4 +1,4 @@
-"""init, sync, index, status and config."""
+"""init, sync, index and config."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
     from vaultmem.base.configure import SettingList
     from vaultmem.base.results import IndexReport
-    from vaultmem.health.status import Status
     from vaultmem.memory.founding import InitReport
     from vaultmem.sync.syncer import SyncReport
 
@@ -56,18 +55,6 @@ def _show_index(report: IndexReport, call: Call) -> str:
         f"{report.changed:,} changed, {report.removed:,} removed, {report.embedded:,} embedded"
     )
     return "\n".join([*(printable(f"skipped {note.path}: {note.reason}") for note in report.skipped), summary])
-
-
-def _show_status(status: Status, call: Call) -> str:
-    index = f"{counted(status.notes, 'note')}, {counted(status.passages, 'passage')}, {status.vectors:,} with a vector"
-    return table(
-        [
-            ("vault", status.path),
-            ("index", index + (f", {status.skipped:,} skipped" if status.skipped else "")),
-            ("search", status.mode),
-            ("model", f"{status.model} ({status.runtime or 'not ready'})"),
-        ]
-    )
 
 
 def _vault_if_any(call: Call) -> Path | None:
@@ -117,13 +104,6 @@ COMMANDS = [
         example="index",
         run=lambda call: call.vault.index(call.rebuild),
         show=_show_index,
-    ),
-    Command(
-        "status",
-        "Show the state of the memory",
-        example="status",
-        run=lambda call: call.vault.status(),
-        show=_show_status,
     ),
     Command(
         "config show",

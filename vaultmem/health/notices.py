@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from vaultmem.base.scopes import TEAM
-from vaultmem.health.hook_record import HookRecord
+from vaultmem.health.records import DoctorRecord, HookRecord
 from vaultmem.memory.desk import Desk
 from vaultmem.sync.state import is_conflict_copy, last_problem
 
@@ -13,6 +13,8 @@ def notices(desk: Desk) -> Iterator[str]:
     tree = desk.tree
     for event, (_, why) in HookRecord(tree.root).failures().items():
         yield f"Memory is not working: the {event} hook failed ({why}). Tell the user to run `vaultmem doctor`."
+    if failed := DoctorRecord(tree.root).failures():
+        yield f"Memory is not working in full. `vaultmem doctor` failed {failed}. Tell the user to run it."
     if problem := last_problem(tree.root):
         names_others = any(f"{folder}/" in problem for folder in desk.layout.private_folders)
         yield (

@@ -13,11 +13,12 @@ from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.results import Skipped
 from vaultmem.memory.desk import Desk
 from vaultmem.memory.lessons import Lesson, all_lessons, lesson_body, new_lesson, split_lesson, twin_of
-from vaultmem.memory.projects import project_of, repository_of
+from vaultmem.memory.projects import is_excluded, project_of, repository_of
 from vaultmem.notes.entries.entry import new_id
 from vaultmem.notes.note import Note
 from vaultmem.notes.writing.change import Change, WriteOptions
 from vaultmem.notes.writing.frontmatter import with_property
+from vaultmem.notes.writing.secrets import masked
 
 RETENTION_DAYS = 365
 """How long the client should keep its transcripts."""
@@ -58,6 +59,11 @@ def client_settings() -> dict[str, object]:
     return {}
 
 
+def client_slug(folder: Path) -> str:
+    """The name of the client's folder for work in this one."""
+    return re.sub("[^A-Za-z0-9]", "-", str(folder))
+
+
 def retention_days() -> int:
     days = client_settings().get("cleanupPeriodDays")
     return days if isinstance(days, int) else 30
@@ -71,7 +77,7 @@ def memory_folders_of(transcript: str, folder: str) -> list[Path]:
         beside = Path(transcript).parent
         places += [
             beside / "memory",
-            beside.parent / re.sub("[^A-Za-z0-9]", "-", str(repository_of(folder))) / "memory",
+            beside.parent / client_slug(repository_of(folder)) / "memory",
         ]
     return [place for place in dict.fromkeys(places) if place.is_dir()]
 
@@ -126,6 +132,14 @@ def _project_of_folder(memory: Path) -> str | None:
             if found := re.search(rb'"cwd": ?("(?:[^"\\]|\\.)*")', opened.read(1_000_000)):
                 return project_of(json.loads(found[1]))
     return None
+
+
+def unshared_memories(desk: Desk, exclude: tuple[str, ...]) -> list[Path]:
+    """The files that an import would bring in as new lessons."""
+    memories, lessons = client_memories(None, user=False)[0], all_lessons(desk)
+    sources = {lesson.source for lesson in lessons}
+    new = (m for m in memories if m.source not in sources and not twin_of(masked(m.rule)[0], m.project, lessons))
+    return [m.file for m in new if not is_excluded("", _project_of_folder(m.file.parent), exclude)]
 
 
 def import_memories(

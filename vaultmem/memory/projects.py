@@ -1,8 +1,12 @@
 """The project that work in a folder belongs to."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
+from fnmatch import fnmatch
 from pathlib import Path
+
+from vaultmem.base.names import project_key
 
 
 def working_project(folder: str) -> str | None:
@@ -27,3 +31,13 @@ def repository_of(folder: str) -> Path:
             if (top / ".git").is_dir():
                 return top
     return here
+
+
+def is_excluded(folder: str, project: str | None, patterns: Iterable[str]) -> bool:
+    """A pattern names a project, or a folder with all that lies in it."""
+    places = [str(place) for place in (Path(folder), *Path(folder).parents)] if folder else []
+    return any(
+        fnmatch(project_key(project), project_key(pattern))
+        or any(fnmatch(p, os.path.expanduser(pattern).rstrip("/")) for p in places)
+        for pattern in patterns
+    )

@@ -14,6 +14,7 @@ from vaultmem.sync.commands import Git
 from vaultmem.sync.objects import Files, Objects
 from vaultmem.sync.state import Checkout
 
+OPERATOR_TRAILER = "Vaultmem-Operator"
 VAULT_PATHS = (".", f":(exclude,glob)**/.*{TEMPORARY_SUFFIX}", f":(exclude,glob)**/{WINDOWS_LOCK_FILE}")
 """All that is committed, for a git that runs in the vault's root."""
 
@@ -76,7 +77,7 @@ class Clone:
             self.git(*arguments)
 
     def message(self, subject: str) -> str:
-        return f"{subject}\n\nVaultmem-Operator: {self._operator}\n"
+        return f"{subject}\n\n{OPERATOR_TRAILER}: {self._operator}\n"
 
     def copy_index(self) -> Path:
         copy = self.objects.scratch_name()

@@ -32,13 +32,17 @@ def upstream(config: dict[str, str], branch: str) -> tuple[str, str] | None:
     return None
 
 
+def without_ssh_prompts(config: dict[str, str]) -> list[str]:
+    """Options for git. A user's own ssh command is left as it is."""
+    has_own = {"GIT_SSH", "GIT_SSH_COMMAND"} & os.environ.keys() or "core.sshcommand" in config
+    return [] if has_own else ["-c", "core.sshCommand=ssh -o BatchMode=yes"]
+
+
 class Remote:
     def __init__(self, clone: Clone, name: str, branch: str, timeout: int) -> None:
         self._clone, self.name, self._branch, self._timeout = clone, name, branch, timeout
         self._former_tips: set[str] = set()
-        self._options = []
-        if not ({"GIT_SSH", "GIT_SSH_COMMAND"} & os.environ.keys() or "core.sshcommand" in clone.config):
-            self._options = ["-c", "core.sshCommand=ssh -o BatchMode=yes"]
+        self._options = without_ssh_prompts(clone.config)
 
     @property
     def _tracking(self) -> str:

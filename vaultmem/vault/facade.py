@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
+from vaultmem.base.errors import Refused
 from vaultmem.base.operators import checked_id, checked_name, operator_name
 from vaultmem.base.patience import COMMAND, Patience
 from vaultmem.base.scopes import TEAM, Scopes, person_scope, site_scope
@@ -16,6 +17,8 @@ from vaultmem.vault.parts import Store
 
 if TYPE_CHECKING:
     from vaultmem.base.results import IndexReport, NoteLinks, NoteText, SearchResult
+    from vaultmem.health.checks import CheckReport
+    from vaultmem.health.doctor.rounds import Checks
     from vaultmem.health.status import Status
     from vaultmem.memory.context import Context
     from vaultmem.memory.desk import Desk
@@ -304,13 +307,28 @@ class Vault:
         return replace(report, conflicts=tuple(filter(tree.holds, report.conflicts)), warnings=said)
 
     def status(self) -> Status:
-        """Show the state of the index and the model."""
+        """How much of each kind of memory there is, the state of search, and what is not yet synced."""
         from vaultmem.health.status import status
 
-        parts = self.store.parts
-        return status(
-            str(self.path), parts.settings.model.name, parts.engine.index, parts.engine.embeddings, self.scopes
-        )
+        engine = self.store.parts.engine
+        return status(self.desk(), engine.index, engine.embeddings)
+
+    def doctor(self, fix: bool = False, *, also: Checks | None = None) -> CheckReport:
+        """Prove that the memory works. It changes no note; `fix` first mends what is derived.
+
+        `also` takes a door's own checks: the command adds those of hooks and the watcher.
+        """
+        from vaultmem.health.doctor.rounds import examine
+
+        if self.scopes.names:
+            raise Refused("doctor examines the whole vault. Run it without --scope.")
+        return examine(self.store.parts.patient(self.view(self._operator).desk()), also or {}, fix=fix)
+
+    def lint(self, paths: Sequence[str] = ()) -> CheckReport:
+        """Find what is unsound in the notes, or in these ones: links, frontmatter, secrets, lessons and names."""
+        from vaultmem.health.lint import lint
+
+        return lint(self.desk(), paths)
 
     def _scope_of(self, person: str | None) -> Scopes:
         if person is None:

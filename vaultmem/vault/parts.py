@@ -22,6 +22,7 @@ from vaultmem.notes.tree import Tree
 if TYPE_CHECKING:
     from vaultmem.base.patience import Patience
     from vaultmem.base.scopes import Scopes
+    from vaultmem.health.doctor.rounds import Patient
     from vaultmem.index.embeddings import Embeddings
     from vaultmem.index.indexer import Index
     from vaultmem.memory.desk import Desk
@@ -109,6 +110,13 @@ class Parts:
         tree = self.tree.within(scopes)
         writer = Writer(tree, self.settings, Guard(tree, operator, self._git_ignores), push)
         return Desk(tree, self.settings, writer, Clock(self.settings.timezone), operator, project)
+
+    def patient(self, desk: Desk) -> Patient:
+        from vaultmem.health.doctor.rounds import Patient
+        from vaultmem.health.doctor.searching import SearchChecks
+
+        search = SearchChecks(self.tree, self.engine.index, self.engine.embeddings, self._store.progress)
+        return Patient(desk, self.machine, self.warnings, self._store.cache, search, self.chat)
 
     def forgotten_of(self, person: str) -> Forgotten:
         from vaultmem.notes.entries.tombstones import Forgotten

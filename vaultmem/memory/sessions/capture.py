@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -16,7 +15,7 @@ from vaultmem.base.progress import Progress
 from vaultmem.base.results import Skipped
 from vaultmem.memory.client_memory import client_home
 from vaultmem.memory.desk import Desk
-from vaultmem.memory.projects import project_of
+from vaultmem.memory.projects import is_excluded, project_of
 from vaultmem.memory.sessions.cursors import Cursor, Cursors, tail_of
 from vaultmem.memory.sessions.diary import SOURCE_PREFIX, Diary, Draft, turn_id
 from vaultmem.memory.sessions.memsearch import memsearch_drafts
@@ -53,16 +52,6 @@ def named_files(given: Iterable[str | os.PathLike[str]]) -> list[Path]:
         )
         files += sorted(found) if path.is_dir() else [path]
     return files
-
-
-def is_excluded(folder: str, project: str | None, patterns: Iterable[str]) -> bool:
-    """A pattern names a project, or a folder with all that lies in it."""
-    places = [str(place) for place in (Path(folder), *Path(folder).parents)] if folder else []
-    return any(
-        fnmatch(project_key(project), project_key(pattern))
-        or any(fnmatch(p, os.path.expanduser(pattern).rstrip("/")) for p in places)
-        for pattern in patterns
-    )
 
 
 class Capture:

@@ -1,4 +1,4 @@
-"""A hook must not break the client, so its failures are written down for `context` and `doctor` to tell."""
+"""Failures that nobody was there to see, of a hook or of `doctor` under cron, written down for `context` to tell."""
 
 import json
 import time
@@ -31,3 +31,19 @@ class HookRecord:
                     count, why = json.loads(file.read_bytes())
                     found[file.stem] = int(count), str(why)
         return found
+
+
+class DoctorRecord:
+    def __init__(self, root: Path) -> None:
+        self._file = cache_dir() / "doctor" / f"{vault_id(root)}.txt"
+
+    def save(self, day: str, failed: list[str]) -> None:
+        with suppress(OSError):
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            self._file.write_text(f"on {day}: {', '.join(failed)}" if failed else "", encoding="utf-8")
+
+    def failures(self) -> str:
+        """What the last run of `doctor` found, if anything."""
+        with suppress(OSError, ValueError):
+            return self._file.read_text(encoding="utf-8")
+        return ""

@@ -1,0 +1,92 @@
+"""status and doctor."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from vaultmem.cli.command import Call, Command, flag
+from vaultmem.cli.terminal import counted, printable, styled, table
+
+if TYPE_CHECKING:
+    from vaultmem.health.checks import Check, CheckReport
+    from vaultmem.health.status import Status
+
+_COLOURS = {"ok": "32", "warn": "33", "fail": "1;31"}
+
+
+def _watcher_check(call: Call) -> Check:
+    from vaultmem.health.checks import OK, WARN, Check
+    from vaultmem.watcher.control import log_file, watcher_state
+
+    state = watcher_state(call.vault.path)
+    detail = f"running (process {state.pid}){', syncing' if state.syncing else ''}" if state.running else "not running"
+    if state.problem:
+        return Check("watcher", WARN, f"{detail}, but {state.problem}", f"See {log_file(call.vault.path)}.")
+    if state.polling:
+        return Check(
+            "watcher", WARN, f"{detail}, but polling", "Raise fs.inotify.max_user_watches, and start it again."
+        )
+    return Check("watcher", OK, detail)
+
+
+def _status(call: Call) -> Status:
+    from dataclasses import replace
+
+    return replace(call.vault.status(), watcher=_watcher_check(call).detail)
+
+
+def _show_status(status: Status, call: Call) -> str:
+    layers = (
+        (layer.kind, f"{layer.count:,}", f"last fed {layer.last_fed}" if layer.last_fed else "")
+        for layer in status.memory
+    )
+    index = f"{counted(status.notes, 'note')}, {counted(status.passages, 'passage')}, {status.vectors:,} with a vector"
+    behind = f"{counted(status.uncommitted, 'file')} uncommitted, {counted(status.unpushed, 'commit')} unpushed"
+    state = [
+        ("waiting", counted(status.open_handoffs, "open hand-off")),
+        ("index", index + (f", {status.skipped:,} skipped" if status.skipped else "")),
+        ("search", status.mode),
+        ("model", f"{status.model} ({status.runtime or 'not ready'})"),
+        ("watcher", status.watcher),
+        ("remote", f"{status.remote}, last pull {status.last_pull or 'never'}" if status.remote else "none"),
+        ("unsynced", behind + (f", since {status.unsynced_since}" if status.unsynced_since else "")),
+    ]
+    return f"{printable(status.path)}\n\n{table(layers)}\n\n{table(state)}"
+
+
+def _doctor(call: Call) -> CheckReport:
+    from vaultmem.agents.checks import client_checks
+
+    return call.vault.doctor(
+        call.fix, also={"hooks": lambda: client_checks(call.vault), "watcher": lambda: [_watcher_check(call)]}
+    )
+
+
+def _show_checks(report: CheckReport, call: Call) -> str:
+    lines = []
+    for check in report.checks:
+        lines.append(
+            f"{styled(f'{check.state:<4}', _COLOURS[check.state])}  {check.name:<14}  {printable(check.detail)}"
+        )
+        lines += [f"{'':22}{printable(check.fix)}"] if check.fix else []
+    return "\n".join(lines)
+
+
+COMMANDS = [
+    Command(
+        "status",
+        "Show how much memory there is, and the state of search and sync",
+        example="status",
+        run=_status,
+        show=_show_status,
+    ),
+    Command(
+        "doctor",
+        "Prove that the memory works, and give each finding its fix",
+        flag("--fix", "first mend what is derived: the index and the vectors"),
+        example="doctor --fix",
+        run=_doctor,
+        show=_show_checks,
+        failed=lambda report: bool(report.failed),
+    ),
+]
