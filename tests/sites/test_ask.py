@@ -41,6 +41,7 @@ def test_the_best_passage_answers_with_a_citation(shop):
         "end_line": 5,
         "source": "https://shop.example/shipping",
     }
+    assert shop.ask("What is your refund policy?").answered
     assert "no site 'shpo'" in run("ask", "shpo", "Why?").stderr
 
 

@@ -1,0 +1,84 @@
+"""What a release promises: its interface keeps working, and what users stored opens whole."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import vaultmem
+from scripts.reference import SNAPSHOT, interface
+from tests.support import put
+
+FORMAT_1 = Path(__file__).with_name("format-1")
+
+
+def test_nothing_leaves_the_interface_and_what_is_added_is_recorded():
+    released, today = set(json.loads(SNAPSHOT.read_text())), set(interface())
+    assert released - today == set(), "programs rely on these"
+    assert today - released == set(), "run `python scripts/reference.py --interface`"
+
+
+@pytest.fixture
+def old(tmp_path):
+    """Never change the files in format-1: they stand for what users have."""
+    with vaultmem.open_vault(shutil.copytree(FORMAT_1, tmp_path / "old"), "ops") as vault:
+        yield vault
+
+
+def test_a_vault_of_format_1_is_read_whole(old):
+    assert [(e.key, e.text, e.project) for e in old.hot.show().entries] == [
+        ("dns", "Done.\r\n%% 100 %%", "ferry"),
+        ("typed", "By hand.", None),
+    ]
+    assert [(e.text, e.fields.get("left")) for e in old.log.show().entries] == [
+        ("Waiting.", "replaced"),
+        ("Kept.\n## Not a heading", None),
+    ]
+    assert old.log.show().entries[1].fields == {"later": {"unknown": 1}}
+    assert [e.text for e in old.hot.show("Señora Ops").entries] == ["Hola."]
+    lessons = old.lessons.list().lessons + old.lessons.list(proposed=True, retired=True).lessons
+    assert sorted((x.rule, x.why, x.status) for x in lessons) == [
+        ("Leave MX records alone.", "Mail broke.", "proposed"),
+        ("Pin image tags.", "It broke.\n# Twice", "active"),
+        ("Use FTP.", "Habit.", "retired"),
+    ]
+    (episode,) = old.episodes.list("Move DNS").entries
+    assert (episode.goal, episode.outcome, episode.failed, episode.time) == (
+        "Move it.",
+        "Mail\nbroke.",
+        True,
+        "2026-03-01T10:00:00+01:00",
+    )
+    assert old.sessions.show("claude-code:s1/u1").text == "**Asked:** Why?\n**Concluded:** Because."
+    assert "Because" in old.distill().prompt and "Mail" not in old.distill().prompt
+    person = old.person("+34 600")
+    facts = [(f.key, f.text, f.kind, bool(f.until)) for f in person.facts.list(history=True).facts]
+    assert facts == [
+        ("city", "Lives in Vigo.", "fact", False),
+        (None, "Dislikes jokes.", "preference", False),
+        ("city", "Lives in Cádiz.", "fact", True),
+        (None, "Typed.", "fact", False),
+    ]
+    assert [(m.role, m.conversation, m.text) for m in person.messages.list().entries] == [
+        ("user", "c1", "Hola, I moved.")
+    ]
+    assert [m.text for m in old.person("gone").messages.list().entries] == ["I am back."]
+    assert old.recall("hi", person="+34 600").text.startswith("Be brief.")
+    handoffs = old.handoffs.list(all=True).handoffs
+    assert [(h.question, h.answer, h.published) for h in handoffs] == [
+        ("Do you tune xylophones?", "Yes, on Mondays.", True),
+        ("Who won the cup?", None, False),
+    ]
+    assert old.search("ship", mode="keyword", kind="page").hits[0].source == "shipping.md"
+    assert old.read("Acme").properties == {"tags": ["client/big"]} and "Drop Redis" in old.context().text
+    assert [old.search(word, mode="keyword").hits for word in ("forgettable", "offline")] == [(), ()]
+    report = old.index()
+    assert (report.notes, report.skipped, report.warnings) == (len(list(FORMAT_1.rglob("*.md"))), (), ())
+
+
+def test_a_vault_of_format_1_takes_writes_and_knows_its_retries(old, tmp_path):
+    assert old.hot.set("dns", "x", request_id="r1").changed == ()
+    assert old.capture([put(tmp_path, {"t.jsonl": (FORMAT_1 / "turn.jsonl").read_bytes()}) / "t.jsonl"]).captured == 0
+    old.person("+34 600").facts.set("Lives in León.", "city")
+    assert len(old.person("+34 600").facts.list(history=True).facts) == 5
