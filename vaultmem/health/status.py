@@ -82,7 +82,12 @@ def status(desk: Desk, index: Index, embeddings: Embeddings) -> Status:
         mode = "keyword" if said or 0 < passages == missing else "partial" if missing else "hybrid"
         said += [f"{missing:,} passages have no vector yet. Run `vaultmem index`."] if missing and not said else []
         return Status(
-            *(str(root), _layers(desk, generation), waiting, notes, passages, passages - missing),
+            path=str(root),
+            memory=_layers(desk, generation),
+            open_handoffs=waiting,
+            notes=notes,
+            passages=passages,
+            vectors=passages - missing,
             skipped=len(generation.catalog.troubles(scopes)[0]),
             mode=mode,
             model=desk.settings.model.name,

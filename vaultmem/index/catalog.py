@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from vaultmem.base.layout import TOMBSTONES
 from vaultmem.base.results import Skipped
 from vaultmem.base.scopes import Scopes, names_of
-from vaultmem.index.database import connect
+from vaultmem.index.database import IN_LIST, Database
 from vaultmem.index.passage import Passage
 from vaultmem.index.records import Record
 
@@ -17,7 +17,6 @@ NOTE_SHIFT = 24
 """A passage's id is its note's id shifted by this, plus its place in the note. So neighbours differ by one."""
 
 _SCHEMA = """
-create table if not exists facts (name text primary key, value) without rowid;
 create table if not exists notes (
     id integer primary key autoincrement, path blob unique, stamp text, version text, scope text,
     passages integer default 0, skipped text, warning text);
@@ -32,7 +31,6 @@ create index if not exists unchecked on wanted (id) where not checked;
 create index if not exists newest on wanted (revision);
 """
 _COLUMNS = "path, title, kind, heading, start_line, end_line, lead, text, date, entry, source"
-_IN_LIST = "in (select value from json_each(?))"
 _IN_SCOPES = "(?1 = '' or in_scopes(scope, ?1))"
 _WITH_NOTE = f"join notes on notes.id = passages.id >> {NOTE_SHIFT}"
 
@@ -53,21 +51,12 @@ def _unpacked(path: bytes) -> str:
 
 class Catalog:
     def __init__(self, file: Path) -> None:
-        self._db = connect(file)
+        self._db = Database(file, _SCHEMA)
         self._db.create_scalar_function("in_scopes", _in_scopes, 2, deterministic=True)
-        self._db.execute(_SCHEMA)
+        self.fact, self.set_fact = self._db.fact, self._db.set_fact
 
     def close(self) -> None:
         self._db.close()
-
-    def _rows(self, sql: str, *values: Any) -> list[Any]:
-        return self._db.execute(sql, values).fetchall()
-
-    def fact(self, name: str) -> Any:
-        return self._db.execute("select value from facts where name = ?", (name,)).get
-
-    def set_fact(self, name: str, value: str | int) -> None:
-        self._rows("replace into facts values (?, ?)", name, value)
 
     def _add_to_fact(self, name: str, amount: int) -> int:
         total: int = (self.fact(name) or 0) + amount
@@ -79,11 +68,11 @@ class Catalog:
         rows = []
         for path in map(_packed, under):
             where = " where path = ?1 or (path > ?2 and path < ?3)"
-            rows += self._rows(select + where, path, path + b"/", path + b"0") if path else self._rows(select)
+            rows += self._db.rows(select + where, path, path + b"/", path + b"0") if path else self._db.rows(select)
         return {_unpacked(row[0]): Indexed(row[1], row[2]) for row in rows}
 
     def unfinished(self) -> list[str]:
-        return [_unpacked(path) for (path,) in self._rows("select path from notes where stamp is null")]
+        return [_unpacked(path) for (path,) in self._db.rows("select path from notes where stamp is null")]
 
     def restamp(self, stamps: dict[str, str]) -> None:
         with self._db:
@@ -95,7 +84,7 @@ class Catalog:
         """Mark notes as unfinished, and give their ids."""
         sql = "insert into notes (path) values (?) on conflict do update set stamp = null, version = null returning id"
         with self._db:
-            ids = {path: self._rows(sql, _packed(path))[0][0] for path in paths}
+            ids = {path: self._db.rows(sql, _packed(path))[0][0] for path in paths}
         return ids  # noqa: RET504  # To mypy, a transaction may swallow an error.
 
     def finish(self, notes: Iterable[int], records: dict[int, Record], keys: dict[int, list[int]]) -> None:
@@ -112,19 +101,16 @@ class Catalog:
             self._add_to_fact("dropped", len(set(old_keys).difference(new_keys)))
 
     def _drop(self, note: int) -> list[int]:
-        ((count,),) = self._rows("delete from notes where id = ? returning passages", note)
+        ((count,),) = self._db.rows("delete from notes where id = ? returning passages", note)
         if not count:
             return []
         ids = note << NOTE_SHIFT, (note << NOTE_SHIFT) + count
-        self._rows("delete from wanted where id between ? and ?", *ids)
-        return [key for (key,) in self._rows("delete from passages where id between ? and ? returning key", *ids)]
+        self._db.rows("delete from wanted where id between ? and ?", *ids)
+        return [key for (key,) in self._db.rows("delete from passages where id between ? and ? returning key", *ids)]
 
     def _insert(self, note: int, record: Record, keys: list[int], revision: int) -> None:
-        self._rows(
-            "insert into notes values (?, ?, ?, ?, ?, ?, ?, ?)",
-            *(note, _packed(record.path), record.stamp, record.version, record.scope),
-            *(len(record.passages), record.skipped, record.warning),
-        )
+        state = record.stamp, record.version, record.scope, len(record.passages), record.skipped, record.warning
+        self._db.rows("insert into notes values (?, ?, ?, ?, ?, ?, ?, ?)", note, _packed(record.path), *state)
         first = note << NOTE_SHIFT
         rows = [(first + at, keys[at], *passage) for at, (passage, _) in enumerate(record.passages)]
         self._db.executemany("insert into passages values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
@@ -133,52 +119,52 @@ class Catalog:
         )
 
     def passages(self, ids: Iterable[int]) -> dict[int, Passage]:
-        rows = self._rows(f"select id, {_COLUMNS} from passages where id {_IN_LIST}", json.dumps(list(ids)))
+        rows = self._db.rows(f"select id, {_COLUMNS} from passages where id {IN_LIST}", json.dumps(list(ids)))
         return {row[0]: Passage(*row[1:]) for row in rows}
 
     def holders(self, keys: Iterable[int]) -> list[tuple[int, int]]:
         """The id and key of each passage with one of these keys."""
-        return self._rows(f"select id, key from passages where key {_IN_LIST}", json.dumps(list(keys)))
+        return self._db.rows(f"select id, key from passages where key {IN_LIST}", json.dumps(list(keys)))
 
     def keys(self) -> list[int]:
-        return [key for (key,) in self._rows("select distinct key from passages")]
+        return [key for (key,) in self._db.rows("select distinct key from passages")]
 
     def has_tombstones(self) -> bool:
-        return bool(self._rows("select 1 from notes where cast(path as text) like ? limit 1", f"%/{TOMBSTONES}"))
+        return bool(self._db.rows("select 1 from notes where cast(path as text) like ? limit 1", f"%/{TOMBSTONES}"))
 
     def contents(self, scopes: Scopes) -> list[tuple[str, int, str | None]]:
         """Each note's path, its number of entries (1 if it is plain), and its newest date."""
         columns = "passages.path, max(count(distinct entry), 1), max(date)"
-        return self._rows(
+        return self._db.rows(
             f"select {columns} from passages {_WITH_NOTE} where {_IN_SCOPES} group by notes.id", _listed(scopes)
         )
 
     def sample(self, size: int) -> dict[int, Passage]:
         """Random passages that have a vector, or should have."""
         sql = "select id from passages where id not in (select id from wanted) and text != '' order by random() limit ?"
-        return self.passages(id for (id,) in self._rows(sql, size))
+        return self.passages(id for (id,) in self._db.rows(sql, size))
 
     def totals(self, scopes: Scopes) -> tuple[int, int]:
         """How many notes and passages there are."""
         sql = f"select count(*), total(passages) from notes where skipped is null and {_IN_SCOPES}"
-        ((notes, passages),) = self._rows(sql, _listed(scopes))
+        ((notes, passages),) = self._db.rows(sql, _listed(scopes))
         return notes, int(passages)
 
     def troubles(self, scopes: Scopes) -> tuple[list[Skipped], list[str]]:
         """The notes that were skipped, and the warnings about the others."""
         sql = "select path, scope, skipped, warning from notes where skipped is not null or warning is not null"
-        rows = [row for row in self._rows(f"{sql} order by path") if scopes.allows(row[1])]
+        rows = [row for row in self._db.rows(f"{sql} order by path") if scopes.allows(row[1])]
         skipped = [Skipped(path.decode(errors="replace"), reason) for path, _, reason, _ in rows if reason]
         return skipped, [warning for *_, warning in rows if warning]
 
     def want_all(self) -> None:
-        self._rows(f"replace into wanted select passages.id, key, scope, 0, 0 from passages {_WITH_NOTE}")
+        self._db.rows(f"replace into wanted select passages.id, key, scope, 0, 0 from passages {_WITH_NOTE}")
 
     def unchecked_keys(self) -> list[int]:
         """Some keys of new passages, which may well have a vector already."""
         return [
             key
-            for (key,) in self._rows(
+            for (key,) in self._db.rows(
                 "select distinct key from wanted indexed by unchecked where not checked limit 20000"
             )
         ]
@@ -186,23 +172,23 @@ class Catalog:
     def mark_checked(self, keys: Iterable[int], embedded: Iterable[int]) -> None:
         with self._db:
             self.mark_embedded(embedded)
-            self._rows(
-                f"update wanted indexed by unchecked set checked = 1 where not checked and key {_IN_LIST}",
+            self._db.rows(
+                f"update wanted indexed by unchecked set checked = 1 where not checked and key {IN_LIST}",
                 json.dumps(list(keys)),
             )
 
     def mark_embedded(self, keys: Iterable[int]) -> None:
-        self._rows(
-            f"delete from wanted where id in (select id from passages where key {_IN_LIST})", json.dumps(list(keys))
+        self._db.rows(
+            f"delete from wanted where id in (select id from passages where key {IN_LIST})", json.dumps(list(keys))
         )
 
     def count_wanted(self, scopes: Scopes) -> int:
-        return int(self._rows(f"select count(*) from wanted where {_IN_SCOPES}", _listed(scopes))[0][0])
+        return int(self._db.rows(f"select count(*) from wanted where {_IN_SCOPES}", _listed(scopes))[0][0])
 
     def wanted(self, scopes: Scopes, limit: int) -> Sequence[tuple[int, str]]:
         """The id and scope of passages with no vector. The note that changed last comes first."""
         sql = f"select id, scope from wanted where {_IN_SCOPES} order by revision desc, id desc limit ?2"
-        return self._rows(sql, _listed(scopes), limit)
+        return self._db.rows(sql, _listed(scopes), limit)
 
 
 def _listed(scopes: Scopes) -> str:

@@ -4,10 +4,14 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import apsw
 
 from vaultmem.base.errors import StorageFailed
+
+IN_LIST = "in (select value from json_each(?))"
+"""Takes a JSON list as one parameter, however long it is."""
 
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EPERM, errno.EROFS, errno.EFBIG, errno.EMFILE)
 _PRAGMAS = ("journal_mode = wal", "synchronous = normal", "journal_size_limit = 1000000", "cache_size = -16000")
@@ -17,16 +21,28 @@ class Damaged(Exception):
     """Derived data cannot be used as it is. Building it again is the cure."""
 
 
-def connect(file: Path, *pragmas: str) -> apsw.Connection:
-    connection = apsw.Connection(str(file))
-    try:
-        connection.set_busy_timeout(30_000)
-        for pragma in (*pragmas, *_PRAGMAS):
-            connection.execute(f"pragma {pragma}").fetchall()
-    except BaseException:
-        connection.close()
-        raise
-    return connection
+class Database(apsw.Connection):
+    """With a table of facts about itself. `with database:` is a transaction."""
+
+    def __init__(self, file: Path, schema: str, *pragmas: str) -> None:
+        super().__init__(str(file))
+        try:
+            self.set_busy_timeout(30_000)
+            for pragma in (*pragmas, *_PRAGMAS):
+                self.rows(f"pragma {pragma}")
+            self.rows(f"create table if not exists facts (name text primary key, value) without rowid; {schema}")
+        except BaseException:
+            self.close()
+            raise
+
+    def rows(self, sql: str, *values: Any) -> list[Any]:
+        return self.execute(sql, values).fetchall()
+
+    def fact(self, name: str) -> Any:
+        return self.execute("select value from facts where name = ?", (name,)).get
+
+    def set_fact(self, name: str, value: object) -> None:
+        self.rows("replace into facts values (?, ?)", name, value)
 
 
 @contextmanager

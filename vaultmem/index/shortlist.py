@@ -7,10 +7,10 @@ import os
 from collections.abc import Collection
 from typing import Any
 
-import apsw
 import numpy as np
 from numpy.typing import NDArray
 
+from vaultmem.index.database import Database
 from vaultmem.models.vectors import Vector
 
 _CENTRE_SAMPLE = 4096
@@ -24,7 +24,7 @@ _HEAVIEST = 15
 class Shortlist:
     """A code counts each value's deviations from the centre. Around zero, most bits would be the same for all."""
 
-    def __init__(self, db: apsw.Connection) -> None:
+    def __init__(self, db: Database) -> None:
         self._db = db
         self._edition: Any = None
         self._forget()
@@ -34,26 +34,21 @@ class Shortlist:
         self._table: NDArray[np.uint64] = np.empty((0, 0), np.uint64)
         """A row of ids, a row of keys, then a row for each 64 high bits, then the same for the low bits."""
 
-    def _fact(self, name: str) -> Any:
-        return self._db.execute("select value from facts where name = ?", (name,)).get
-
     def encode_new(self) -> None:
         """Give new vectors their codes. Each time the store has doubled, it is centred and encoded anew."""
         last: Any = self._db.execute("select max(id) from keys").get
-        done = self._fact("encoded") or 0
+        done = self._db.fact("encoded") or 0
         facts = {"encoded": last}
         if last is None:
             return
-        if last >= 2 * (self._fact("fitted") or 0):
+        if last >= 2 * (self._db.fact("fitted") or 0):
             sql = "select vector from vectors where id in (select id from keys order by key limit ?)"
             sample = _matrix([row[0] for row in self._db.execute(sql, (_CENTRE_SAMPLE,))])
             facts |= {"centre": sample.mean(0).tobytes(), "deviation": float(sample.std(0).mean())}
             facts |= {"fitted": last, "codes": os.urandom(8).hex()}
             done = 0
         self._db.executemany("replace into facts values (?, ?)", facts.items())
-        while rows := self._db.execute(
-            "select * from vectors where id > ? order by id limit ?", (done, _STEP)
-        ).fetchall():
+        while rows := self._db.rows("select * from vectors where id > ? order by id limit ?", done, _STEP):
             codes = self._encode(_matrix([vector for _, vector in rows]))
             updates = [(code.tobytes(), id) for code, (id, _) in zip(codes, rows, strict=True)]
             self._db.executemany("update keys set code = ? where id = ?", updates)
@@ -77,21 +72,19 @@ class Shortlist:
         return ids
 
     def _centre(self) -> Vector:
-        return np.frombuffer(self._fact("centre"), np.float32)
+        return np.frombuffer(self._db.fact("centre"), np.float32)
 
     def _encode(self, vectors: NDArray[np.float32]) -> NDArray[np.uint64]:
         offsets = vectors - self._centre()
         high = offsets > 0
-        return np.hstack([_packed(high), _packed(high == (abs(offsets) > self._fact("deviation")))])
+        return np.hstack([_packed(high), _packed(high == (abs(offsets) > self._db.fact("deviation")))])
 
     def _load_new(self) -> None:
-        if (edition := self._fact("codes")) != self._edition:
+        if (edition := self._db.fact("codes")) != self._edition:
             self._edition = edition
             self._forget()
         sql = "select id, key, code from keys where id > ? order by id limit ?"
-        while rows := self._db.execute(
-            sql, (int(self._table[0, self._size - 1]) if self._size else 0, _STEP)
-        ).fetchall():
+        while rows := self._db.rows(sql, int(self._table[0, self._size - 1]) if self._size else 0, _STEP):
             ids, keys, codes = zip(*rows, strict=True)
             words = np.frombuffer(b"".join(codes), np.uint64).reshape(len(rows), -1).T
             end = self._size + len(rows)

@@ -24,7 +24,10 @@ from vaultmem.notes.tree import Tree
 _TEMPLATES = Path(__file__).with_name("templates")
 _PER_MACHINE = (
     *(f".obsidian/{name}" for name in ("workspace.json", "workspace-mobile.json", "workspaces.json", "cache")),
-    *(".trash/", ".DS_Store", WINDOWS_LOCK_FILE, f".*{TEMPORARY_SUFFIX}"),
+    ".trash/",
+    ".DS_Store",
+    WINDOWS_LOCK_FILE,
+    f".*{TEMPORARY_SUFFIX}",
 )
 _SETTINGS = """# This vault's settings. They travel through git, so they hold no address, key or command.
 format = {format}

@@ -156,6 +156,16 @@ def as_hit(ranked: Ranked, query: Query) -> Hit:
         if not text or {word.casefold() for word in in_all} - {word.casefold() for word in named}:
             start, text, matches = passage.start_line, passage.text, in_all
     return Hit(
-        *(passage.path, start, passage.end_line, passage.title, passage.heading, text, round(ranked.score, 6)),
-        *(passage.date, passage.entry, passage.source, passage.kind, matches),
+        path=passage.path,
+        start_line=start,
+        end_line=passage.end_line,
+        title=passage.title,
+        heading=passage.heading,
+        text=text,
+        score=round(ranked.score, 6),
+        date=passage.date,
+        id=passage.entry,
+        source=passage.source,
+        kind=passage.kind,
+        matches=matches,
     )

@@ -30,7 +30,7 @@ _log = logging.getLogger("vaultmem")
 
 class Watcher:
     def __init__(self, vault: Vault, *, sync: bool = False, idle_exit: float = 0, distill: float = 0) -> None:
-        """With `idle_exit`, it stops by itself after that many seconds with no call and no change."""
+        """With `idle_exit`, it stops by itself after that many seconds with no call."""
         self.stopping = threading.Event()
         self._vault = vault
         self._settings = vault.store.parts.machine.watch
