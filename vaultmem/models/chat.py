@@ -62,14 +62,14 @@ class Chat:
         raise BadReply("the chat model's reply was not a JSON object, so nothing was written. It is asked again later.")
 
     def _post(self, task: str, data: str) -> str:
-        from vaultmem.models.json_api import JsonApi, Patience
+        from vaultmem.models.json_api import JsonApi, Retries
 
         settings = self._settings
         messages = [{"role": "system", "content": task}, {"role": "user", "content": data}]
         with closing(JsonApi(settings.url, "chat/completions", settings.key, "chat")) as api:
             answer = api.post(
                 {"model": settings.model or "default", "messages": messages},
-                Patience(3, settings.timeout, settings.timeout),
+                Retries(3, settings.timeout, settings.timeout),
             )
         try:
             choice = answer["choices"][0]

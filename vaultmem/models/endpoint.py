@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from vaultmem.base.settings import EmbeddingSettings, ModelSettings
-from vaultmem.models.json_api import JsonApi, Patience
+from vaultmem.models.json_api import JsonApi, Retries
 from vaultmem.models.vectors import Vectors
 
 # Someone is waiting for a query, and keywords can answer it. A backfill is worth sitting out a rate limit.
-QUERY_PATIENCE = Patience(attempts=2, answer_seconds=8, total_seconds=3)
-PASSAGE_PATIENCE = Patience(attempts=6, answer_seconds=120, total_seconds=180)
+QUERY_RETRIES = Retries(attempts=2, answer_seconds=8, total_seconds=3)
+PASSAGE_RETRIES = Retries(attempts=6, answer_seconds=120, total_seconds=180)
 
 
 class EndpointEncoder:
@@ -23,11 +23,11 @@ class EndpointEncoder:
         self._width = 0
 
     def encode(self, texts: Sequence[str], prompt: str, *, is_query: bool) -> Vectors:
-        patience = QUERY_PATIENCE if is_query else PASSAGE_PATIENCE
+        retries = QUERY_RETRIES if is_query else PASSAGE_RETRIES
         batches = []
         for start in range(0, len(texts), self._batch):
             inputs = [prompt + text for text in texts[start : start + self._batch]]
-            batches.append(self._vectors(self._api.post({**self._fields, "input": inputs}, patience), len(inputs)))
+            batches.append(self._vectors(self._api.post({**self._fields, "input": inputs}, retries), len(inputs)))
         return np.concatenate(batches)
 
     def close(self) -> None:

@@ -17,7 +17,7 @@ FIRST_PAUSE_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
-class Patience:
+class Retries:
     """When to give up: after so many attempts, or when the next one would start past `total_seconds`."""
 
     attempts: int
@@ -49,11 +49,11 @@ class JsonApi:
             cure = "Check this machine's proxy and certificate variables."
             raise self.failure(f"cannot be set up ({type(error).__name__})", cure) from None
 
-    def post(self, body: dict[str, Any], patience: Patience) -> Any:
+    def post(self, body: dict[str, Any], retries: Retries) -> Any:
         """The decoded answer. Raises ModelUnavailable."""
-        deadline = time.monotonic() + patience.total_seconds
-        timeout = httpx.Timeout(patience.answer_seconds, connect=min(CONNECT_SECONDS, patience.answer_seconds))
-        for attempt in range(1, patience.attempts + 1):
+        deadline = time.monotonic() + retries.total_seconds
+        timeout = httpx.Timeout(retries.answer_seconds, connect=min(CONNECT_SECONDS, retries.answer_seconds))
+        for attempt in range(1, retries.attempts + 1):
             # Spread out, so that clients which failed together do not come back together.
             pause = FIRST_PAUSE_SECONDS * 2 ** (attempt - 1) * random.uniform(0.75, 1)
             try:
@@ -69,7 +69,7 @@ class JsonApi:
                 self._raise_if_final(response)
                 problem, cure = self._describe(response), "Try again later."
                 pause = _requested_pause(response.headers, pause)
-            if attempt == patience.attempts or time.monotonic() + pause > deadline:
+            if attempt == retries.attempts or time.monotonic() + pause > deadline:
                 break
             time.sleep(pause)
         raise self.failure(problem, cure)
