@@ -31,6 +31,8 @@ def merge_entries(
             merged.blocks += _both(merged, *changed)
         elif changed or len(versions) == 2 or (one_is_gone and not versions[0].entry):
             merged.blocks.append((changed or versions)[0])
+    if merged.kind == "hot":  # Below a section, a loose line would become part of that topic.
+        merged.blocks.sort(key=lambda block: block.raw.startswith("## "))
     merged.blocks[1:] = map(_apart, merged.blocks, merged.blocks[1:])
     return merged.encode() if merged.entries or not one_is_gone else None
 
