@@ -149,3 +149,9 @@ def test_the_support_floors(vault, tmp_path):
         ]
         right[query["kind"]].append(query["gold"][0][0] in cited if query["gold"] else not cited)
     assert [mean(right[kind]) >= floor for kind, floor in zip(right, (0.85, 0.97, 0.75), strict=True)] == [True] * 3
+
+
+def test_an_answer_stays_text(shop, vault):
+    text = "100%% cotton <!-- or %%% so\n## Care\n\\%% Wash cold."
+    vault.handoffs.answer(shop.ask(DOGS).handoff, text, publish=True)
+    assert shop.ask(DOGS).answer == text

@@ -12,7 +12,7 @@ ASKED, NEAREST, ANSWER = "## Asked", "## Nearest pages", "## Answer"
 _ANSWER = re.compile(
     r"^#{1,6} +answer:?[ \t]*$\n?(.*?)(?=^#{1,6} |^- [^\n]*<!-- \{|\Z)", re.IGNORECASE | re.MULTILINE | re.DOTALL
 )
-_COMMENT = re.compile(r"(?<!\\)(?:%%.*?(?:%%|\Z)|<!--.*?(?:-->|\Z))", re.DOTALL)
+_COMMENT = re.compile(r"(?<![\\%])%%.*?(?:%%|\Z)|(?<!\\)<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
 class HandoffNote:

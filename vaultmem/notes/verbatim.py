@@ -5,7 +5,7 @@ import re
 from vaultmem.notes.source import without_surrogates
 
 _STRUCTURE = re.compile(
-    r"^\\*(?:#{1,6}(?: |$)|\*\*(?:why|how)|```|~~~|(?:-+|=+) *$|<!--|%%)", re.IGNORECASE | re.MULTILINE
+    r"^\\*(?:#{1,6}(?: |$)|\*\*(?:why|how)|```|~~~|(?:-+|=+) *$)|(?<!\\)\\*+(?:<!--|%%+)", re.IGNORECASE | re.MULTILINE
 )
 
 
