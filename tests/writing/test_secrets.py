@@ -26,6 +26,15 @@ KEY = "-----BEGIN OPENSSH PRIVATE" + " KEY-----\n" + RANDOM + "\n" + RANDOM
         ("export AWS_SECRET_ACCESS_KEY={}", "wJalr/K7MDENG/bPxRfiCY"),
         ('{{"api_key": "{}"}}', "123e4567-e89b-12d3-a456-426614174000"),
         ("password: {}", "swordfish"),
+        ("DB_PASSWORD={}", "$uperS3cret!9"),
+        ('password: "{}"', "(Tr0ub4dor&3"),
+        ("SECRET_KEY={}", "/JalrK7MDENG"),
+        ("postgres://app:{}@db", "$ecr3tPw"),
+        ("APP_KEY={}", "base64:" + RANDOM),
+        ("PASS={}", "hunter"),
+        ("define('DB_PASSWORD', '{}');", "hunter"),
+        ("password:: {}", "hunter22"),
+        ("curl -s -u admin:{} https://x.example", "hunter"),
         ("password = '{}'", "two words"),
         ("**Password:** {} (rotate it)", "hunter22"),
         ("The password is {}.", "Tr0ub4dor"),
@@ -49,6 +58,7 @@ def test_a_secret_is_masked_and_nothing_else(text, secret):
         "token = os.environ['TOKEN'] and api_key = load_key(path)",
         "ssh://git@host.example:22/repo and https://host.example:8080/a@b",
         "task-runner-for-the-nightly-build uses sk-learn-style-pipelines-everywhere",
+        "CACHE_KEY=users, PASS: 12 tests, and the fields ['password', 'email']",
         "PWD=/home/app, and the token expired on 2026-03-17",
     ],
 )
@@ -90,7 +100,8 @@ def test_the_name_around_new_text_gives_it_away(vault):
     vault.notes.set("db.md", "api_key", RANDOM)
     vault.hot.set("db password", "hunter22")
     assert vault.read("db").text == '---\napi_key: "(masked)"\n---\npassword: (masked)\n'
-    assert vault.hot.show().entries[0].text == "(masked)"
+    vault.hot.set("rotate db password", "Done")
+    assert [entry.text for entry in vault.hot.show().entries] == ["(masked)", "Done"]
 
 
 def test_no_mask_keeps_it_and_a_later_write_leaves_it(root):

@@ -29,22 +29,27 @@ _TOKEN = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _IN_URL = re.compile(r"://[^\s:/@]{0,200}:([^\s/]{1,300})@[\w\[]")
+_IN_OPTION = re.compile(r"\bcurl\b[^\n]{0,300}? (?:-u|--user)[ =]?[\"']?[^\s:]{1,100}:([^\s\"']{1,300})")
 _IN_HEADER = re.compile(
     r"(?i)(?:authorization[\"']?:\s*[\"']?(?:basic|token)|\bbearer) +((?=[\w.~+/-]{0,60}[\d=])[\w.~+/=-]{12,})"
 )
 _ASSIGNED = re.compile(
-    r"""(?: (?P<password>pass(?:word|wd|phrase)|[_-]pass|(?<![a-z])pwd|contraseña)
+    r"""(?: (?P<password>pass(?:word|wd|phrase)|[_-]pass|(?-i:\bPASS)(?==)|(?<![a-z])pwd|contraseña)
           | secret(?:[_\ -]?key(?:_base)?)? | token | credentials?
-          | (?:api|access|private|auth|account|signing|encryption|licen[sc]e)[_\ -]?key )
-        ["'*`]{0,2} (?P<sign>[\ \t]*(?::=|=>|=(?!=)|:)\*{0,2}[\ \t]*|\ (?:is|es)\ |\ )
+          | (?:api|access|private|auth|account|signing|encryption|licen[sc]e)[_\ -]?key
+          | (?P<any_key>(?-i:[A-Z]_KEY)) )
+        ["'*`]{0,2} (?P<sign>[\ \t]*(?::=|=>|=(?!=)|::?)\*{0,2}[\ \t]*
+          | (?-i:(?<=[A-Z]["'])),\ ?(?=["'])|\ (?:is|es)\ |\ )
         (?: (?P<quote>["'`]) (?P<quoted>[^\n]{1,500}?) (?P=quote) | (?P<bare>[^\s"'`]+) )""",
     re.VERBOSE | re.IGNORECASE,
 )
 _NAME_PARTS = ("pass", "pwd", "contrase", "secret", "token", "credent", "key")
 """Each name in `_ASSIGNED` holds one of these. Most texts hold none, and are spared that slow search."""
 _PLACEHOLDER = re.compile(
-    r"(?i)[$%<{\[(].*|\W+|x+|true|false|null|none|yes|no|str|string|required|(?:os|process|self|settings|config|env)\..*"
-    r"|[a-z_.]+\([a-z_]*|[a-z]+://.*|~?\.?/[\w./-]*"
+    r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$[{(].*|%\w+%|\{.*|[<\[(][A-Za-z _-]*[>\])]?"
+    r"|~?\.{0,2}/[a-z0-9_./-]*|/(?:home|Users)/.*"
+    r"|(?i:\W+|x+|true|false|null|none|yes|no|str|string|required|(?:os|process|self|settings|config|env)\..*"
+    r"|[a-z_.]+\([a-z_]*|[a-z]+://.*)"
 )
 _ERROR_CODE = re.compile(r"[A-Z]+(?:[_-][A-Z0-9]+)+")
 
@@ -75,9 +80,9 @@ def _candidates(text: str) -> Iterator[Secret]:
     yield from (Secret(*match.span(), "private key") for match in _PRIVATE_KEY.finditer(text))
     yield from (Secret(*match.span(), "token") for match in _TOKEN.finditer(text))
     yield from (Secret(*match.span(1), "token") for match in _IN_HEADER.finditer(text))
-    for match in _IN_URL.finditer(text):
+    for match in (*_IN_URL.finditer(text), *_IN_OPTION.finditer(text)):
         if not _PLACEHOLDER.fullmatch(match[1]):
-            yield Secret(*match.span(1), "password in a URL")
+            yield Secret(*match.span(1), "password")
     folded = text.casefold()
     at = 0 if any(part in folded for part in _NAME_PARTS) else len(text)
     while assigned := _ASSIGNED.search(text, at):
@@ -100,6 +105,8 @@ def _assigned_secret(match: re.Match[str], text: str) -> Secret | None:
     plainly = sign not in ("", "is", "es") and (match["quoted"] or "=" in sign or text[end : end + 1] in ("", "\n"))
     if match["password"]:
         return Secret(start, end, "password") if plainly or unlike_a_word else None
+    if match["any_key"]:  # CACHE_KEY=users names no secret.
+        return Secret(start, end, "key") if len(value) >= 16 and unlike_a_word and " " not in value else None
     is_setting = "=" in sign and not value.isdigit() and len(value) >= 6
     is_key = len(value) >= 8 and " " not in value and (unlike_a_word or (plainly and len(value) >= 16))
     return Secret(start, end, "key") if is_setting or (is_key and not _ERROR_CODE.fullmatch(value)) else None
