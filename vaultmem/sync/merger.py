@@ -7,6 +7,8 @@ from vaultmem.base.errors import InvalidSettings, Refused, UnreadableNote
 from vaultmem.base.names import caseless, project_key
 from vaultmem.notes.entries.file import EntryFile
 from vaultmem.notes.entries.merge import merge_entries
+from vaultmem.notes.handoff import HandoffNote
+from vaultmem.notes.note import Note
 from vaultmem.notes.source import decode
 from vaultmem.sync.lines import merge_lines
 from vaultmem.sync.objects import Blob, Files, assign, differing, folders_above
@@ -87,6 +89,12 @@ class Merge:
                 self._rules.parse_settings(merged)
             except InvalidSettings:  # Such as one key, added in two places.
                 return None
+        if merged is not None and self._rules.layout.kind_of(self._rules.local(path)) == "handoff":
+            # One side may tick `published` while the other writes an answer that is not for customers.
+            with suppress(UnreadableNote):
+                result, *sides = (HandoffNote(Note(path, data), self._rules.layout) for data in (merged, ours, theirs))
+                if result.is_published and result.answer not in [side.answer for side in sides if side.is_published]:
+                    return None
         return merged
 
     def _warn_of_rival_topics(self, path: str, data: bytes | None) -> None:
