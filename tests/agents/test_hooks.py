@@ -48,6 +48,14 @@ def test_a_conversation_is_told_nothing_twice_until_it_is_compacted(hook, vault,
     assert "35 days" in again and "Five weeks" in again
 
 
+def test_a_lesson_that_arrives_later_is_announced_once(hook, vault):
+    vault.lessons.add("Old rule.", "w", "h")
+    hook("session-start")
+    vault.lessons.add("Pin image tags.", "w", "h")
+    vault.view(project="bakery").lessons.add("Knead twice.", "w", "h")
+    assert [hook("prompt", prompt="hi").splitlines()[2:] for _ in range(2)] == [["- Pin image tags."], []]
+
+
 def test_the_end_captures_logs_once_and_imports(hook, vault, tmp_path):
     append(tmp_path / "t/s1.jsonl", turn("a", "b"))
     put(tmp_path / "t/memory", {"tabs.md": "---\ntype: feedback\n---\nIndent with tabs."})

@@ -1,5 +1,6 @@
 import json
 import shutil
+import tempfile
 import tracemalloc
 
 import pytest
@@ -178,3 +179,16 @@ def test_a_failed_summary_is_never_stored_and_is_tried_again(root, transcript, f
             report = vault.capture([transcript])
             assert (report.summarised, bool(report.warnings)) == (summarised, command == failure)
             assert texts(vault) == [f"**Asked:** Why?\n**Concluded:** {concluded}"]
+
+
+def test_a_session_keeps_its_project_wherever_the_agent_goes(root, transcript, monkeypatch):
+    monkeypatch.setenv("VAULTMEM_CAPTURE_EXCLUDE", "nda")
+    command = "<command-name>/fix</command-name><command-args>List<String> fails</command-args>"
+    append(
+        transcript, turn("a", "a"), turn(command, "b", cwd="/src/shop/api"), turn("c", "c", cwd=tempfile.gettempdir())
+    )
+    append(transcript.with_name("s2.jsonl"), turn("d", "d", cwd="/src/nda"), turn("e", "e", cwd="/src/blog"))
+    with vaultmem.open_vault() as vault:
+        vault.capture(all=True)
+        assert [entry.project for entry in stored_turns(vault)] == ["shop"] * 3
+        assert texts(vault)[1].startswith("**Asked:** /fix List<String> fails")

@@ -69,10 +69,10 @@ def test_a_request_is_stored_once_whatever_came_between(vault):
     logged = vault.log.add("once", request_id="a")
     (vault.path / logged.path).rename(vault.path / "operators/ops/log/2020-01.md")
     assert vault.log.add("once", request_id="a").id == logged.id
-    vault.hot.set("t", "first", request_id="b")
+    vault.hot.set("t", "first", request_id="a")
     vault.hot.clear("t", request_id="c")
     vault.hot.set("t", "second")
-    vault.hot.set("t", "first", request_id="b")
+    assert "nothing new was stored" in vault.hot.set("t", "first", request_id="a").warnings[0]
     vault.hot.clear("t", request_id="c")
     vault.forget(logged.id)
     vault.log.add("once", request_id="a")

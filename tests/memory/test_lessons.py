@@ -5,6 +5,7 @@ import pytest
 import vaultmem
 from tests.support import put, run_json
 from vaultmem import VaultError
+from vaultmem.memory.client_memory import client_slug
 from vaultmem.memory.likeness import says_the_same
 
 
@@ -38,6 +39,38 @@ def test_a_lesson_is_one_file_and_its_texts_stay_text(root):
 )
 def test_near_duplicates_are_judged_by_their_words(other, same):
     assert says_the_same("Run migrations before you deploy.", other) is same
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        ("Restart nginx without draining connections.", "Never restart nginx without draining connections."),
+        ("Force push to shared release branches.", "Stop force pushing to shared release branches."),
+        ("Write new native modules in C++.", "Write new native modules in C#."),
+        ("Page someone when disk use is > 20%.", "Page someone when disk use is < 20%."),
+    ],
+)
+def test_opposite_rules_are_not_the_same(rules):
+    assert not says_the_same(*rules)
+
+
+def test_a_lesson_may_be_for_several_projects(vault):
+    put(vault.path, {"lessons/a.md": "---\nproject: [acme, globex]\n---\nBe brief."})
+    assert ["Be brief." in vault.view(project=name).context().text for name in ("globex", "other")] == [True, False]
+
+
+def test_import_leaves_out_what_is_private_or_excluded(root, machine, tmp_path, monkeypatch):
+    monkeypatch.setenv("VAULTMEM_CAPTURE_EXCLUDE", "my-nda")
+    for name in ("my-nda", "my.shop"):
+        body = f"Rule of {name}. <private>Dana leaves.</private>"
+        put(
+            machine / ".claude/projects" / client_slug(put(tmp_path / name, {})),
+            {"memory/a.md": memory("project", body)},
+        )
+    run_json("lesson", "import")
+    assert [(x["rule"], x["project"]) for x in run_json("lesson", "list")["lessons"]] == [
+        ("Rule of my.shop.", "my.shop")
+    ]
 
 
 def test_a_near_duplicate_points_to_the_existing_lesson(vault):

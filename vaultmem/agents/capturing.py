@@ -6,8 +6,8 @@ from pathlib import Path
 
 from vaultmem.base.errors import UnreadableNote
 from vaultmem.memory.client_memory import memory_folders_of
-from vaultmem.memory.projects import is_excluded
-from vaultmem.memory.sessions.capture import EXCLUDED, NO_CONVERSATION
+from vaultmem.memory.projects import EXCLUDED, is_excluded
+from vaultmem.memory.sessions.capture import NO_CONVERSATION
 from vaultmem.vault import Vault
 from vaultmem.watcher.control import spawn
 
@@ -43,7 +43,7 @@ def _await_message(transcript: Path, message: str) -> None:
 
 
 def end_session(vault: Vault, transcript: str, session: str, folder: str) -> None:
-    if is_excluded(folder, vault.project, vault.store.parts.machine.capture.exclude):
+    if is_excluded(folder, vault.project, vault.desk().excluded):
         return
     capture_turns(vault, transcript)
     turns = vault.sessions.turns_of(session)

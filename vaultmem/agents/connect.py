@@ -72,9 +72,12 @@ def connect(vault: Vault, *, user: bool, sync: bool, keep_transcripts: bool) -> 
 
 
 def disconnect(*, user: bool) -> ConnectReport:
-    return ConnectReport(
-        tuple(_apply(user, {}, None, None)), "Nothing more is captured from here. The vault keeps what was.", ()
+    changed = _apply(user, {}, None, None)
+    still = (f"{name} is still connected. Remove that from its own folder, or with --user." for name in registry().data)
+    notice = (
+        "These hooks capture nothing more. The vault keeps what they did." if changed else "Nothing was connected here."
     )
+    return ConnectReport(tuple(changed), notice, tuple(still))
 
 
 def _apply(user: bool, hooks: dict[str, str], server: dict[str, Any] | None, vault: str | None) -> list[str]:

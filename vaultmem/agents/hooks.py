@@ -42,6 +42,7 @@ _OTHER_SECONDS = 20.0
 _HYBRID_SECONDS = 2.0
 _LIMIT_BYTES = 10_000
 """Claude Code takes 10,000 UTF-16 units and Codex 10,000 bytes. This suits both."""
+_NEWS_CHARS = 1500
 _IDLE_SECONDS = 1800
 _KEEP_SECONDS = 30 * 86_400
 
@@ -121,12 +122,32 @@ class Hook:
         self._ensure_watcher()
         if self._field("source") == "compact":
             self._remember(["compacted"], mode="w")  # What it was told, and what it said, is no longer before it.
-        for old in self._record.folder.glob("*.given"):
+        for old in (*self._record.folder.glob("*.given"), *self._record.folder.glob("*.lessons")):
             with suppress(OSError):
                 if time.time() - old.stat().st_mtime > _KEEP_SECONDS:
                     old.unlink()
-        budget = self._vault.store.parts.settings.budgets.context
+        settings = self._vault.store.parts.settings
+        self._note_lessons(self._root / settings.folders.lessons)
+        budget = settings.budgets.context
         return str(_fitted(self._vault.context, min(budget, _LIMIT_BYTES), _LIMIT_BYTES).text)
+
+    def _note_lessons(self, folder: Path) -> None:
+        with suppress(OSError):
+            self._record.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._told.with_suffix(".lessons").write_text(json.dumps([str(folder), _names_in(folder)]))
+
+    def _new_lessons(self) -> str:
+        """The first pull ends after the context was given, and a conversation may last for days."""
+        try:
+            folder, known = json.loads(self._told.with_suffix(".lessons").read_bytes())
+        except (OSError, ValueError):
+            return ""
+        if not (new := set(_names_in(Path(folder))).difference(known)):
+            return ""
+        from vaultmem.memory.context import lesson_news
+
+        self._note_lessons(Path(folder))
+        return lesson_news(self._vault.desk(), new, _NEWS_CHARS)
 
     def _ensure_watcher(self) -> None:
         if self._sync and not ask(self._root, "sync_now", {}, timeout=1):
@@ -139,12 +160,15 @@ class Hook:
         told += [] if "compacted" in told else [f"claude-code:{self._field('session_id')}"]
         prompt = self._field("prompt")
         query = "" if prompt.lstrip().startswith("<task-notification>") else prompt
+        news = self._new_lessons()
         found = _fitted(
-            lambda budget: self._recall({"query": query, "budget": budget, "without": told}), None, _LIMIT_BYTES - 200
+            lambda budget: self._recall({"query": query, "budget": budget, "without": told}),
+            None,
+            _LIMIT_BYTES - 200 - len(news.encode()),
         )
         self._remember(found.given)
         degraded = f"\nMemory was searched in {found.mode} mode only." if found.text and found.mode != "hybrid" else ""
-        return f"It is {found.now}.{degraded}\n{found.text}".strip()
+        return f"It is {found.now}.{news}{degraded}\n{found.text}".strip()
 
     def _recall(self, arguments: dict[str, Any]) -> Any:
         """If the model is slow, as an endpoint may be, keywords answer."""
@@ -173,6 +197,10 @@ class Hook:
         from vaultmem.agents.capturing import end_session
 
         end_session(self._vault, self._field("transcript_path"), self._field("session_id"), self._field("cwd"))
+
+
+def _names_in(folder: Path) -> list[str]:
+    return os.listdir(folder) if folder.is_dir() else []
 
 
 def _fitted(make: Callable[[int | None], Any], budget: int | None, limit: int) -> Any:

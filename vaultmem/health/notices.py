@@ -25,7 +25,7 @@ def notices(desk: Desk) -> Iterator[str]:
     files = tree.files()
     copies = list(filter(is_conflict_copy, files))
     of_team = [path for path in copies if desk.layout.scope_of(path) == TEAM]
-    yield from (f"Conflict: merge {path} into the note beside it, then delete it." for path in of_team)
+    yield from (f"Conflict: keep what you need of {path} under its own name, then delete it." for path in of_team)
     if len(copies) > len(of_team):
         yield f"Conflicts among people's or sites' notes: {len(copies) - len(of_team)}. `vaultmem doctor` names them."
     if any(path.startswith(f"{desk.layout.folders.handoffs}/") for path in files):

@@ -13,7 +13,8 @@ from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.results import Skipped
 from vaultmem.memory.desk import Desk
 from vaultmem.memory.lessons import Lesson, all_lessons, lesson_body, new_lesson, split_lesson, twin_of
-from vaultmem.memory.projects import is_excluded, project_of, repository_of
+from vaultmem.memory.projects import EXCLUDED, is_excluded, project_of, repository_of
+from vaultmem.memory.sessions.transcript import without_withheld
 from vaultmem.notes.entries.entry import new_id
 from vaultmem.notes.note import Note
 from vaultmem.notes.writing.change import Change, WriteOptions
@@ -82,7 +83,9 @@ def memory_folders_of(transcript: str, folder: str) -> list[Path]:
     return [place for place in dict.fromkeys(places) if place.is_dir()]
 
 
-def client_memories(folder: str | os.PathLike[str] | None, *, user: bool) -> tuple[list[ClientMemory], list[Skipped]]:
+def client_memories(
+    desk: Desk, folder: str | os.PathLike[str] | None, *, user: bool
+) -> tuple[list[ClientMemory], list[Skipped]]:
     """From a memory folder, from a folder that holds some, or from all on this machine."""
     if folder and not Path(folder).expanduser().is_dir():
         raise NotFound(f"{folder} is not a folder. Name a memory folder, or none to import all of this machine's.")
@@ -94,7 +97,12 @@ def client_memories(folder: str | os.PathLike[str] | None, *, user: bool) -> tup
         folders.append(Path(moved).expanduser())
     memories, skipped = [], []
     for place in folders:
-        project = _project_of_folder(place)
+        worked_in, slug = _working_folder(place), place.parent.name
+        # With the folder gone, its last word is the best guess. A wrong one keeps a memory out of other projects too.
+        project = project_of(worked_in) if worked_in else slug.rpartition("-")[2] if slug.startswith("-") else None
+        if is_excluded(worked_in, project, desk.excluded):
+            skipped.append(Skipped(str(place), EXCLUDED))
+            continue
         for file in sorted(file for file in place.glob("*.md") if file.name != "MEMORY.md"):
             found = _read(file, project, user)
             if isinstance(found, str):
@@ -116,8 +124,8 @@ def _read(file: Path, project: str | None, user: bool) -> ClientMemory | str:
     kind = (kind or note.value("type")).lower()
     if not user and (kind == "user" or (note.broken and re.search(r"type:\W*user", note.text))):
         return "it is about the user. Add --include-user to share it with the team"
-    rule, why, how = split_lesson(note.body)
-    rule = rule or note.value("description")
+    rule, why, how = split_lesson(without_withheld(note.body))
+    rule = rule or ("" if "<private" in note.body.lower() else without_withheld(note.value("description")))
     return (
         ClientMemory(file, rule, why, how, project if kind in ("project", "reference") else None)
         if rule
@@ -125,27 +133,32 @@ def _read(file: Path, project: str | None, user: bool) -> ClientMemory | str:
     )
 
 
-def _project_of_folder(memory: Path) -> str | None:
-    """The folder's name cannot be turned back into a path, but a transcript beside it holds one."""
+def _working_folder(memory: Path) -> str:
+    """Where the work was done. A transcript beside the memory says, and else the disk may still have the folder."""
     for transcript in memory.parent.glob("*.jsonl"):
         with suppress(OSError, ValueError), transcript.open("rb") as opened:
             if found := re.search(rb'"cwd": ?("(?:[^"\\]|\\.)*")', opened.read(1_000_000)):
-                return project_of(json.loads(found[1]))
-    return None
+                return str(json.loads(found[1]))
+    slug, waiting = memory.parent.name, [Path(memory.resolve().anchor)]
+    while waiting and slug.startswith("-"):
+        if client_slug(folder := waiting.pop()) == slug:
+            return str(folder)
+        with suppress(OSError):
+            waiting += (child for child in folder.iterdir() if f"{slug}-".startswith(f"{client_slug(child)}-"))
+    return ""
 
 
-def unshared_memories(desk: Desk, exclude: tuple[str, ...]) -> list[Path]:
+def unshared_memories(desk: Desk) -> list[Path]:
     """The files that an import would bring in as new lessons."""
-    memories, lessons = client_memories(None, user=False)[0], all_lessons(desk)
+    memories, lessons = client_memories(desk, None, user=False)[0], all_lessons(desk)
     sources = {lesson.source for lesson in lessons}
-    new = (m for m in memories if m.source not in sources and not twin_of(masked(m.rule)[0], m.project, lessons))
-    return [m.file for m in new if not is_excluded("", _project_of_folder(m.file.parent), exclude)]
+    return [m.file for m in memories if m.source not in sources and not twin_of(masked(m.rule)[0], m.project, lessons)]
 
 
 def import_memories(
     desk: Desk, folder: str | os.PathLike[str] | None, user: bool, **options: Unpack[WriteOptions]
 ) -> ImportReport:
-    memories, skipped = client_memories(folder, user=user)
+    memories, skipped = client_memories(desk, folder, user=user)
     with desk.writer.change(**options) as change:
         lessons = all_lessons(desk)
         for memory in memories:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -57,6 +57,16 @@ def build_context(desk: Desk, budget: int | None, notices: Sequence[str], last_p
     if len(head + body + tail) > budget:
         raise InvalidInput(f"a budget of {budget} characters cannot hold even the frame. Give at least 1000.")
     return Context(head + body + tail, left_out | gathered.withheld)
+
+
+def lesson_news(desk: Desk, file_names: Collection[str], budget: int) -> str:
+    """The rules of these lessons, for a conversation whose context was given before they came."""
+    hidden = globs(desk.settings.no_recall)
+    new = (x for x in all_lessons(desk) if x.path.rpartition("/")[2] in file_names and not hidden(x.path))
+    rules = [one_line(lesson.rule) for lesson in new if lesson.status == ACTIVE and desk.serves(*lesson.projects)]
+    return fit([Section("lessons", "New lessons from the team: follow these", "`lesson list`", rules, 1, 400)], budget)[
+        0
+    ].rstrip()
 
 
 class _Gathered:
@@ -137,7 +147,7 @@ class _Gathered:
         """This project's own come first."""
         lessons = [lesson for lesson in all_lessons(self._desk) if not self._hidden(lesson.path)]
         self.withheld.update("proposed_lessons" for lesson in lessons if lesson.status == PROPOSED)
-        served = [lesson for lesson in lessons if lesson.status == ACTIVE and self._serves(lesson.project)]
+        served = [lesson for lesson in lessons if lesson.status == ACTIVE and self._serves(*lesson.projects)]
         served.sort(key=lambda lesson: bool(lesson.project) != bool(self._desk.project))
         return [one_line(f"({x.project}) {x.rule}" if x.project and not self._desk.project else x.rule) for x in served]
 

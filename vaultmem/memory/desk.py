@@ -19,6 +19,8 @@ class Desk:
     clock: Clock
     operator: str
     project: str | None
+    excluded: tuple[str, ...]
+    """Projects and folders of this machine from which nothing is brought in."""
 
     @property
     def layout(self) -> Layout:

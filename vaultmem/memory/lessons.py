@@ -39,6 +39,8 @@ class Lesson:
     status: str
     """`active`, `proposed` or `retired`. Only an active lesson is served."""
     project: str | None
+    projects: tuple[str, ...]
+    """All that it is for. `project` is the first."""
     date: str | None
     source: str | None
 
@@ -68,7 +70,18 @@ def lesson_of(note: Note) -> Lesson:
     rule, why, how = split_lesson(note.body)
     status = {PROPOSED: PROPOSED, RETIRED: RETIRED, "superseded": RETIRED}.get(note.value("status").lower(), ACTIVE)
     project, source = note.value("project") or None, note.value("source") or None
-    return Lesson(stem_of(note.path), note.path, rule or note.title, why, how, status, project, note.date, source)
+    return Lesson(
+        stem_of(note.path),
+        note.path,
+        rule or note.title,
+        why,
+        how,
+        status,
+        project,
+        tuple(note.values("project")),
+        note.date,
+        source,
+    )
 
 
 def all_lessons(desk: Desk) -> list[Lesson]:
@@ -80,7 +93,9 @@ def all_lessons(desk: Desk) -> list[Lesson]:
 
 def twin_of(rule: str, project: str | None, lessons: Iterable[Lesson]) -> Lesson | None:
     """A lesson that already gives this rule to this project."""
-    reaching = (lesson for lesson in lessons if project_key(lesson.project) in ("", project_key(project)))
+    reaching = (
+        lesson for lesson in lessons if not lesson.projects or project_key(project) in map(project_key, lesson.projects)
+    )
     return next((lesson for lesson in reaching if says_the_same(rule, lesson.rule)), None)
 
 
@@ -146,7 +161,7 @@ class Lessons:
         """The lessons that are served, newest first. Or those that wait to be accepted, or the retired ones."""
         wanted = {status for status, chosen in ((PROPOSED, proposed), (RETIRED, retired)) if chosen} or {ACTIVE}
         return LessonList(
-            tuple(x for x in all_lessons(self._desk) if x.status in wanted and self._desk.serves(x.project))
+            tuple(x for x in all_lessons(self._desk) if x.status in wanted and self._desk.serves(*x.projects))
         )
 
     def import_(

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from vaultmem.base.names import project_key
 
+EXCLUDED = "capture.exclude names its project"
+
 
 def working_project(folder: str) -> str | None:
     """For a hook or a server that a coding client started. Its own folder counts, wherever the agent has gone since."""
@@ -37,7 +39,7 @@ def is_excluded(folder: str, project: str | None, patterns: Iterable[str]) -> bo
     """A pattern names a project, or a folder with all that lies in it."""
     places = [str(place) for place in (Path(folder), *Path(folder).parents)] if folder else []
     return any(
-        fnmatch(project_key(project), project_key(pattern))
+        (project and fnmatch(project_key(project), project_key(pattern)))
         or any(fnmatch(p, os.path.expanduser(pattern).rstrip("/")) for p in places)
         for pattern in patterns
     )

@@ -90,7 +90,7 @@ class Vault:
         from vaultmem.notes.writing.editor import Notes
 
         desk = self.desk()
-        return Notes(desk.tree, desk.writer)
+        return Notes(desk.tree, desk.writer, self.project)
 
     @property
     def hot(self) -> HotCache:
@@ -253,7 +253,6 @@ class Vault:
         capture = Capture(
             self.desk(self.scopes.only(TEAM)),
             parts.cursors,
-            parts.machine.capture.exclude,
             only=only,
             summarise=bool(chat),
             dry_run=dry_run,

@@ -109,7 +109,9 @@ class Parts:
 
         tree = self.tree.within(scopes)
         writer = Writer(tree, self.settings, Guard(tree, operator, self._git_ignores), push)
-        return Desk(tree, self.settings, writer, Clock(self.settings.timezone), operator, project)
+        return Desk(
+            tree, self.settings, writer, Clock(self.settings.timezone), operator, project, self.machine.capture.exclude
+        )
 
     def patient(self, desk: Desk) -> Patient:
         from vaultmem.health.doctor.rounds import Patient

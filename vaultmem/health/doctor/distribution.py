@@ -84,8 +84,8 @@ def conflict_check(desk: Desk) -> Iterator[Check]:
         yield Check("conflicts", OK, "none")
 
 
-def client_memory_check(desk: Desk, exclude: tuple[str, ...]) -> Iterator[Check]:
-    if desk.layout.initialised and (files := unshared_memories(desk, exclude)):
+def client_memory_check(desk: Desk) -> Iterator[Check]:
+    if desk.layout.initialised and (files := unshared_memories(desk)):
         detail = f"only Claude Code on this machine knows {listed([file.name for file in files])}"
         yield Check("client memory", WARN, detail, "Run `vaultmem lesson import`.")
     else:

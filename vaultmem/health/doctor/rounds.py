@@ -42,7 +42,7 @@ def examine(patient: Patient, of_door: Checks, *, fix: bool) -> CheckReport:
         "vectors": patient.search.meaning,
         "remote": partial(distribution.git_checks, desk, machine),
         "conflicts": partial(distribution.conflict_check, desk),
-        "client memory": partial(distribution.client_memory_check, desk, machine.capture.exclude),
+        "client memory": partial(distribution.client_memory_check, desk),
         "endpoints": partial(distribution.endpoint_checks, patient.chat, machine.handoffs.webhook),
         "hot cache": partial(feeding.hot_check, desk),
         "messages": partial(feeding.distill_check, desk),

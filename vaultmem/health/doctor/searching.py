@@ -105,7 +105,7 @@ class SearchChecks:
         missing, total = generation.catalog.count_wanted(EVERY_SCOPE), generation.passages.size
         if not missing:
             return Check("vectors", OK, f"all {total:,} passages have one")
-        state = FAIL if lost or missing == total or missing > COMMAND.passages else WARN
+        state = FAIL if lost or missing > COMMAND.passages else WARN
         return Check("vectors", state, f"{missing:,} of {total:,} passages have none", "Run `vaultmem index`.")
 
     def _stored_vectors(self, embedder: Embedder) -> Check:
@@ -147,7 +147,7 @@ def _keyword_probe(generation: Generation) -> Check:
         passage = generation.catalog.passages([id]).get(id)
         words = terms(passage.in_context)[:50] if passage else []
         in_note = (
-            EVERYTHING.having(label("name", passage.title)) if passage and len(passage.title) < 200 else EVERYTHING
+            EVERYTHING.having(label("name", passage.title)) if passage and 0 < len(passage.title) < 200 else EVERYTHING
         )
         found = generation.passages.best(dict.fromkeys(words, 1.0), in_note, 1000)
         if not passage or (words and id >> NOTE_SHIFT not in {other >> NOTE_SHIFT for other in found}):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from tempfile import gettempdir
 from typing import BinaryIO
 
 from vaultmem.base.clock import stamp
@@ -15,14 +16,13 @@ from vaultmem.base.progress import Progress
 from vaultmem.base.results import Skipped
 from vaultmem.memory.client_memory import client_home
 from vaultmem.memory.desk import Desk
-from vaultmem.memory.projects import is_excluded, project_of
+from vaultmem.memory.projects import EXCLUDED, is_excluded, project_of
 from vaultmem.memory.sessions.cursors import Cursor, Cursors, tail_of
 from vaultmem.memory.sessions.diary import SOURCE_PREFIX, Diary, Draft, turn_id
 from vaultmem.memory.sessions.memsearch import memsearch_drafts
 from vaultmem.memory.sessions.transcript import Transcript, Turn
 from vaultmem.models.chat import TASK_MARK
 
-EXCLUDED = "capture.exclude names its project"
 NO_CONVERSATION = "it holds no conversation in Claude Code's format"
 
 _BATCH = 200
@@ -59,7 +59,6 @@ class Capture:
         self,
         desk: Desk,
         cursors: Cursors,
-        exclude: tuple[str, ...],
         *,
         only: str | None,
         summarise: bool,
@@ -69,7 +68,6 @@ class Capture:
         self._desk = desk
         self._diary = Diary(desk)
         self._cursors = cursors
-        self._exclude = exclude
         self._only = only
         self._summarise = summarise
         self._would_store: set[str] | None = set() if dry_run else None
@@ -89,15 +87,16 @@ class Capture:
         return CaptureReport(captured, 0, tuple(self._skipped), tuple(self._warnings))
 
     def _daily_file(self, file: Path) -> int:
-        drafts = (self._admitted(draft, str(file.parent), file) for draft in memsearch_drafts(file, self._desk.clock))
+        drafts = (self._admitted(draft, file, str(file.parent)) for draft in memsearch_drafts(file, self._desk.clock))
         return self._store(filter(None, drafts))
 
     def _transcript(self, path: Path) -> int:
-        cursor = self._cursors.load(path, repr((self._desk.operator, self._exclude, self._only)))
+        cursor = self._cursors.load(path, repr((self._desk.operator, self._desk.excluded, self._only)))
         with path.open("rb") as file:
             if not self._is_valid(cursor, file):
                 cursor = Cursor(cursor.path, cursor.rules)
             transcript = Transcript(file)
+            cursor.folder = cursor.folder or transcript.first_folder()
             start = cursor.turn if transcript.is_within_a_turn(cursor.end) else cursor.end
             captured = self._store(self._drafts(transcript, start, cursor, path))
             if not start and transcript.end and not transcript.is_known:
@@ -118,12 +117,12 @@ class Capture:
         is_open = False
         for turn in transcript.turns(start):
             cursor.turn, is_open = turn.offset, not turn.is_finished
-            if turn.is_finished and (draft := self._draft(turn, path)):
+            if turn.is_finished and (draft := self._draft(turn, cursor.folder, path)):
                 cursor.last_id, cursor.last_time = draft.id, stamp(draft.time)
                 yield draft
         cursor.end = cursor.turn if is_open else transcript.end
 
-    def _draft(self, turn: Turn, path: Path) -> Draft | None:
+    def _draft(self, turn: Turn, first_folder: str, path: Path) -> Draft | None:
         """The reply to a prompt that is all private would give it away, so that turn is left out whole."""
         if not turn.asked or turn.asked.startswith(TASK_MARK) or (turn.is_command and not turn.concluded):
             return None
@@ -132,11 +131,20 @@ class Capture:
             self._skipped[Skipped(str(path), "a turn has no time that can be read")] = None
             return None
         source = f"{SOURCE_PREFIX}{turn.session}/{turn.uuid}"
-        project = self._project_of(turn.folder) if turn.folder else None
-        return self._admitted(Draft(turn_id(turn.uuid), time, project, source, turn), turn.folder, path)
+        # A step into a subfolder, or into /tmp, is no change of project.
+        has_left = not Path(turn.folder).is_relative_to(first_folder) and not Path(turn.folder).is_relative_to(
+            gettempdir()
+        )
+        project = self._project_of(turn.folder if has_left else first_folder)
+        return self._admitted(Draft(turn_id(turn.uuid), time, project, source, turn), path, first_folder, turn.folder)
 
-    def _admitted(self, draft: Draft, folder: str, path: Path) -> Draft | None:
-        if is_excluded(folder, draft.project, self._exclude):
+    def _admitted(self, draft: Draft, path: Path, *folders: str) -> Draft | None:
+        places = [
+            ("", draft.project),
+            ("", self._desk.project),
+            *((folder, self._project_of(folder)) for folder in folders),
+        ]
+        if any(is_excluded(folder, project, self._desk.excluded) for folder, project in places):
             self._skipped[Skipped(str(path), EXCLUDED)] = None
             return None
         if self._only:

@@ -19,6 +19,8 @@ class Cursor:
     path: str
     rules: str
     """What decided which turns were stored."""
+    folder: str = ""
+    """Where the session began."""
     turn: int = 0
     """Where the last turn starts."""
     end: int = 0

@@ -13,7 +13,7 @@ _MACHINE_MADE = ("<local-command-", "<task-notification>", "<bash-stdout>", "<ba
 _WITHHELD_TAG = re.compile(
     r"(?i)<(/?)(private|vault-memory|system-reminder|ide_selection|ide_opened_file)(?:\s[^<>]{0,200})?>"
 )
-_COMMAND = re.compile(r"<(command-name|command-args|bash-input)>([^<]*)</\1>")
+_COMMAND = re.compile(r"<(command-name|command-args|bash-input)>(.*?)</\1>", re.DOTALL)
 _ID = re.compile(r"[\w-]{1,80}", re.ASCII)
 
 
@@ -43,6 +43,10 @@ class Transcript:
         self.end = 0
         """The offset after the last whole line that was read."""
         self.is_known = False
+
+    def first_folder(self) -> str:
+        """Where the session began. It belongs to that project, wherever the agent goes later."""
+        return next((str(record.get("cwd") or "") for _, record in self._records(0)), "")
 
     def is_within_a_turn(self, start: int) -> bool:
         """Whether, from here, the assistant speaks before any prompt."""
