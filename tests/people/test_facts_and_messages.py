@@ -103,3 +103,22 @@ def test_two_machines_merge_and_a_double_value_is_reported(vault):
         assert ([fact.text for fact in listed.facts], len(listed.warnings)) == (["Lives in Vigo.", "Lives in León."], 1)
         other.person("p").facts.set("Lives in Soria.", "city")
         assert facts(other.person("p")) == ["Lives in Soria."]
+
+
+def test_a_backdated_value_leaves_one_for_each_day(vault):
+    for city, since in (("Cádiz", "2019-01-01"), ("Vigo", "2024-01-01"), ("León", "2020-01-01")):
+        vault.person("p").facts.set(city, "city", since=since)
+    assert [facts(vault.person("p"), as_of=day) for day in ("2019-06-01", "2021-01-01")] == [["Cádiz"], ["León"]]
+
+
+def test_one_request_id_may_serve_different_writes_and_a_late_retry_undoes_nothing(vault):
+    person = vault.person("p")
+    person.facts.set("Vigo", "city")
+    message = person.messages.add("I live in Vigo.", "user", request_id="turn-1")
+    fact = person.facts.set("Vigo", "city", source=message.id, request_id="turn-1")
+    assert fact.id in vault.forget(message.id).warnings[-1]
+    person.facts.set("León", "city")
+    person.facts.set("Vigo", "city", request_id="turn-1")
+    assert facts(person) == ["León"]
+    person.forget(request_id="turn-1")
+    assert facts(person) == []

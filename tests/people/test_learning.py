@@ -153,3 +153,14 @@ def test_the_protocol_with_a_real_server():
         "paris"
         in model.reply("Answer the question in one word.", {"question": "What is the capital of France?"}).lower()
     )
+
+
+def test_a_claim_that_adds_something_is_kept_and_a_late_one_replaces_nothing_newer(chat, vault):
+    person = vault.person("p")
+    person.facts.set("Is allergic to peanuts, shellfish and eggs.")
+    person.facts.set("Lives in Vigo.", "city")
+    person.messages.add("I live in Cádiz, and milk makes me ill.", "user", time="2020-01-01")
+    texts = {"Is allergic to peanuts, shellfish, eggs and milk.": None, "Lives in Cádiz.": "city"}
+    chat.replies.append({"facts": [{"text": text, "key": key, "evidence": [1]} for text, key in texts.items()]})
+    assert "Both stay" in vault.distill("p").warnings[0]
+    assert [fact.text for fact in person.facts.list().facts[1:]] == ["Lives in Vigo.", *texts]

@@ -70,7 +70,10 @@ def test_the_examples_of_a_page_run(page, example, capsys):
 
 def test_every_other_command_line_in_the_manual_parses():
     lines = [
-        line for page in PAGES for line in re.findall(r"(?m)^vaultmem ([^<&\n]*)", page.read_text()) if line[0].islower()
+        line
+        for page in PAGES
+        for line in re.findall(r"(?m)^vaultmem ([^<&\n]*)", page.read_text())
+        if line[0].islower()
     ]
     known = tuple(command.name for command in commands())
     assert len([parse(shlex.split(line, comments=True)) for line in lines if line.startswith(known)]) > len(known)

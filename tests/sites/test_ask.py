@@ -155,3 +155,22 @@ def test_an_answer_stays_text(shop, vault):
     text = "100%% cotton <!-- or %%% so\n## Care\n\\%% Wash cold."
     vault.handoffs.answer(shop.ask(DOGS).handoff, text, publish=True)
     assert shop.ask(DOGS).answer == text
+
+
+def test_a_merge_publishes_no_answer_that_nobody_published(shop, vault):
+    path = shop.ask(DOGS).handoff
+    vault.handoffs.answer(path, "Yes, on a lead.")
+    with vaultmem.open_vault(second_clone(vault.path), "other") as other:
+        other.handoffs.answer(path, "For you the door code is 99.", sync=True)
+    vault.notes.set(path, "published", True)
+    assert len(vault.sync().conflicts) == 1
+    assert shop.ask(DOGS).answer == "Yes, on a lead."
+
+
+def test_a_published_answer_outlives_its_asker(shop, vault):
+    path = shop.ask(DOGS, "ana", request_id="r").handoff
+    vault.handoffs.answer(path, "Yes, they are.", publish=True)
+    assert "`question` property" in vault.person("ana").forget().warnings[-1]
+    assert (shop.ask(DOGS, "ana", request_id="r").handoff, vault.handoffs.list().handoffs) == (None, ())
+    vault.notes.set(path, "question", "May dogs come into the shop?")
+    assert (shop.ask(DOGS).answer, vault.doctor().failed) == ("Yes, they are.", False)

@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 
 def _show_answer(answer: Answer, call: Call) -> str:
     if not answer.answered:
-        return f"Not answered. It waits for a person in {answer.handoff}" if answer.handoff else "That is no question."
+        return (
+            f"Not answered. It waits for a person in {answer.handoff}"
+            if answer.handoff
+            else "Not answered, and not handed off."
+        )
     cited = (
         f"[{n}] {c.path}:{c.start_line}-{c.end_line} {c.source or ''}".rstrip()
         for n, c in enumerate(answer.citations, 1)

@@ -92,7 +92,7 @@ def _of_note(note: Note, kind: str, shared: list[str], servable: bool) -> Iterat
     tags = [label("tag", parent) for tag in note.tags for parent in _with_parents(tag)]
     own = list(dict.fromkeys([*shared, *tags, *_serving_labels(note.values("project") or [""], servable)]))
     title, source = note.title[:200], note.value("source")[:2000] or None
-    for s in note_spans(note):
+    for s in note_spans(note, by_headings=kind != "lesson"):  # A lesson's why means little without its rule.
         yield (
             Passage(
                 note.path,

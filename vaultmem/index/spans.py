@@ -25,14 +25,14 @@ class Span:
     """How many of its first lines are frontmatter."""
 
 
-def note_spans(note: Note) -> list[Span]:
+def note_spans(note: Note, *, by_headings: bool = True) -> list[Span]:
     """Every line with text lies in a span. A note with none gets an empty one, so that its name can be found."""
     lines = note.lines
     top = len(note.text[: note.body_start].removesuffix("\n").split("\n")) if note.body_start else 0
     spans: list[Span] = []
     trail: dict[int, str] = {}
     first = start = top + 1
-    for heading in note.markdown.headings:
+    for heading in note.markdown.headings if by_headings else ():
         # A heading with nothing under it stays with the next one.
         if any(line.strip() for line in lines[start - 1 : heading.line - 1]):
             spans += cut(lines[first - 1 : heading.line - 1], first, " > ".join(trail.values()))

@@ -72,7 +72,7 @@ class Episodes:
                 "the episode is empty. Give at least one of goal, step, observation, action and outcome."
             )
         ledger = Ledger.of_operator(self._desk)
-        with self._desk.writer.change(**options) as change:
+        with self._desk.writer.change("episode add", **options) as change:
             task = change.mask(checked_name(task, "task"))
             parts = zip(_PARTS, (*map(change.mask, texts), "yes" if failed else ""), strict=True)
             text = "\n".join(f"**{name.title()}:** " + part.replace("\n", "\n  ") for name, part in parts if part)

@@ -23,7 +23,7 @@ _TELLS = 0.6
 
 def forget(desk: Desk, id: str, **options: Unpack[WriteOptions]) -> Receipt:
     id = required(id, "id").strip().removeprefix("^")
-    with desk.writer.change(**options) as change:
+    with desk.writer.change("forget", **options) as change:
         for ledger in _ledgers(desk):
             paths = ledger.paths() if id.startswith(TYPED_PREFIX) else ledger.holding(id)
             files = [EntryFile(path, change.read(path) or b"", desk.layout) for path in paths]
@@ -32,6 +32,7 @@ def forget(desk: Desk, id: str, **options: Unpack[WriteOptions]) -> Receipt:
                     bury_facts(desk, ledger, change, holders[0], [id])
                 else:
                     bury(desk, ledger, change, {id}, [file.path for file in holders])
+                    change.warnings += _facts_from(ledger, id) if holders[0].kind == "message" else []
                 path = holders[0].path
                 break
             if id in ledger.forgotten.ids:
@@ -46,6 +47,16 @@ def forget(desk: Desk, id: str, **options: Unpack[WriteOptions]) -> Receipt:
     return change.receipt(path, id)
 
 
+def _facts_from(ledger: Ledger, message: str) -> list[str]:
+    facts = ledger.read(f"{ledger.owner}/facts.md").entries
+    derived = [fact.id for fact in facts if message in (fact.field_text("source") or "")]
+    return (
+        [f"facts that came from it remain: {', '.join(derived)}. `vaultmem fact forget` removes one."]
+        if derived
+        else []
+    )
+
+
 def _ledgers(desk: Desk) -> Iterator[Ledger]:
     """Your own first. Another operator's is searched too, so that the refusal can say whose the entry is."""
     yield Ledger(desk, desk.own_folder)
@@ -53,14 +64,9 @@ def _ledgers(desk: Desk) -> Iterator[Ledger]:
     yield from operator_ledgers(desk)
 
 
-def bury_facts(desk: Desk, ledger: Ledger, change: Change, file: EntryFile, ids: Iterable[str]) -> None:
+def bury_facts(desk: Desk, ledger: Ledger, change: Change, file: EntryFile, ids: list[str]) -> None:
     """With their history, which would otherwise be current again, and so that no `distill` derives them anew."""
-    earlier = {entry.id: entry.replaces for entry in file.entries}
-    gone, waiting = set(), list(ids)
-    while waiting:
-        if (id := waiting.pop()) not in gone:
-            gone.add(id)
-            waiting += earlier.get(id, ())
+    gone = {*ids, *file.history_of(ids)}
     facts = [entry for entry in file.entries if entry.id in gone]
     cited = " ".join(fact.field_text("source") or "" for fact in facts)
     messages = ledger.in_time_order(ledger.paths("messages"))
@@ -71,7 +77,7 @@ def bury_facts(desk: Desk, ledger: Ledger, change: Change, file: EntryFile, ids:
         for entry in file.entries
         if entry.id not in gone and evidence.intersection(entry.field_list("evidence"))
     ]
-    gone |= {wording_id(ledger.owner, fact.text) for fact in facts}.difference(earlier)
+    gone |= {wording_id(ledger.owner, fact.text) for fact in facts}.difference(entry.id for entry in file.entries)
     bury(desk, ledger, change, gone, [file.path], evidence=sorted(evidence), keeps=keeps)
     if sources:
         named = ", ".join(f"{message.id} in {message.path}" for message in sources)

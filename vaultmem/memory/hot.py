@@ -35,9 +35,9 @@ class HotCache:
     def set(self, topic: str, text: str, **options: Unpack[WriteOptions]) -> Receipt:
         """Say what you are working on under a topic. It replaces that topic only; the old text moves to the log."""
         ledger = Ledger.of_operator(self._desk)
-        with self._desk.writer.change(**options) as change:
+        with self._desk.writer.change("hot set", **options) as change:
             id, topic = ledger.id_for(change), change.mask(required(topic, "topic").strip())
-            text = change.mask(required(text, "text"), f"{topic}: ")
+            text = change.mask(required(text, "text"), f"{topic} is ")
             file = ledger.edit(change, f"{ledger.owner}/{HOT}")
             if not ledger.stored_before(change, HOT, "log"):
                 old = self._retire(ledger, change, file, topic, {"left": "replaced"})
@@ -48,7 +48,7 @@ class HotCache:
     def clear(self, topic: str, **options: Unpack[WriteOptions]) -> Receipt:
         """End a topic. Its text moves to the log."""
         ledger = Ledger.of_operator(self._desk)
-        with self._desk.writer.change(**options) as change:
+        with self._desk.writer.change("hot clear", **options) as change:
             file = ledger.edit(change, f"{ledger.owner}/{HOT}")
             request = ledger.id_for(change) if change.request_id else None
             if request and (logged := ledger.stored_before(change, "log")):

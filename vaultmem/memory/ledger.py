@@ -121,6 +121,7 @@ class Ledger:
         path = tombstones_path(self.owner) if id in self.forgotten.ids | self.forgotten.requests else next(paths, None)
         if path:
             change.read(path)
+            change.note_retry()
         return path
 
     def entry(

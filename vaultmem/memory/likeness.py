@@ -14,22 +14,25 @@ _FILLERS = frozenset(
     """a an the to of in on at for and is are be it its that this you your we our do please should must always any every
     all each with el la los las un una de del en al y es que se por para siempre""".split()  # noqa: SIM905
 )
-_NEGATIONS = frozenset({"no", "not", "never", "t", "without", "avoid", "cannot", "nunca", "sin", "jamas", "ni"})
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")
+_NEGATIONS = frozenset(
+    """no not never t without avoid cannot stop quit skip except unless nunca sin jamas ni evita salvo
+    不 别 没 勿""".split()  # noqa: SIM905
+)
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+[+#]*|[<>]")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|s|e)\Z")
 _SAME = 0.8
 
 
 class Wording(NamedTuple):
     words: tuple[str, ...]
-    negated: bool
+    negations: int
 
 
 @lru_cache(maxsize=4096)
 def _wording(text: str) -> Wording:
     words = _WORD.findall(fold(text).replace("don't", "not").replace("don’t", "not"))
     stems = (_ENDING.sub("", word) for word in words if word not in _FILLERS and word not in _NEGATIONS)
-    return Wording(tuple(dict.fromkeys(stems)) or (fold(text).strip(),), not _NEGATIONS.isdisjoint(words))
+    return Wording(tuple(dict.fromkeys(stems)) or (fold(text).strip(),), sum(word in _NEGATIONS for word in words))
 
 
 def closeness(one: str, other: str) -> float:
@@ -47,12 +50,12 @@ def share_in(short: str, long: str) -> float:
 def wording_id(owner: str, text: str) -> str:
     """The same for texts that differ only in case, punctuation, endings and filler words."""
     wording = _wording(text)
-    return new_id(owner, str(wording.negated), *wording.words)
+    return new_id(owner, str(wording.negations), *wording.words)
 
 
 def says_the_same(one: str, other: str) -> bool:
     """Cautious, since a false yes keeps a rule from being saved: words may be added, but none swapped or negated."""
-    if closeness(one, other) < _SAME or _wording(one).negated != _wording(other).negated:
+    if closeness(one, other) < _SAME or _wording(one).negations != _wording(other).negations:
         return False
     shorter, longer = sorted((_wording(one).words, _wording(other).words), key=len)
     if not set(shorter) <= set(longer) or any(word.isdigit() for word in set(longer) - set(shorter)):
@@ -78,6 +81,10 @@ def repeats(texts: Sequence[str], may_pair: Callable[[int, int], bool]) -> Itera
                 yield at, other
                 break
             others &= others - 1
+
+
+def adds_nothing(new: str, known: str) -> bool:
+    return says_the_same(new, known) and share_in(new, known) == 1
 
 
 def _is_one_rotation(places: Iterable[int]) -> bool:

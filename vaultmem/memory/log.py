@@ -22,7 +22,7 @@ class Log:
     def add(self, text: str, **options: Unpack[WriteOptions]) -> Receipt:
         """Record something that was done."""
         ledger = Ledger.of_operator(self._desk)
-        with self._desk.writer.change(**options) as change:
+        with self._desk.writer.change("log add", **options) as change:
             entry = ledger.entry(ledger.id_for(change), change.mask(required(text, "text")))
             path = ledger.stored_before(change, "log") or write_to_log(self._desk, ledger, change, [entry])
         return change.receipt(path, entry.id)

@@ -27,7 +27,7 @@ class HandoffNote:
 
     @property
     def question(self) -> str:
-        return self.asks[0].text if self.asks else ""
+        return self.note.value("question") or (self.asks[0].text if self.asks else "")
 
     @property
     def is_open(self) -> bool:

@@ -29,7 +29,7 @@ _UNRELATED = (
 )
 _SMALL_TALK = frozenset(
     fold("""a afternoon again ahead all alright and any are awesome bye can carry cheers continue cool day
-        do does done evening everyone excellent fine for go going good goodbye got great hello help here
+        do does done evening everyone excellent fine for go going good goodbye got great hello here
         hey hi hmm how i is it just keep let lgtm looks lot m makes many me more morning much next nice
         night no nope not now ok okay on one perfect please proceed really right s see sense so sorry
         sounds sure team thank thanks that the then there this thx to try us very wait well what works y

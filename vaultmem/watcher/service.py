@@ -34,8 +34,10 @@ class BoundedLog(RotatingFileHandler):
 def start_logging(file: Path | None) -> None:
     handler = BoundedLog(file) if file else logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    logging.getLogger("vaultmem").addHandler(handler)
-    logging.getLogger("vaultmem").setLevel(logging.INFO)
+    log = logging.getLogger("vaultmem")
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False  # The MCP SDK gives the root logger a handler too.
 
 
 def run_watcher(vault: Vault, *, sync: bool, idle_exit: float, distill: float, to_file: bool) -> WatcherState:

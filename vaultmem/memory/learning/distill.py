@@ -87,7 +87,8 @@ def distill(desk: Desk, subject: Subject, chat: Chat | None, done: Sequence[str]
         progress("Distilling", len(waiting) - left, len(waiting))
     if failures and left == len(waiting) and not receipts:
         raise failures[0]
-    return Learnt(None, tuple(receipts), left, tuple(dict.fromkeys(map(str, failures))))
+    warnings = (*(warning for receipt in receipts for warning in receipt.warnings), *map(str, failures))
+    return Learnt(None, tuple(receipts), left, tuple(dict.fromkeys(warnings)))
 
 
 def _chunks(entries: list[Entry], size: int) -> Iterator[list[Piece]]:

@@ -9,11 +9,12 @@ from vaultmem.memory.desk import Desk
 from vaultmem.memory.learning.distill import Writes, seen_by
 from vaultmem.memory.learning.material import Piece, bad, evidence_in, items_in, numbered, servable, text_in
 from vaultmem.memory.ledger import Ledger
-from vaultmem.memory.likeness import closeness, says_the_same, wording_id
+from vaultmem.memory.likeness import adds_nothing, closeness, wording_id
 from vaultmem.memory.people.facts import FACTS, current_facts, with_key
 from vaultmem.memory.people.messages import MESSAGES, Message, messages_in
 from vaultmem.models.chat import Chat
 from vaultmem.notes.entries.entry import Entry, new_id
+from vaultmem.notes.entries.file import EntryFile
 from vaultmem.notes.writing.change import Change
 
 _TASK = (
@@ -96,35 +97,42 @@ class PersonMessages:
         return Claim(text_in(item, "text"), key, item.get("kind") == "preference", replaces, evidence)
 
     def _store(self, claims: list[Claim], change: Change) -> Iterator[tuple[str, str]]:
-        """A fact's id comes from its words: two clones that derive it agree, and a forgotten one is known again."""
         ledger = self.ledger()
         file = ledger.edit(change, f"{self._owner}/{FACTS}")
         for claim in claims:
-            current, key = current_facts(file), change.mask(claim.key) or None
-            text = change.mask(claim.text, f"{key}: " if key else "")
-            old = [fact for fact in current if fact.id == claim.replaces] or with_key(current, key)
-            key = next((fact.key for fact in old if fact.key), key)
-            old = list({fact.id: fact for fact in old + with_key(current, key)}.values())
-            id = wording_id(self._owner, text)
-            if id in ledger.forgotten.ids or any(
-                says_the_same(text, f.text) and (f not in old or f.text == text) for f in current
-            ):
-                continue
-            cited = [entry.id for entry in claim.evidence]
-            id = new_id(id, *cited) if any(fact.id == id for fact in file.entries) else id
-            about = {"kind": "preference" if claim.is_preference else None, "source": f"message:{','.join(cited)}"}
-            time = self._desk.clock.read(claim.evidence[-1].time)
-            file.add(
-                ledger.entry(
-                    id,
-                    text,
-                    key=key,
-                    replaces=[fact.id for fact in old],
-                    time=time,
-                    derived=True,
-                    evidence=cited,
-                    **about,
-                )
-            )
-            yield file.path, id
+            if fact := self._fact(claim, ledger, file, change):
+                file.add(fact)
+                yield file.path, fact.id
         ledger.save(change, file)
+
+    def _fact(self, claim: Claim, ledger: Ledger, file: EntryFile, change: Change) -> Entry | None:
+        """Its id comes from its words: two clones that derive it agree, and a forgotten one is known again."""
+        clock, current, key = self._desk.clock, current_facts(file), change.mask(claim.key) or None
+        text = change.mask(claim.text, f"{key} is " if key else "")
+        named = [fact for fact in current if fact.id == claim.replaces]
+        key = next((fact.key for fact in named if fact.key), key)
+        old = list({fact.id: fact for fact in named + with_key(current, key)}.values())
+        id = wording_id(self._owner, text)
+        is_known = any(
+            wording_id(self._owner, f.text) == id if f in old else adds_nothing(text, f.text) for f in current
+        )
+        if is_known or id in ledger.forgotten.ids:
+            return None
+        said_at = clock.read(claim.evidence[-1].time) or clock.now()
+        newer = [fact for fact in old if (clock.read(fact.time) or said_at) > said_at]
+        if newer:  # As when an offline clone's message arrives late. No clock decides that, so both stay.
+            change.warnings.append(
+                f"an older message disagrees with the fact {newer[0].id}. Both stay: settle it with `fact set`."
+            )
+        cited = [entry.id for entry in claim.evidence]
+        return ledger.entry(
+            new_id(id, *cited) if any(fact.id == id for fact in file.entries) else id,
+            text,
+            key=key,
+            replaces=[fact.id for fact in old if fact not in newer],
+            time=said_at,
+            kind="preference" if claim.is_preference else None,
+            source=f"message:{','.join(cited)}",
+            derived=True,
+            evidence=cited,
+        )

@@ -70,9 +70,9 @@ class Facts:
         Explicit feedback has the kind `preference`. The receipt names close facts, which it may contradict.
         """
         desk, ledger = self._desk, Ledger.of_person(self._desk, self._person)
-        with desk.writer.change(**options) as change:
+        with desk.writer.change("fact set", **options) as change:
             id, key = ledger.id_for(change), change.mask(key.strip()) if key and key.strip() else None
-            text = change.mask(required(text, "fact"), f"{key}: " if key else "")
+            text = change.mask(required(text, "fact"), f"{key} is " if key else "")
             file = ledger.edit(change, f"{ledger.owner}/{FACTS}")
             current, is_retry = current_facts(file), ledger.stored_before(change, FACTS)
             named = [entry for entry in current if entry.id == replaces]
@@ -81,9 +81,9 @@ class Facts:
             key = key or next((entry.key for entry in named), None)
             old = {entry.id: entry for entry in named + with_key(current, key)}
             kind = checked_name(kind, "kind")
-            if [(e.text, e.key, e.fields.get("kind", "fact")) for e in old.values()] == [
-                (text, key, kind)
-            ] and not since:
+            is_known = [(e.text, e.key, e.fields.get("kind", "fact")) for e in old.values()] == [(text, key, kind)]
+            # A request must leave its trace, or a late retry would undo what was set since.
+            if is_known and not since and not change.request_id:
                 id = next(iter(old))
             elif not is_retry:
                 about = {"kind": None if kind == "fact" else kind, "source": change.mask(source) if source else None}
@@ -99,7 +99,7 @@ class Facts:
     def forget(self, key_or_id: str, **options: Unpack[WriteOptions]) -> Receipt:
         """Remove a fact and its history for good. The receipt names messages that may still say it."""
         ledger = Ledger.of_person(self._desk, self._person)
-        with self._desk.writer.change(**options) as change:
+        with self._desk.writer.change("fact forget", **options) as change:
             file = ledger.edit(change, f"{ledger.owner}/{FACTS}")
             chosen = [entry for entry in file.entries if entry.id == key_or_id] or with_key(file.entries, key_or_id)
             if ledger.stored_before(change) or (not chosen and key_or_id in ledger.forgotten.ids):
@@ -122,12 +122,9 @@ class Facts:
         if as_of:
             clock = self._desk.clock
             moment = clock.parse_end(as_of)
-            facts = [
-                f
-                for f in facts
-                if (clock.read(f.since) or moment) <= moment
-                and (f.id not in ended or moment < (clock.read(f.until) or moment))
-            ]
+            begun = [entry.id for entry in file.entries if (clock.read(entry.time) or moment) <= moment]
+            holding = set(begun) - file.history_of(begun)
+            facts = [fact for fact in facts if fact.id in holding]
         warnings = (
             f"{key!r} has more than one value. `fact set` with that key settles it."
             for key in clashes(current_facts(file))

@@ -72,7 +72,7 @@ class Messages:
         """Keep a message. The `role` of what the person said is `user`, and of a reply `assistant`."""
         desk, ledger = self._desk, Ledger.of_person(self._desk, self._person)
         role = checked_name(role, "role")
-        with desk.writer.change(**options) as change:
+        with desk.writer.change("message add", **options) as change:
             moment = desk.clock.parse(time) if time else desk.clock.now()
             text = change.mask(required(text, "message"))
             entry = ledger.entry(ledger.id_for(change), text, time=moment, role=role, conversation=conversation or None)

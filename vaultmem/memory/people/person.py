@@ -29,7 +29,7 @@ class Person:
         """Remove all that is kept of a person, for good, on every clone once it syncs."""
         desk, ledger = self._desk, Ledger.of_person(self._desk, self._person)
         tombstones, root = tombstones_path(ledger.owner), desk.tree.root
-        with desk.writer.change(**options) as change:
+        with desk.writer.change("person forget", **options) as change:
             has_asked = any(any(map(asked_by(self._person), known.asks)) for known in handoff_notes(desk))
             if not (root / ledger.owner).is_dir() and not has_asked:
                 raise NotFound(f"nothing is kept of {self._person!r} on this clone. Check the id, and sync first.")

@@ -55,9 +55,11 @@ def handoff_notes(desk: Desk, folder: str | None = None, mentioning: str = "") -
         yield HandoffNote(note, desk.layout)
 
 
-def hand_off(desk: Desk, change: Change, site: str, ask: Entry, nearest: Sequence[str]) -> tuple[str, str]:
-    """The note's path, and whether the ask was `new`, a `repeat`, or `stored` before."""
+def hand_off(desk: Desk, change: Change, site: str, ask: Entry, nearest: Sequence[str]) -> tuple[str | None, str]:
+    """The note's path, and whether the ask was `new`, a `repeat`, or `stored` before. A forgotten one has no note."""
     folder = f"{desk.layout.folders.handoffs}/{file_name(site)}"
+    if ask.id in Forgotten.read(desk.tree, folder).ids:
+        return None, "stored"
     notes = list(handoff_notes(desk, folder))
     for known in notes:
         if any(entry.id == ask.id for entry in known.asks):
@@ -93,6 +95,10 @@ def scrub(desk: Desk, change: Change, is_gone: Callable[[Entry], bool], mentioni
             known.file.remove(gone)
             if len(gone) < len(known.asks) or known.is_published:
                 change.put(path, known.file.encode())
+                if len(gone) == len(known.asks) and not known.note.value("question"):
+                    change.warnings.append(
+                        f"the published answer in {path} stays. Give it a `question` property, so that it is found."
+                    )
             else:
                 change.delete(path)
             # This tombstone is what makes every clone erase the text from its index and vectors.

@@ -140,7 +140,7 @@ class Site:
 
     def _hand_off(
         self, question: str, person: str | None, conversation: str | None, nearest: list[str], options: WriteOptions
-    ) -> tuple[str, tuple[str, ...]]:
+    ) -> tuple[str | None, tuple[str, ...]]:
         desk = self._desk
         with desk.writer.change(**options) as change:
             id = new_id(self._name, desk.operator, change.request_id) if change.request_id else new_id()
@@ -157,7 +157,7 @@ class Site:
         if self._parts.webhook and novelty != "stored":
             event = {"site": self._name, "handoff": path, "question": ask.text, **about, "repeat": novelty == "repeat"}
             change.warnings += _call(self._parts.webhook, event | {"nearest": nearest})
-        return path, change.receipt(path).warnings
+        return path, change.receipt(path or "").warnings
 
 
 def _without_properties(text: str) -> str:

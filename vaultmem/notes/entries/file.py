@@ -68,6 +68,16 @@ class EntryFile:
         """Of facts, the ones that another has replaced. A replaced hot topic leaves its file instead."""
         return {id for entry in self.entries for id in entry.replaces} if self.kind == "fact" else set()
 
+    def history_of(self, ids: Iterable[str]) -> set[str]:
+        """All that these entries replaced, directly or not."""
+        earlier = {entry.id: entry.replaces for entry in self.entries}
+        found, waiting = set(), [old for id in ids for old in earlier.get(id, ())]
+        while waiting:
+            if (id := waiting.pop()) not in found:
+                found.add(id)
+                waiting += earlier.get(id, ())
+        return found
+
     def encode(self) -> bytes:
         text = "".join(block.raw for block in self._arranged())
         try:

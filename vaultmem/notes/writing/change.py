@@ -55,6 +55,9 @@ class Change:
         self._changed: list[str] = []
         self._masked: Counter[str] = Counter()
 
+    def note_retry(self) -> None:
+        self.warnings.append("this request id was seen before, or its work is already done, so nothing new was stored.")
+
     def mask(self, text: str, before: str = "", after: str = "", known: str = "") -> str:
         """New text, as it may be stored. The arguments are those of `masked`."""
         if len(text) > limits.NOTE_BYTES:
@@ -156,7 +159,9 @@ class Change:
         warnings = list(self.warnings)
         if self._masked:
             kinds = ", ".join(f"{count} {kind}" for kind, count in self._masked.items())
-            warnings.append(f"secrets were masked ({kinds}). If one is no secret, write it again with --no-mask.")
+            warnings.append(
+                f"secrets were masked ({kinds}). If one is no secret, the command line's --no-mask keeps it."
+            )
         synced = False
         if self._options.get("sync"):
             try:
@@ -176,9 +181,12 @@ class Writer:
         self._push = push
 
     @contextmanager
-    def change(self, **options: Unpack[WriteOptions]) -> Iterator[Change]:
+    def change(self, purpose: str = "", /, **options: Unpack[WriteOptions]) -> Iterator[Change]:
+        """A request id that is sent with two different `purpose`s names two requests."""
         if unknown := options.keys() - WriteOptions.__annotations__.keys():
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
         self._settings.check_writable()
+        if purpose and options.get("request_id"):
+            options["request_id"] = f"{purpose}: {options['request_id']}"
         with locked(self._tree.root):
             yield Change(self._tree, self._guard, options, self._push)

@@ -23,7 +23,8 @@ _CONTEXT = 200
 class Notes:
     """Each method returns a receipt, and takes `mask`, `sync` and `request_id`."""
 
-    def __init__(self, tree: Tree, writer: Writer) -> None:
+    def __init__(self, tree: Tree, writer: Writer, project: str | None) -> None:
+        self._project = project
         self._tree = tree
         self._writer = writer
 
@@ -41,6 +42,11 @@ class Notes:
                     )
                 _check_version(path, old, if_version)
                 self._save(change, path, source.spliced(_difference(source.text, new)))
+            if old is None and self._project and not re.match(r"(?is)---\n.*?\bproject:.*?\n---", new):
+                change.warnings.append(
+                    "it is served in every project. "
+                    f"To keep it to this one, give it the property `project: {self._project}`."
+                )
         return change.receipt(path)
 
     def append(self, path: str, text: str, under: str | None = None, **options: Unpack[WriteOptions]) -> Receipt:
@@ -54,7 +60,9 @@ class Notes:
             marker = (
                 f"<!-- request {version_of(_clean(change.request_id).encode())[:16]} -->" if change.request_id else ""
             )
-            if not marker or marker not in source.text:
+            if marker and marker in source.text:
+                change.note_retry()
+            else:
                 new = change.mask(_clean(text)).strip("\n") + (f"\n\n{marker}\n" if marker else "\n")
                 at = len(source.text)
                 if under and (end := _section_end(path, data, under)) is not None:
@@ -77,8 +85,12 @@ class Notes:
             path = self._checked(change, path)
             data = _existing(change, path)
             source = decode(data)
-            is_retry = change.request_id and new in source.text and (old in new or old not in source.text)
-            if not is_retry:
+            # With its version named, an edit that has not been made yet cannot be mistaken for one that has.
+            looks_done = new in source.text and (old in new or old not in source.text)
+            is_retry = change.request_id and looks_done and if_version != version_of(data)
+            if is_retry:
+                change.note_retry()
+            else:
                 _check_version(path, data, if_version)
                 start, end = _only_place(path, source.text, old)
                 around = source.text[max(start - _CONTEXT, 0) : start], source.text[end : end + _CONTEXT]
@@ -114,7 +126,9 @@ class Notes:
         with self._writer.change(**options) as change:
             path = self._checked(change, path)
             to = self._checked(change, to + path.rpartition("/")[2] if to.endswith("/") else to, renaming=path)
-            if not (change.request_id and change.read(path) is None and change.read(to) is not None):
+            if change.request_id and change.read(path) is None and change.read(to) is not None:
+                change.note_retry()
+            else:
                 _existing(change, path)
                 if to in self._tree.notes([to.rpartition("/")[0]]):
                     raise Refused(f"{to} exists, and a move never replaces a note. Choose another path.")
@@ -133,7 +147,9 @@ class Notes:
         """Delete a note. Git history still holds what was synced."""
         with self._writer.change(**options) as change:
             path = self._checked(change, path)
-            if not change.request_id or change.read(path) is not None:
+            if change.request_id and change.read(path) is None:
+                change.note_retry()
+            else:
                 _check_version(path, _existing(change, path), if_version)
                 change.delete(path)
         return change.receipt(path)
