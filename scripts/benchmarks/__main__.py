@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 
-from benchmarks import first_index, growth, hub, latency, people, quality, sync
+from benchmarks import faults, first_index, growth, hook, hub, latency, people, pgvector, quality, server, support, sync
 from benchmarks.process import BenchError
 from benchmarks.report import Figure, print_table
 from benchmarks.workspace import SHARED, Workspace, scratch_workspace
@@ -21,6 +21,11 @@ SECTIONS: dict[str, Callable[[Workspace], list[Figure]]] = {
     "growth": growth.measure,
     "sync": sync.measure,
     "people": people.measure,
+    "support": support.measure,
+    "hook": hook.measure,
+    "pgvector": pgvector.measure,
+    "server": server.measure,
+    "faults": faults.measure,
 }
 
 

@@ -31,16 +31,20 @@ class Run:
         return json.loads(self.stdout)
 
 
-def timed(command: Sequence[str | Path], env: Mapping[str, str] | None = None, cwd: Path | None = None) -> Run:
+def timed(
+    command: Sequence[str | Path], env: Mapping[str, str] | None = None, cwd: Path | None = None, stdin: bytes = b""
+) -> Run:
     """Run a command to its end. Raises BenchError, with the last of its output, unless it exits 0.
 
     The peak is the resident size of its largest process. On Linux that is never below the caller's own peak,
     so measure memory before loading anything heavy.
     """
     # Files, because a full pipe would block the child while we wait for it.
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        given.write(stdin)
+        given.seek(0)
         started = time.perf_counter()
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=env, cwd=cwd) as child:
+        with subprocess.Popen(command, stdin=given, stdout=out, stderr=err, env=env, cwd=cwd) as child:
             _, status, usage = os.wait4(child.pid, 0)
             seconds = time.perf_counter() - started
             child.returncode = os.waitstatus_to_exitcode(status)
