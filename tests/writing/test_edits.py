@@ -124,6 +124,42 @@ def test_a_retried_request_is_stored_once(vault):
         assert (first.changed != (), second.changed, second.version) == (True, (), first.version)
 
 
+def test_a_late_retry_does_not_undo_what_came_after(vault):
+    notes = vault.notes
+    notes.write("a.md", "one\n", request_id="w")
+    notes.set("a.md", "status", "open", request_id="s")
+    notes.set("a.md", "status", "shut")
+    notes.edit("a.md", "one", "two", request_id="e")
+    notes.edit("a.md", "two", "one again")
+    notes.write("b.md", "old\n")
+    notes.delete("b.md", request_id="d")
+    notes.write("b.md", "new\n")
+    retries = [
+        notes.write("a.md", "one\n", request_id="w"),
+        notes.set("a.md", "status", "open", request_id="s"),
+        notes.edit("a.md", "one", "two", request_id="e"),
+        notes.delete("b.md", request_id="d"),
+    ]
+    assert all(not retry.changed and "seen before" in retry.warnings[0] for retry in retries)
+    assert (vault.path / "a.md").read_text() == "---\nstatus: shut\n---\none again\n"
+    assert (vault.path / "b.md").read_text() == "new\n"
+
+
+def test_a_request_that_failed_can_be_retried(vault):
+    with pytest.raises(VaultError, match="there is no note"):
+        vault.notes.set("a.md", "status", "open", request_id="s")
+    vault.notes.write("a.md", "one\n")
+    assert vault.notes.set("a.md", "status", "open", request_id="s").changed == ("a.md",)
+
+
+def test_a_heading_may_hold_a_hash(vault):
+    vault.notes.write("a.md", "## C# tips\none\n\n## Other\n")
+    vault.notes.append("a.md", "two", under="C# tips")
+    assert (vault.path / "a.md").read_text() == "## C# tips\none\n\ntwo\n\n## Other\n"
+    with pytest.raises(VaultError, match="no name"):
+        vault.notes.append("a.md", "three", under="#")
+
+
 def test_move_mends_links_and_reports_other_operators(vault):
     linking = (
         '---\nup: "[[Old name]]"\n---\n[[Old name#Part|shown]] ![[old name]] [[wiki/Old name]]'

@@ -180,5 +180,7 @@ class Lessons:
                 raise NotFound(f"there is no lesson {name!r}. `vaultmem lesson list` gives their names.")
             if paths[1:]:
                 raise InvalidInput(f"{name!r} can mean {', '.join(paths)}. Give the whole path.")
-            change.put(paths[0], with_property(Note(paths[0], change.read(paths[0]) or b""), "status", status))
+            note = Note(paths[0], change.read(paths[0]) or b"")
+            if not change.is_retry(f"make {note.path} {status}"):
+                change.put(note.path, with_property(note, "status", status))
         return change.receipt(paths[0])

@@ -92,7 +92,8 @@ class Note:
         if anchor.startswith("^"):
             return self._block(anchor[1:].lower())
         first, last, level = 1, len(self.lines), 0
-        for name in filter(None, anchor.split("#")):
+        is_one_heading = any(h.text.strip().lower() == nfc(anchor).strip().lower() for h in self.markdown.headings)
+        for name in [anchor] if is_one_heading else filter(None, anchor.split("#")):  # As in "C# tips".
             within = [h for h in self.markdown.headings if first <= h.line <= last and h.level > level]
             heading = next(
                 (h for form in (str.strip, _loosely) for h in within if form(h.text) == form(nfc(name))), None

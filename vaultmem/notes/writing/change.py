@@ -16,6 +16,7 @@ from vaultmem.base.settings import VaultSettings
 from vaultmem.notes.source import version_of
 from vaultmem.notes.tree import Tree
 from vaultmem.notes.writing.paths import Guard
+from vaultmem.notes.writing.requests import Request
 
 Push = Callable[[], tuple[bool, tuple[str, ...]]]
 """Syncs, and gives whether the remote was seen to hold the work, with any warnings."""
@@ -54,6 +55,23 @@ class Change:
         self._versions: dict[str, str | None] = {}
         self._changed: list[str] = []
         self._masked: Counter[str] = Counter()
+        self._request: Request | None = None
+
+    def is_retry(self, work: str, *, looks_done: bool = False) -> bool:
+        """For work that stores no id. `looks_done` covers a first try on another clone, or one that was killed."""
+        if not self.request_id:
+            return False
+        self._request = Request(self._tree.root, self.guard.operator, self.request_id, work)
+        if is_done := looks_done or self._request.is_done:
+            self.note_retry()
+        return is_done
+
+    def finish(self) -> None:
+        try:
+            if self._request:
+                self._request.mark_done()
+        except OSError as error:
+            self.warnings.append(f"the request id was not kept, so a late retry would be carried out again: {error}")
 
     def note_retry(self) -> None:
         self.warnings.append("this request id was seen before, or its work is already done, so nothing new was stored.")
@@ -189,4 +207,6 @@ class Writer:
         if purpose and options.get("request_id"):
             options["request_id"] = f"{purpose}: {options['request_id']}"
         with locked(self._tree.root):
-            yield Change(self._tree, self._guard, options, self._push)
+            change = Change(self._tree, self._guard, options, self._push)
+            yield change
+            change.finish()

@@ -35,7 +35,7 @@ class Notes:
             old = change.read(path)
             source = decode(old or b"")
             new = change.mask(_clean(text), known=source.text)
-            if old is None or source.text != new:
+            if not change.is_retry(f"write {path}") and (old is None or source.text != new):
                 if old is not None and not if_version:
                     raise NoteChanged(
                         f"{path} exists. Read it and give its version (--if-version), or use append or edit."
@@ -53,6 +53,8 @@ class Notes:
         """Add text at the end of a note, or of the section under a heading. What is missing is created."""
         if not text.strip():
             raise InvalidInput("there is no text to append. Give some, or pipe it in with `-`.")
+        if under and not under.strip("# \t\n"):
+            raise InvalidInput("the heading to append under has no name. Give its text, such as Notes.")
         with self._writer.change(**options) as change:
             path = self._checked(change, path, appending=True)
             data = change.read(path) or b""
@@ -87,10 +89,7 @@ class Notes:
             source = decode(data)
             # With its version named, an edit that has not been made yet cannot be mistaken for one that has.
             looks_done = new in source.text and (old in new or old not in source.text)
-            is_retry = change.request_id and looks_done and if_version != version_of(data)
-            if is_retry:
-                change.note_retry()
-            else:
+            if not change.is_retry(f"edit {path}", looks_done=looks_done and if_version != version_of(data)):
                 _check_version(path, data, if_version)
                 start, end = _only_place(path, source.text, old)
                 around = source.text[max(start - _CONTEXT, 0) : start], source.text[end : end + _CONTEXT]
@@ -111,12 +110,13 @@ class Notes:
         with self._writer.change(**options) as change:
             path = self._checked(change, path)
             data = _existing(change, path)
-            _check_version(path, data, if_version)
-            if isinstance(value, str):
-                value = change.mask(without_surrogates(value), f"{key}: ")
-            elif isinstance(value, list | tuple):
-                value = [change.mask(without_surrogates(v), f"{key}: ") if isinstance(v, str) else v for v in value]
-            change.put(path, with_property(Note(path, data), change.mask(nfc(_clean(key).strip())), value))
+            if not change.is_retry(f"set {key} of {path}"):
+                _check_version(path, data, if_version)
+                if isinstance(value, str):
+                    value = change.mask(without_surrogates(value), f"{key}: ")
+                elif isinstance(value, list | tuple):
+                    value = [change.mask(without_surrogates(v), f"{key}: ") if isinstance(v, str) else v for v in value]
+                change.put(path, with_property(Note(path, data), change.mask(nfc(_clean(key).strip())), value))
         return change.receipt(path)
 
     def move(self, path: str, to: str, **options: Unpack[WriteOptions]) -> Receipt:
@@ -126,9 +126,8 @@ class Notes:
         with self._writer.change(**options) as change:
             path = self._checked(change, path)
             to = self._checked(change, to + path.rpartition("/")[2] if to.endswith("/") else to, renaming=path)
-            if change.request_id and change.read(path) is None and change.read(to) is not None:
-                change.note_retry()
-            else:
+            old, new = change.read(path), change.read(to)
+            if not change.is_retry(f"move {path}", looks_done=old is None and new is not None):
                 _existing(change, path)
                 if to in self._tree.notes([to.rpartition("/")[0]]):
                     raise Refused(f"{to} exists, and a move never replaces a note. Choose another path.")
@@ -147,9 +146,7 @@ class Notes:
         """Delete a note. Git history still holds what was synced."""
         with self._writer.change(**options) as change:
             path = self._checked(change, path)
-            if change.request_id and change.read(path) is None:
-                change.note_retry()
-            else:
+            if not change.is_retry(f"delete {path}", looks_done=change.read(path) is None):
                 _check_version(path, _existing(change, path), if_version)
                 change.delete(path)
         return change.receipt(path)

@@ -44,13 +44,13 @@ def note_path(given: str, root: Path) -> str:
 class Guard:
     def __init__(self, tree: Tree, operator: str, git_ignores: Callable[[str], bool]) -> None:
         self._tree = tree
-        self._operator = operator
+        self.operator = operator
         self._git_ignores = cache(git_ignores)
 
     def is_foreign(self, path: str) -> bool:
         """Whether it lies in another operator's folder."""
         parts = below(path, self._tree.layout.folders.operators) if self._tree.layout.initialised else []
-        return len(parts) > 1 and parts[0] != file_name(self._operator)
+        return len(parts) > 1 and parts[0] != file_name(self.operator)
 
     def check(self, path: str, *, renaming: str = "") -> str:
         """The path to write to: a new name is composed (NFC). Raises Refused."""
@@ -58,7 +58,7 @@ class Guard:
         tree.scopes.only(tree.layout.scope_of(path))
         if self.is_foreign(path):
             raise Refused(
-                f"{path} belongs to another operator, and you are {self._operator}. "
+                f"{path} belongs to another operator, and you are {self.operator}. "
                 "Write in your own folder or the wiki."
             )
         if reason := tree.ignored(path):
