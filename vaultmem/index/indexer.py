@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -40,6 +41,7 @@ class Index:
         self._signature = f"{INDEX_FORMAT} {signature}"
         self._generation: Generation | None = None
         self._hinted: set[str] = {""}
+        self._hints_taken = -1.0
         self._notices: list[str] = []
         self._mutex = threading.Lock()
 
@@ -71,13 +73,14 @@ class Index:
 
         A damaged index is rebuilt, and the work is done again.
         """
+        asked = time.monotonic()
         for _ in range(_ATTEMPTS):
             with self._mutex, suppress(Damaged), damage_in(self.folder):
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 with locked(self.folder):
                     try:
                         with damage_in(self.folder):
-                            return work(self._caught_up(catch_up, changes or Changes(), progress))
+                            return work(self._caught_up(catch_up, changes or Changes(), progress, asked))
                     except Damaged as damage:
                         self.notice(f"the index was damaged ({damage}), so it was rebuilt. No note was touched.")
                         self._discard()
@@ -102,7 +105,7 @@ class Index:
                     self._discard()
                     self._point_to(built.folder.rename(self.folder / built.folder.name))
 
-    def _caught_up(self, scopes: Scopes | None, changes: Changes, progress: Progress) -> Generation:
+    def _caught_up(self, scopes: Scopes | None, changes: Changes, progress: Progress, asked: float) -> Generation:
         generation = self._open()
         catalog = generation.catalog
         if not catalog.fact("complete"):
@@ -112,16 +115,18 @@ class Index:
             return generation
         generation.catch_up(self._tree, catalog.unfinished(), changes, progress)
         if scopes is not None and self.hints:
-            self._hinted.update(self.hints())
-            generation.catch_up(self._tree, [""] if "" in self._hinted else sorted(self._hinted), changes, progress)
-            self._hinted.clear()
+            if self._hints_taken <= asked:  # Calls that waited together share one catch-up.
+                taken = time.monotonic()
+                self._hinted.update(self.hints())
+                generation.catch_up(self._tree, [""] if "" in self._hinted else sorted(self._hinted), changes, progress)
+                self._hinted, self._hints_taken = set(), taken
         elif scopes is not None:
             tree = self._tree if scopes == EVERY_SCOPE else self._tree.within(scopes)
             generation.catch_up(tree, tree.layout.folders_of(scopes), changes, progress)
         generation.check()
         if generation.wasteful:
             self._discard()
-            return self._caught_up(scopes, Changes(), progress)
+            return self._caught_up(scopes, Changes(), progress, asked)
         return generation
 
     def _open(self) -> Generation:

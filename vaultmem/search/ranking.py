@@ -1,6 +1,6 @@
 """One query against one generation of the index."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from vaultmem.index.generation import Generation
@@ -43,7 +43,7 @@ def rank(
     query: Query,
     selection: Selection,
     among: Selection,
-    cosines: Mapping[int, float],
+    nearest: Callable[[], Mapping[int, float]],
     limit: int,
     *,
     use_keywords: bool,
@@ -54,8 +54,9 @@ def rank(
     keywords = generation.passages.best(rarity, selection, depth)
     notes = generation.notes.best(generation.notes.rarity(rarity, among), among, depth) if keywords else {}
     leading = generation.catalog.passages(list(keywords)[:_BEST_KEYWORD_HITS]).values()
-    weight = fusion.keyword_weight(max((coverage(p, rarity) for p in leading), default=0.0)) if cosines else 1.0
-    fused = fusion.fuse(keywords, notes, cosines, weight)
+    weight = fusion.keyword_weight(max((coverage(p, rarity) for p in leading), default=0.0))
+    cosines = nearest()  # As late as can be: the query is embedded meanwhile.
+    fused = fusion.fuse(keywords, notes, cosines, weight if cosines else 1.0)
     bonuses = exact_bonuses(generation, query, selection, fused) if use_keywords else {}
     best = sorted({**fused, **bonuses}, key=lambda id: -fused.get(id, 0.0) - bonuses.get(id, 0.0))[: limit + _SPARE]
     tied = {keywords[id] for id in best if id in keywords}

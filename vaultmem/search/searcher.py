@@ -1,7 +1,7 @@
 """A search from end to end: catch up, embed what is missing, rank, and say which mode really ran."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,12 +17,26 @@ from vaultmem.index.generation import Generation
 from vaultmem.index.indexer import Index
 from vaultmem.index.labels import Selection
 from vaultmem.index.terms import matching_words
+from vaultmem.models.embedder import Embedder
 from vaultmem.search.query import Query, parse_query
 from vaultmem.search.ranking import DEPTH, Ranked, Ranking, rank
 
 MODES = ("hybrid", "keyword", "vector")
 _NAMED_TROUBLES = 3
 _SLOW_PASSAGES_A_SECOND = 20
+_LOCK_HELD_FOR_MODEL = 0.01
+"""Seconds. A model that is slower, such as an endpoint, is awaited without the index's lock."""
+
+
+class _StillEmbedding(Exception):
+    """The query has no vector yet."""
+
+
+class _VectorsMissing(Exception):
+    """Some passages have none, and making them is worth the wait."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
 
 
 @dataclass(frozen=True)
@@ -76,40 +90,47 @@ class Searcher:
         return self._index.use(work, self._scopes, progress=self._progress)
 
     def _with_vectors(self, query: Query, selections: Sequence[Selection], limit: int, mode: str) -> Found:
-        embeddings, patience, scopes = self._embeddings, self._patience, self._scopes
+        embeddings, patience = self._embeddings, self._patience
         embedder = embeddings.embedder(may_download=patience.downloads, progress=self._progress)
-        with ThreadPoolExecutor(1, "query") as beside:  # The model needs no GIL, so the files are scanned meanwhile.
-            embedding = beside.submit(embedder.embed_query, query.text)
-            self._index.use(lambda generation: None, scopes, progress=self._progress)
-        vector = embedding.result()
-        warnings: list[str] = []
 
         def nearest(generation: Generation, selection: Selection) -> dict[int, float]:
-            return embeddings.nearest(generation, embedder, vector, selection, max(DEPTH, limit)) if query.text else {}
+            if not wait([vector], _LOCK_HELD_FOR_MODEL).done:
+                raise _StillEmbedding
+            depth = max(DEPTH, limit)
+            return embeddings.nearest(generation, embedder, vector.result(), selection, depth) if query.text else {}
 
-        def work(generation: Generation, *, may_wait: bool) -> Found | int:
-            missing = embeddings.missing(generation, embedder, scopes)
-            if missing and may_wait and (missing <= patience.passages or patience.chips_away):
-                return missing
-            ran, said = mode, list(warnings)
-            if missing:
-                ran = "partial" if missing < generation.passages.count(self.everything) else "keyword"
-                said.append(
-                    f"{missing:,} passages have no vector yet, so only their words count. Run `vaultmem index`."
-                )
-            return self._ranked(query, selections, limit, ran, said, nearest, generation)
+        def work(generation: Generation, warnings: Sequence[str] = (), *, may_fill: bool = True) -> Found:
+            missing = embeddings.missing(generation, embedder, self._scopes)
+            if not missing:
+                return self._ranked(query, selections, limit, mode, warnings, nearest, generation)
+            if may_fill and (missing <= patience.passages or patience.chips_away):
+                raise _VectorsMissing(missing)
+            ran = "partial" if missing < generation.passages.count(self.everything) else "keyword"
+            lack = f"{missing:,} passages have no vector yet, so only their words count. Run `vaultmem index`."
+            return self._ranked(query, selections, limit, ran, [*warnings, lack], nearest, generation)
 
-        found = self._index.use(partial(work, may_wait=True), progress=self._progress)
-        while not isinstance(found, Found):
-            try:
-                # If another process is at it, wait only when the end is near.
-                with suppress(Busy):
-                    wait = 1 + found / _SLOW_PASSAGES_A_SECOND if found <= patience.passages else 0
-                    embeddings.fill(embedder, scopes, patience.passages, self._progress, wait)
-            except ModelUnavailable as error:
-                warnings.append(str(error))
-            found = self._index.use(partial(work, may_wait=False), progress=self._progress)
-        return found
+        # The model needs no GIL, so the files are scanned and the words are ranked meanwhile.
+        with ThreadPoolExecutor(1, "query") as beside:
+            vector = beside.submit(embedder.embed_query, query.text)
+            with suppress(_StillEmbedding, _VectorsMissing):
+                return self._index.use(work, self._scopes, progress=self._progress)
+        vector.result()
+        try:
+            return self._index.use(work, progress=self._progress)
+        except _VectorsMissing as missing:
+            said = self._fill(embedder, missing.count)
+        return self._index.use(partial(work, warnings=said, may_fill=False), progress=self._progress)
+
+    def _fill(self, embedder: Embedder, missing: int) -> list[str]:
+        """If another process is at it, wait only when the end is near. Gives the warnings."""
+        most = self._patience.passages
+        seconds = 1 + missing / _SLOW_PASSAGES_A_SECOND if missing <= most else 0
+        try:
+            with suppress(Busy):
+                self._embeddings.fill(embedder, self._scopes, most, self._progress, seconds)
+        except ModelUnavailable as error:
+            return [str(error)]
+        return []
 
     def _ranked(
         self,
@@ -117,7 +138,7 @@ class Searcher:
         selections: Sequence[Selection],
         limit: int,
         mode: str,
-        warnings: list[str],
+        warnings: Sequence[str],
         nearest: Callable[[Generation, Selection], dict[int, float]],
         generation: Generation,
     ) -> Found:
@@ -129,7 +150,7 @@ class Searcher:
                     selection = with_phrases
                 else:
                     said.append("no passage holds the quoted words as a phrase, so the quotes were ignored.")
-            cosines = nearest(generation, selection)
+            cosines = partial(nearest, generation, selection)
             rankings.append(
                 rank(generation, query, selection, self.everything, cosines, limit, use_keywords=mode != "vector")
             )
