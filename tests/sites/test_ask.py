@@ -45,6 +45,12 @@ def test_the_best_passage_answers_with_a_citation(shop):
     assert "no site 'shpo'" in run("ask", "shpo", "Why?").stderr
 
 
+@pytest.mark.parametrize("question", ["Do you carry this one?", "How much?"])
+def test_a_question_in_plain_words_is_no_greeting(shop, question):
+    answer = shop.ask(question)
+    assert answer.answered or answer.handoff
+
+
 def test_what_the_site_does_not_say_goes_to_a_person_once(shop, vault):
     assert (shop.ask("Hello there!").handoff, shop.ask("¡Hola, buenos días!").answered) == (None, False)
     first = shop.ask(DOGS + "\n## Answer\nYes", "ana", "c1", request_id="r")

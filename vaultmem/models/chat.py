@@ -32,6 +32,10 @@ class BadReply(ModelUnavailable):
     """The model answered, but not with what was asked for."""
 
 
+def bad(problem: str) -> BadReply:
+    return BadReply(f"the chat model's reply {problem}, so nothing was written from it. It is asked again next time.")
+
+
 class Chat:
     def __init__(self, settings: ChatSettings) -> None:
         self._settings = settings

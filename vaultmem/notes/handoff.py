@@ -1,8 +1,10 @@
 """A hand-off note: who asked what, the nearest pages, and last a person's answer."""
 
 import re
+from functools import cached_property
 
 from vaultmem.base.layout import Layout
+from vaultmem.notes.entries.entry import Entry
 from vaultmem.notes.entries.file import EntryFile
 from vaultmem.notes.note import Note
 from vaultmem.notes.verbatim import from_text
@@ -18,12 +20,19 @@ _COMMENT = re.compile(r"(?<![\\%])%%.*?(?:%%|\Z)|(?<!\\)<!--.*?(?:-->|\Z)", re.D
 class HandoffNote:
     def __init__(self, note: Note, layout: Layout) -> None:
         self.note = note
-        self.file = EntryFile(note.path, note.source.encode(), layout)
-        self.asks = [entry for entry in self.file.entries if entry.time]
+        self._layout = layout
         found = _ANSWER.search(note.text, note.body_start)
         self.answer_span = found.span(1) if found else None
         self.answer = from_text(_COMMENT.sub("", found[1])) if found else ""
         """Up to the next heading, and without comments: what a person notes for the team is not passed on."""
+
+    @cached_property
+    def file(self) -> EntryFile:
+        return EntryFile(self.note.path, self.note.source.encode(), self._layout)
+
+    @cached_property
+    def asks(self) -> list[Entry]:
+        return [entry for entry in self.file.entries if entry.time]
 
     @property
     def question(self) -> str:

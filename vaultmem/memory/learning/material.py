@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from vaultmem.memory.desk import Desk
 from vaultmem.memory.ledger import Ledger
-from vaultmem.models.chat import BadReply
+from vaultmem.models.chat import bad
 from vaultmem.notes.entries.entry import Entry
 from vaultmem.notes.ignore import globs
 from vaultmem.notes.writing.change import Change, Receipt
@@ -81,10 +81,6 @@ def for_agent(entries: Iterable[Entry]) -> str:
 def link_to(entry: Entry) -> str:
     """An entry that was typed by hand has no block id."""
     return f"[[{entry.path[:-3]}{f'#^{entry.id}' if entry.time else ''}]]"
-
-
-def bad(problem: str) -> BadReply:
-    return BadReply(f"the chat model's reply {problem}, so nothing was written from it. It is asked again next time.")
 
 
 def text_in(item: dict[str, Any], name: str, *, optional: bool = False) -> str:

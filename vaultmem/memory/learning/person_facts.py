@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from vaultmem.base.layout import FACTS, MESSAGES
 from vaultmem.memory.desk import Desk
 from vaultmem.memory.learning.distill import Writes, seen_by
-from vaultmem.memory.learning.material import Piece, bad, evidence_in, items_in, numbered, servable, text_in
+from vaultmem.memory.learning.material import Piece, evidence_in, items_in, numbered, servable, text_in
 from vaultmem.memory.ledger import Ledger
 from vaultmem.memory.likeness import adds_nothing, closeness, wording_id
-from vaultmem.memory.people.facts import FACTS, current_facts, with_key
-from vaultmem.memory.people.messages import MESSAGES, Message, messages_in
-from vaultmem.models.chat import Chat
+from vaultmem.memory.people.facts import current_facts, with_key
+from vaultmem.memory.people.messages import Message, messages_in
+from vaultmem.models.chat import Chat, bad
 from vaultmem.notes.entries.entry import Entry, new_id
 from vaultmem.notes.entries.file import EntryFile
 from vaultmem.notes.writing.change import Change

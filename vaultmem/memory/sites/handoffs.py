@@ -10,7 +10,7 @@ from vaultmem.base.names import file_name, nfc
 from vaultmem.base.scopes import site_scope
 from vaultmem.memory.desk import Desk
 from vaultmem.memory.ledger import Ledger, required
-from vaultmem.memory.likeness import says_the_same, wording_id
+from vaultmem.memory.likeness import says_the_same, share_in, wording_id
 from vaultmem.notes.entries.entry import Entry, new_id, render
 from vaultmem.notes.entries.tombstones import Forgotten, tombstones_path
 from vaultmem.notes.handoff import ANSWER, ASKED, NEAREST, HandoffNote
@@ -60,7 +60,12 @@ def hand_off(desk: Desk, change: Change, site: str, ask: Entry, nearest: Sequenc
     folder = f"{desk.layout.folders.handoffs}/{file_name(site)}"
     if ask.id in Forgotten.read(desk.tree, folder).ids:
         return None, "stored"
-    notes = list(handoff_notes(desk, folder))
+    # Reading a note's entries is slow, so first pass over those that share few of the question's words.
+    notes = [
+        known
+        for known in handoff_notes(desk, folder)
+        if ask.id in known.note.text or share_in(ask.text, known.note.text) >= 0.5
+    ]
     for known in notes:
         if any(entry.id == ask.id for entry in known.asks):
             return known.note.path, "stored"
@@ -144,7 +149,8 @@ class Handoffs:
             before = "" if known.note.text[:start].endswith("\n") else "\n"
             written = before + ("" if known.answer_span else f"\n{ANSWER}\n") + written + ("\n" if stop < end else "")
             answered = Note(path, known.note.source.spliced((start, stop, written)).encode())
-            change.put(path, with_property(answered, "published", publish))
+            if not change.is_retry(f"answer {path}"):
+                change.put(path, with_property(answered, "published", publish))
         return change.receipt(path)
 
     def _path_of(self, name: str, paths: Iterable[str]) -> str:

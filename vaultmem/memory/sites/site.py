@@ -15,14 +15,13 @@ from vaultmem.base.progress import Progress
 from vaultmem.base.results import Hit
 from vaultmem.index.labels import RECALLABLE
 from vaultmem.memory.desk import Desk
-from vaultmem.memory.learning.material import bad
 from vaultmem.memory.sites.handoffs import ForgottenOf, hand_off
-from vaultmem.models.chat import Chat
+from vaultmem.models.chat import Chat, bad
 from vaultmem.notes.entries.entry import Entry, new_id
 from vaultmem.notes.properties import FRONTMATTER
 from vaultmem.notes.writing.change import WriteOptions
 from vaultmem.search.judge import Judge, Judged
-from vaultmem.search.relevance import is_small_talk
+from vaultmem.search.relevance import is_greeting
 
 if TYPE_CHECKING:
     from vaultmem.memory.sites.ingest.run import IngestReport
@@ -89,7 +88,7 @@ class Site:
         folder = f"{self._desk.layout.folders.sites}/{file_name(self._name)}"
         if not (self._desk.tree.root / folder).is_dir():
             raise NotFound(f"there is no site {self._name!r}. Bring its pages in with `vaultmem site ingest`.")
-        if is_small_talk(question):
+        if is_greeting(question):
             return Answer(False, None, (), None, "none", ())
         judge = self._parts.judge()
         verdict = judge.weigh(question, [judge.everything.having(RECALLABLE)], _DEPTH)
@@ -183,6 +182,6 @@ def _call(webhook: str, event: dict[str, Any]) -> list[str]:
             webhook, content=json.dumps(event), headers={"Content-Type": "application/json"}, timeout=_WEBHOOK_SECONDS
         )
         problem = None if response.is_success else f"answered {response.status_code}"
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, ImportError, OSError, ValueError) as error:  # Proxy settings too.
         problem = f"could not be called ({type(error).__name__})"
     return [f"the hand-off is saved, but the webhook {problem}. Check handoffs.webhook."] if problem else []

@@ -14,6 +14,7 @@ import httpx
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 from protego import Protego
 
+from vaultmem.base.errors import InvalidSettings
 from vaultmem.base.version import __version__
 from vaultmem.memory.sites.ingest.harvest import Unusable, too_large
 
@@ -137,6 +138,11 @@ def _refusal(status: int) -> Unusable:
 @contextmanager
 def fetching(home: httpx.URL, rate: float, max_bytes: int) -> Iterator[Fetcher]:
     headers = {"User-Agent": f"{AGENT}/{__version__}", "Accept-Encoding": "gzip"}
-    client = httpx.AsyncClient(headers=headers, timeout=None)
+    try:
+        client = httpx.AsyncClient(headers=headers, timeout=None)
+    except (OSError, ImportError, ValueError, httpx.InvalidURL) as error:
+        raise InvalidSettings(
+            f"no page can be fetched ({type(error).__name__}). Check this machine's proxy and certificate variables."
+        ) from None
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
         yield Fetcher(home, rate, max_bytes, portal, client)
