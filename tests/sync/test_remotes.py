@@ -27,6 +27,16 @@ def test_the_report_says_what_moved(ana, ben):
     assert ben.git("log", "-1", "--format=%an|%(trailers)") == "ben|Vaultmem-Operator: ben"
 
 
+def test_a_scoped_sync_names_no_file_of_another_scope(ana):
+    ana.put({"people/secret-name/facts.md": MARKERS})
+    with pytest.raises(Refused, match="secret-name"):
+        ana.sync()
+    with vaultmem.open_vault(ana.root, scopes=["team"]) as scoped:
+        with pytest.raises(Refused, match="the sync failed") as refusal:
+            scoped.sync()
+        assert "secret-name" not in f"{refusal.value} {scoped.log.add('done', sync=True).warnings}"
+
+
 def test_it_retries_when_another_push_came_first(ana, ben):
     ana.put({"A.md": "a"})
     ben.put({"B.md": "b"})
@@ -52,7 +62,7 @@ def test_offline_work_is_committed_and_counted(team, ana):
     waiting = backlog(ana.root)
     assert (waiting.remote, waiting.uncommitted, waiting.unpushed) == ("origin", 0, 1) and waiting.oldest
     away.rename(team.remote)
-    assert ana.sync().synced and not last_problem(ana.root) and backlog(ana.root) == Backlog(True, "origin")
+    assert ana.sync().synced and not last_problem(ana.root) and backlog(ana.root) == Backlog("origin")
 
 
 @pytest.mark.parametrize(
@@ -196,7 +206,7 @@ def test_a_nested_vault_needs_consent_and_leaves_other_work_alone(team, monkeypa
 
 
 def test_every_source_of_ignore_rules_counts(tmp_path, machine):
-    assert not ignored_by_git(tmp_path, "a.md") and not backlog(tmp_path).is_repository
+    assert not ignored_by_git(tmp_path, "a.md") and backlog(tmp_path).uncommitted == 0
     assert ensure_repository(tmp_path)
     put(tmp_path, {".git/info/exclude": "a.md\n"})
     put(machine, {".config/git/ignore": "drafts/\n"})

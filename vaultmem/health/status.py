@@ -63,7 +63,7 @@ class Status:
 
 def status(desk: Desk, index: Index, embeddings: Embeddings) -> Status:
     scopes, root = desk.tree.scopes, desk.tree.root
-    embedder, behind, problems = None, Backlog(is_repository=False), []
+    embedder, behind, problems = None, Backlog(), []
     try:
         embedder = embeddings.embedder(may_download=False)
     except ModelUnavailable as error:

@@ -14,7 +14,6 @@ from vaultmem.sync.state import find_checkout
 
 @dataclass(frozen=True)
 class Backlog:
-    is_repository: bool
     remote: str | None = None
     uncommitted: int = 0
     """Files of the vault."""
@@ -25,7 +24,7 @@ class Backlog:
 
 def backlog(root: Path) -> Backlog:
     if not (checkout := find_checkout(root.resolve())):
-        return Backlog(is_repository=False)
+        return Backlog()
     git = Git(root)
     branch = git.text("branch", "--show-current")
     target = upstream(git.config(), branch)
@@ -38,4 +37,4 @@ def backlog(root: Path) -> Backlog:
         with suppress(OSError):  # A deleted file has no time.
             times.append((checkout.top / path).lstat().st_mtime)
     oldest = datetime.fromtimestamp(min(times), UTC) if times else None
-    return Backlog(True, target[0] if target else None, len(paths), len(commits), oldest)
+    return Backlog(target[0] if target else None, len(paths), len(commits), oldest)

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
-from vaultmem.base.errors import Refused
+from vaultmem.base.errors import Refused, VaultError
 from vaultmem.base.operators import checked_id, checked_name, operator_name
 from vaultmem.base.patience import COMMAND, Patience
 from vaultmem.base.scopes import TEAM, Scopes, person_scope, site_scope
@@ -294,15 +294,16 @@ class Vault:
 
     def sync(self) -> SyncReport:
         """Commit, pull and push, and check that the remote holds the result."""
-        report = self.store.parts.sync(self.operator)
-        tree = self.store.parts.tree.within(self.scopes)
         if not self.scopes.names:
-            return report
-        said = (
-            ()
-            if report.synced
-            else ("the remote was not reached. The vault's owner can run `vaultmem sync` to see why.",)
-        )
+            return self.store.parts.sync(self.operator)
+        # Git's messages name files of any scope.
+        cure = "The vault's owner can run `vaultmem sync` to see why."
+        try:
+            report = self.store.parts.sync(self.operator)
+        except VaultError as error:
+            raise type(error)(f"the sync failed, and nothing was lost. {cure}") from None
+        said = () if report.synced else (f"the remote was not reached. {cure}",)
+        tree = self.store.parts.tree.within(self.scopes)
         return replace(report, conflicts=tuple(filter(tree.holds, report.conflicts)), warnings=said)
 
     def status(self) -> Status:
