@@ -45,7 +45,7 @@ def prepare_peer(workspace: Workspace) -> Peer:
     found = timed([venv / "bin" / "python", "-c", PRINT_VERSION]).stdout.strip()
     if found != VERSION:
         raise BenchError(f"the targets are set against memsearch {VERSION}, but {venv} has {found}.")
-    chooser = [venv / "bin" / "python", "-P", Path(__file__).with_name("peer_model.py")]
+    chooser: list[str | Path] = [venv / "bin" / "python", "-P", Path(__file__).with_name("peer_model.py")]
     chosen = timed([*chooser, DEFAULT_MODEL, workspace.new_folder("model")], Peer(venv, workspace).environment())
     peer = Peer(venv, workspace, chosen.stdout.strip())
     print(f"memsearch runs the model {'as published' if peer.model == DEFAULT_MODEL else 'in float32'}.")

@@ -1,5 +1,6 @@
 """A quick part of the sets that `scripts/bench` scores in full."""
 
+import json
 import runpy
 import shutil
 import subprocess
@@ -40,5 +41,14 @@ def test_spanish_notes_asked_in_two_languages(sets, tmp_path):
     assert scored["cross-language"]["note@1"] >= 0.90
 
 
-def test_titles_and_identifiers(sets):
-    assert min(row["note@1"] for row in scores(sets / "known").values()) >= 0.99
+def test_titles_and_identifiers(sets, tmp_path):
+    """Among a third of the notes, since embedding them is most of the time."""
+    case = shutil.copytree(sets / "known/help-en", tmp_path / "cases/help-en")
+    for number, note in enumerate(sorted(case.glob("vault/**/*.md"))):
+        if number % 3:
+            note.unlink()
+    lines = (case / "queries.jsonl").read_text().splitlines()
+    kept = [line for line in lines if all((case / "vault" / path).exists() for path, _ in json.loads(line)["gold"])]
+    (case / "queries.jsonl").write_text("\n".join(kept))
+    assert len(kept) > 50
+    assert min(row["note@1"] for row in scores(tmp_path / "cases").values()) >= 0.99
