@@ -48,6 +48,13 @@ def test_it_pins_everything_keeps_the_rest_and_undoes(project, root):
     )
 
 
+def test_half_an_emoji_in_the_clients_file_survives(project):
+    put(project, {".claude/settings.local.json": '{"note": "cut \\ud83d"}'})
+    run_json("connect", "claude-code", cwd=project)
+    saved = json.loads((project / ".claude/settings.local.json").read_bytes())
+    assert saved["note"] == "cut \ud83d" and saved["hooks"]
+
+
 def test_a_committed_mcp_file_is_left_alone(project, machine):
     git(put(project, {".mcp.json": '{"mcpServers": {"db": {}}}'}), "add", ".")
     git(project, "commit", "-qm", "a")

@@ -66,6 +66,16 @@ def test_a_vault_cannot_name_an_endpoint(tmp_path):
     assert shown(tmp_path)["embedding.url"] == ("", "default")
 
 
+def test_a_name_that_starts_with_a_tilde_is_a_folder(machine):
+    assert config.find_vault(put(machine / "~notes", {"a.md": "a"}).name) == machine / "~notes"
+
+
+def test_a_section_that_is_no_table_is_named(machine):
+    put(machine, {"config/config.toml": "chat = 1"})
+    with pytest.raises(InvalidSettings, match=r"must be a table, \[chat\]"):
+        store_setting(None, "chat.model", "small")
+
+
 def test_a_broken_or_newer_file_is_not_written(tmp_path):
     with pytest.raises(InvalidSettings, match="line 1"):
         store_setting(put(tmp_path, {"vaultmem.toml": "a = = 1"}), "timezone", "UTC")

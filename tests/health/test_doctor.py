@@ -20,7 +20,7 @@ from tests.watching import Watching, eventually
 from vaultmem.agents.checks import client_checks
 from vaultmem.agents.connect import connect
 from vaultmem.index.keywords import Keywords
-from vaultmem.memory.client_memory import client_slug
+from vaultmem.memory.client_places import client_slug
 
 __all__ = ["cheap", "endpoint"]
 

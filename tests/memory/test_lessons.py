@@ -5,7 +5,7 @@ import pytest
 import vaultmem
 from tests.support import put, run_json
 from vaultmem import VaultError
-from vaultmem.memory.client_memory import client_slug
+from vaultmem.memory.client_places import client_slug
 from vaultmem.memory.likeness import says_the_same
 
 

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from vaultmem.base.errors import UnreadableNote
-from vaultmem.memory.client_memory import memory_folders_of
+from vaultmem.memory.client_places import memory_folders_of
 from vaultmem.memory.projects import EXCLUDED, is_excluded
 from vaultmem.memory.sessions.capture import NO_CONVERSATION
 from vaultmem.vault import Vault

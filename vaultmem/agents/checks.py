@@ -10,7 +10,7 @@ from vaultmem.agents.client_files import JsonFile
 from vaultmem.agents.connect import our_commands, registry
 from vaultmem.health.checks import FAIL, OK, WARN, Check, listed
 from vaultmem.health.records import HookRecord
-from vaultmem.memory.client_memory import RETENTION_DAYS, client_home, client_slug, retention_days
+from vaultmem.memory.client_places import RETENTION_DAYS, client_home, client_slug, retention_days
 from vaultmem.memory.sessions.capture import all_transcripts
 from vaultmem.vault import Vault
 

@@ -48,9 +48,9 @@ class JsonFile:
         if self.data == self._before:
             return False
         if self.data or self.path.is_symlink():
-            replace_file(
-                self.path.resolve(), json.dumps(self.data, indent=2, ensure_ascii=False).encode() + b"\n", mode=0o600
-            )
+            text = json.dumps(self.data, indent=2, ensure_ascii=False) + "\n"
+            # The client cuts strings in the middle of an emoji. Its half goes back as the escape that it was.
+            replace_file(self.path.resolve(), text.encode(errors="backslashreplace"), mode=0o600)
         else:
             self.path.unlink()
             with suppress(OSError):

@@ -11,7 +11,7 @@ from typing import Any
 from vaultmem.agents.client_files import JsonFile, Repository
 from vaultmem.agents.hooks import CLIENT_SECONDS, EVENTS
 from vaultmem.base.places import config_dir
-from vaultmem.memory.client_memory import RETENTION_DAYS, client_home, retention_days
+from vaultmem.memory.client_places import RETENTION_DAYS, client_home, retention_days
 from vaultmem.vault import Vault
 
 SERVER = "vaultmem"
@@ -100,10 +100,7 @@ def _apply(user: bool, hooks: dict[str, str], server: dict[str, Any] | None, vau
         if uses_shared:
             files[shared] = "MCP server"
             _set_server(shared, ("mcpServers",), server)
-        enabled = settings.at("enabledMcpjsonServers", kind=list)
-        if (SERVER in enabled) != (uses_shared and bool(server)):
-            enabled.remove(SERVER) if SERVER in enabled else enabled.append(SERVER)
-        settings.prune("enabledMcpjsonServers")
+        _set_approval(settings, approved=uses_shared and bool(server))
     _set_server(
         state, ("mcpServers",) if user else ("projects", str(folder), "mcpServers"), None if uses_shared else server
     )
@@ -113,6 +110,16 @@ def _apply(user: bool, hooks: dict[str, str], server: dict[str, Any] | None, vau
     known.data = {name: root for name, root in (known.data | {str(settings.path): vault}).items() if root}
     known.save()
     return changed + ([f"{excludes}: {'keeps them out of commits' if server else 'restored'}"] if excludes else [])
+
+
+def _set_approval(settings: JsonFile, *, approved: bool) -> None:
+    """The client starts a server of .mcp.json only once it is approved."""
+    enabled = settings.at("enabledMcpjsonServers", kind=list)
+    if approved and SERVER not in enabled:
+        enabled.append(SERVER)
+    elif SERVER in enabled and not approved:
+        enabled.remove(SERVER)
+    settings.prune("enabledMcpjsonServers")
 
 
 def _handlers(group: object) -> list[Any]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from vaultmem.base.errors import InvalidSettings, NotFound
-from vaultmem.base.places import VAULT_FILE, config_dir, named_vault
+from vaultmem.base.places import VAULT_FILE, config_dir, expanded, named_vault
 from vaultmem.base.settings import FORMAT, Folders, MachineSettings, VaultSettings
 
 Settings = TypeVar("Settings")
@@ -24,7 +24,7 @@ def find_vault(given: str | os.PathLike[str] | None = None) -> Path:
             f"there is no {VAULT_FILE} here, in ./vault or above. "
             "Name any folder of Markdown with --vault DIR, or make a vault with `vaultmem init DIR`."
         )
-    root = Path(chosen).expanduser().resolve()
+    root = expanded(chosen).resolve()
     if not root.is_dir():
         raise NotFound(f"the vault {root} is not a folder. Name an existing one with --vault DIR.")
     return root

@@ -7,7 +7,7 @@ from typing import Any
 
 from vaultmem.base import config
 from vaultmem.base.disk import replace_file
-from vaultmem.base.errors import InvalidInput, NotFound, StorageFailed
+from vaultmem.base.errors import InvalidInput, InvalidSettings, NotFound, StorageFailed
 from vaultmem.base.locks import locked
 from vaultmem.base.places import VAULT_FILE
 from vaultmem.base.settings import MachineSettings, VaultSettings
@@ -91,6 +91,8 @@ def _with_value(file: Path, key: str, value: Any) -> str:
     if section == "model" and isinstance(document.get("model"), str):
         document["model"] = {"name": document.pop("model")}
     table = document.setdefault(section, tomlkit.table()) if section else document
+    if not isinstance(table, dict):
+        raise InvalidSettings(f"`{section}` in {file} must be a table, [{section}]. Remove that line first.")
     table[name] = value
     return tomlkit.dumps(document)
 

@@ -4,8 +4,9 @@ from vaultmem.base.names import file_name
 from vaultmem.base.scopes import TEAM, Scopes
 from vaultmem.base.settings import Folders
 
-_OPERATOR_KINDS = {"hot.md": "hot", "rules.md": "rules", "log": "log", "episodes": "episode", "sessions": "session"}
-_PERSON_KINDS = {"facts.md": "fact", "messages": "message"}
+HOT, FACTS, MESSAGES = "hot.md", "facts.md", "messages"
+_OPERATOR_KINDS = {HOT: "hot", "rules.md": "rules", "log": "log", "episodes": "episode", "sessions": "session"}
+_PERSON_KINDS = {FACTS: "fact", MESSAGES: "message"}
 _ENTRY_KINDS = frozenset({"hot", "log", "episode", "session", "fact", "message", "tombstone", "distilled"})
 
 TOMBSTONES, DISTILLED = "forgotten.md", "distilled.md"

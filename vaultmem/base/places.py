@@ -9,6 +9,11 @@ INSIDE_CHAT = "VAULTMEM_INSIDE_CHAT"
 """Set for the chat command. It may be a coding client, which would fire our hooks and so itself again."""
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With `~` as the home folder. `Path.expanduser` would raise on a name such as `~notes`."""
+    return Path(os.path.expanduser(path))
+
+
 def config_dir() -> Path:
     return _user_dir("VAULTMEM_CONFIG_DIR", "user_config_dir")
 
@@ -19,7 +24,7 @@ def cache_dir() -> Path:
 
 def _user_dir(variable: str, default: str) -> Path:
     if chosen := os.environ.get(variable):
-        return Path(chosen).expanduser().absolute()
+        return expanded(chosen).absolute()
     import platformdirs
 
     return Path(getattr(platformdirs, default)("vaultmem"))
@@ -34,7 +39,7 @@ def vault_id(root: Path) -> str:
 def named_vault(given: str | os.PathLike[str] | None) -> Path | None:
     """The vault that was named, else the nearest one. It needs no settings, so it is quick."""
     chosen = given or os.environ.get("VAULTMEM_VAULT") or _nearest_vault()
-    return Path(chosen).expanduser().resolve() if chosen else None
+    return expanded(chosen).resolve() if chosen else None
 
 
 def _nearest_vault() -> Path | None:

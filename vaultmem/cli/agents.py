@@ -19,7 +19,7 @@ _NO_SYNC = flag("--no-sync", "start no watcher, so that nothing is pulled or pus
 def _connect(call: Call) -> ConnectReport:
     from vaultmem.agents.connect import connect, disconnect
     from vaultmem.base.configure import remember_operator
-    from vaultmem.memory.client_memory import RETENTION_DAYS, retention_days
+    from vaultmem.memory.client_places import RETENTION_DAYS, retention_days
 
     if call.remove:
         return disconnect(user=call.user)

@@ -7,6 +7,7 @@ import re
 import sys
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,7 +66,8 @@ class ProgressBar:
 
             self._bar = tqdm(desc=task, initial=done, total=total, leave=False, unit="")
         elif now >= self._next:
-            print(f"{task}: {done:,} of {total:,}" if total else task, file=sys.stderr)
+            with suppress(OSError):  # A closed pipe must not end the work.
+                print(f"{task}: {done:,} of {total:,}" if total else task, file=sys.stderr)
             self._next = now + _LINE_SECONDS
         if total and done >= total:
             self._close()

@@ -18,6 +18,8 @@ def _watch(call: Call) -> WatcherState:
         raise InvalidInput(
             "a watcher serves the whole vault, and each call keeps to its own scopes. Leave out --scope."
         )
+    if not (call.idle_exit >= 0 and call.distill >= 0):
+        raise InvalidInput("--idle-exit and --distill take a number of seconds. Give 0, for never, or more.")
     if call.stop:
         return stop_watcher(call.vault.path)
     if call.detach:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, chain
 
 from vaultmem.base.layout import GUIDES
@@ -92,23 +93,9 @@ def _of_note(note: Note, kind: str, shared: list[str], servable: bool) -> Iterat
     tags = [label("tag", parent) for tag in note.tags for parent in _with_parents(tag)]
     own = list(dict.fromkeys([*shared, *tags, *_serving_labels(note.values("project") or [""], servable)]))
     title, source = note.title[:200], note.value("source")[:2000] or None
-    for s in note_spans(note, by_headings=kind != "lesson"):  # A lesson's why means little without its rule.
-        yield (
-            Passage(
-                note.path,
-                title,
-                kind,
-                s.heading,
-                s.start_line,
-                s.end_line,
-                s.lead,
-                nfc(s.text),
-                note.date,
-                None,
-                source,
-            ),
-            own,
-        )
+    passage = partial(Passage, note.path, title, kind, date=note.date, entry=None, source=source)
+    for span in note_spans(note, by_headings=kind != "lesson"):  # A lesson's why means little without its rule.
+        yield passage(span.heading, span.start_line, span.end_line, span.lead, nfc(span.text)), own
 
 
 def _published_answer(handoff: HandoffNote, shared: list[str]) -> Iterator[Labelled]:

@@ -10,19 +10,18 @@ from typing import Unpack
 
 from vaultmem.base import limits
 from vaultmem.base.errors import NotFound, UnreadableNote
+from vaultmem.base.places import expanded
 from vaultmem.base.results import Skipped
+from vaultmem.memory.client_places import client_home, client_settings, client_slug
 from vaultmem.memory.desk import Desk
 from vaultmem.memory.lessons import Lesson, all_lessons, lesson_body, new_lesson, split_lesson, twin_of
-from vaultmem.memory.projects import EXCLUDED, is_excluded, project_of, repository_of
+from vaultmem.memory.projects import EXCLUDED, is_excluded, project_of
 from vaultmem.memory.sessions.transcript import without_withheld
 from vaultmem.notes.entries.entry import new_id
 from vaultmem.notes.note import Note
 from vaultmem.notes.writing.change import Change, WriteOptions
 from vaultmem.notes.writing.frontmatter import with_property
 from vaultmem.notes.writing.secrets import masked
-
-RETENTION_DAYS = 365
-"""How long the client should keep its transcripts."""
 
 
 @dataclass(frozen=True)
@@ -49,52 +48,18 @@ class ClientMemory:
         return f"claude-code-memory:{new_id(str(self.file.resolve()))}"
 
 
-def client_home() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-
-
-def client_settings() -> dict[str, object]:
-    with suppress(OSError, ValueError):
-        loaded = json.loads((client_home() / "settings.json").read_bytes())
-        return loaded if isinstance(loaded, dict) else {}
-    return {}
-
-
-def client_slug(folder: Path) -> str:
-    """The name of the client's folder for work in this one."""
-    return re.sub("[^A-Za-z0-9]", "-", str(folder))
-
-
-def retention_days() -> int:
-    days = client_settings().get("cleanupPeriodDays")
-    return days if isinstance(days, int) else 30
-
-
-def memory_folders_of(transcript: str, folder: str) -> list[Path]:
-    """Those that one session may have written to. A worktree uses its main repository's."""
-    moved = client_settings().get("autoMemoryDirectory")
-    places = [Path(moved).expanduser()] if isinstance(moved, str) else []
-    if transcript:
-        beside = Path(transcript).parent
-        places += [
-            beside / "memory",
-            beside.parent / client_slug(repository_of(folder)) / "memory",
-        ]
-    return [place for place in dict.fromkeys(places) if place.is_dir()]
-
-
 def client_memories(
     desk: Desk, folder: str | os.PathLike[str] | None, *, user: bool
 ) -> tuple[list[ClientMemory], list[Skipped]]:
     """From a memory folder, from a folder that holds some, or from all on this machine."""
-    if folder and not Path(folder).expanduser().is_dir():
+    if folder and not expanded(folder).is_dir():
         raise NotFound(f"{folder} is not a folder. Name a memory folder, or none to import all of this machine's.")
-    top = Path(folder).expanduser() if folder else client_home() / "projects"
+    top = expanded(folder) if folder else client_home() / "projects"
     folders = sorted(
         found for pattern in ("memory", "*/memory", "projects/*/memory") for found in top.glob(pattern)
     ) or [top]
     if not folder and isinstance(moved := client_settings().get("autoMemoryDirectory"), str):
-        folders.append(Path(moved).expanduser())
+        folders.append(expanded(moved))
     memories, skipped = [], []
     for place in folders:
         worked_in, slug = _working_folder(place), place.parent.name

@@ -7,11 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import zip_longest
+from operator import itemgetter
 
 from vaultmem.base.errors import InvalidInput, NotFound, UnreadableNote
+from vaultmem.base.layout import HOT
 from vaultmem.memory.budget import Section, fit, one_line, shortened
 from vaultmem.memory.desk import Desk
-from vaultmem.memory.hot import HOT, clashes
+from vaultmem.memory.hot import clashes
 from vaultmem.memory.ledger import Ledger
 from vaultmem.memory.lessons import ACTIVE, PROPOSED, all_lessons
 from vaultmem.notes.entries.entry import Entry
@@ -153,21 +155,18 @@ class _Gathered:
 
     def _log(self, ledgers: list[Ledger], by_owner: dict[str | None, list[str]]) -> list[str]:
         """Old values of hot topics are in the log too, but here they would pass for news."""
-        entries = []
+        now, lines = self._desk.clock.now(), []
         for ledger in ledgers:
             months = [path for path in by_owner[ledger.owner] if self._desk.layout.kind_of(path) == "log"][-2:]
             own = [entry for entry in self._entries(ledger, months) if "left" not in entry.fields][::-1]
-            entries += [(rank, entry) for rank, entry in enumerate(own[:_RECENT_LOG_LINES])]
-        now, clock = self._desk.clock.now(), self._desk.clock
-        timed = [(rank, clock.read(entry.time), entry) for rank, entry in entries]
-        recent = [
-            item
-            for item in timed
-            if not item[1] or now - item[1] <= STALE_AFTER or item[2].operator == self._desk.operator
-        ]
-        chosen = sorted(recent, key=lambda item: (item[0], now - (item[1] or now)))[:_RECENT_LOG_LINES]
-        chosen.sort(key=lambda item: now - (item[1] or now))
-        return [one_line(f"{f'{moment:%Y-%m-%d}' if moment else ''} {e.operator}: {e.text}") for _, moment, e in chosen]
+            for rank, entry in enumerate(own[:_RECENT_LOG_LINES]):
+                moment = self._desk.clock.read(entry.time)
+                age, day = now - (moment or now), f"{moment:%Y-%m-%d}" if moment else ""
+                if age <= STALE_AFTER or entry.operator == self._desk.operator:
+                    lines.append((rank, age, one_line(f"{day} {entry.operator}: {entry.text}")))
+        # Each operator's newest line is chosen before anyone's second.
+        chosen = sorted(lines, key=itemgetter(0, 1))[:_RECENT_LOG_LINES]
+        return [line for _, _, line in sorted(chosen, key=itemgetter(1))]
 
     def _tasks_and_decisions(self, paths: Iterable[str]) -> Iterator[tuple[str, Note]]:
         tree = self._desk.tree

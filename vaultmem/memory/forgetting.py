@@ -5,6 +5,7 @@ from typing import Unpack
 
 from vaultmem.base.clock import stamp
 from vaultmem.base.errors import NotFound
+from vaultmem.base.layout import FACTS, MESSAGES
 from vaultmem.memory.desk import Desk
 from vaultmem.memory.ledger import Ledger, ledgers_in, operator_ledgers, required
 from vaultmem.memory.likeness import share_in, wording_id
@@ -48,7 +49,7 @@ def forget(desk: Desk, id: str, **options: Unpack[WriteOptions]) -> Receipt:
 
 
 def _facts_from(ledger: Ledger, message: str) -> list[str]:
-    facts = ledger.read(f"{ledger.owner}/facts.md").entries
+    facts = ledger.read(f"{ledger.owner}/{FACTS}").entries
     derived = [fact.id for fact in facts if message in (fact.field_text("source") or "")]
     return (
         [f"facts that came from it remain: {', '.join(derived)}. `vaultmem fact forget` removes one."]
@@ -69,7 +70,7 @@ def bury_facts(desk: Desk, ledger: Ledger, change: Change, file: EntryFile, ids:
     gone = {*ids, *file.history_of(ids)}
     facts = [entry for entry in file.entries if entry.id in gone]
     cited = " ".join(fact.field_text("source") or "" for fact in facts)
-    messages = ledger.in_time_order(ledger.paths("messages"))
+    messages = ledger.in_time_order(ledger.paths(MESSAGES))
     sources = [m for m in messages if m.id in cited or any(share_in(fact.text, m.text) >= _TELLS for fact in facts)]
     evidence = {m.id for m in sources}.union(*(fact.field_list("evidence") for fact in facts))
     keeps = [

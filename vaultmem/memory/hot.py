@@ -6,6 +6,7 @@ from typing import Unpack
 
 from vaultmem.base.clock import stamp
 from vaultmem.base.errors import NotFound
+from vaultmem.base.layout import HOT
 from vaultmem.base.names import caseless, project_key
 from vaultmem.memory.desk import Desk
 from vaultmem.memory.ledger import EntryList, Ledger, required
@@ -13,8 +14,6 @@ from vaultmem.memory.log import write_to_log
 from vaultmem.notes.entries.entry import Entry
 from vaultmem.notes.entries.file import EntryFile
 from vaultmem.notes.writing.change import Change, Receipt, WriteOptions
-
-HOT = "hot.md"
 
 
 def subject_of(key: str | None, project: str | None) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from vaultmem.base import config
 from vaultmem.base.operators import operator_name
-from vaultmem.base.places import named_vault
+from vaultmem.base.places import expanded, named_vault
 from vaultmem.base.progress import Progress, no_progress
 from vaultmem.base.scopes import Scopes
 from vaultmem.vault.facade import Vault
@@ -52,6 +52,6 @@ def init_vault(path: str | os.PathLike[str] | None = None, operator: str | None 
     if ensure_repository(root):
         report = replace(report, created=(*report.created, ".git"))
     remember_operator(report.operator, was_chosen=bool(operator))
-    if not saved.get("vault") or not Path(saved["vault"]).expanduser().is_dir():
+    if not saved.get("vault") or not expanded(saved["vault"]).is_dir():
         store_setting(None, "vault", str(root))
     return report

@@ -5,6 +5,7 @@ import logging
 import os
 import socket
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -46,9 +47,13 @@ class Listener:
             self._socket.close()
 
     def _accept(self, listening: socket.socket) -> None:
-        with suppress(OSError):
-            while True:
-                threading.Thread(target=self._serve, args=(listening.accept()[0],), name="call", daemon=True).start()
+        while listening.fileno() != -1:
+            try:
+                connection, _ = listening.accept()
+            except OSError:  # It was closed, or file handles ran out for a moment.
+                time.sleep(0.05)
+            else:
+                threading.Thread(target=self._serve, args=(connection,), name="call", daemon=True).start()
 
     def _serve(self, connection: socket.socket) -> None:
         """A failure gets no reply. The caller then does the work, and so meets the same error at first hand."""

@@ -99,11 +99,14 @@ class Watcher:
                     self._vault.store.catch_up()
                     backlog = True
                 if scan:
-                    next_scan = (
-                        started + self._settings.scan + (time.monotonic() - started) / _SCAN_SHARE * bool(next_scan)
-                    )
-                backlog = backlog and started >= next_try and self._vault.store.embed_some(_BATCH) > 0
-                self._problem = "" if started >= next_try else self._problem
+                    # The first scan may build the index, so it says nothing of what a scan costs.
+                    rest = (time.monotonic() - started) / _SCAN_SHARE if next_scan else 0
+                    next_scan = started + self._settings.scan + rest
+                if started >= next_try:
+                    backlog = backlog and self._vault.store.embed_some(_BATCH) > 0
+                    self._problem = ""
+                else:
+                    backlog = False
             except Exception as error:
                 self._report(error)
                 backlog, next_try = False, time.monotonic() + _RETRY_SECONDS

@@ -6,13 +6,14 @@ from datetime import timedelta
 from urllib.parse import urlsplit
 
 from vaultmem.base.errors import ModelUnavailable
+from vaultmem.base.layout import FACTS, HOT
 from vaultmem.base.settings import MachineSettings
 from vaultmem.health.checks import FAIL, OK, WARN, Check, listed
 from vaultmem.memory.client_memory import unshared_memories
 from vaultmem.memory.desk import Desk
-from vaultmem.memory.hot import HOT, clashes
+from vaultmem.memory.hot import clashes
 from vaultmem.memory.ledger import Ledger, ledgers_in
-from vaultmem.memory.people.facts import FACTS, current_facts
+from vaultmem.memory.people.facts import current_facts
 from vaultmem.models.chat import BadReply, Chat
 from vaultmem.sync.audit import trespasses, unreachable
 from vaultmem.sync.backlog import backlog

@@ -40,7 +40,7 @@ class SearchChecks:
         """All of this is derived. The vectors are made anew only if they are wrong, since that takes long."""
         self._index.rebuild(Changes(), self._progress)
         self._index.use(lambda generation: None, EVERY_SCOPE)
-        embedder = self._embeddings.embedder(adopt=True, progress=self._progress)
+        embedder = self._embeddings.embedder(progress=self._progress)
         self._index.use(lambda generation: self._embeddings.audit(generation, embedder))
         if self._stored_vectors(embedder).state == FAIL:
             self._index.use(lambda generation: self._embeddings.discard(generation, embedder))

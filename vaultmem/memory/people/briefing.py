@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from itertools import groupby
 
+from vaultmem.base.layout import FACTS
 from vaultmem.base.results import Hit
 from vaultmem.index.labels import RECALLABLE, label
 from vaultmem.memory.budget import one_line, shortened
 from vaultmem.memory.desk import Desk
 from vaultmem.memory.hot import clashes
 from vaultmem.memory.ledger import Ledger
-from vaultmem.memory.people.facts import FACTS, current_facts
+from vaultmem.memory.people.facts import current_facts
 from vaultmem.memory.people.messages import Message, latest_messages
 from vaultmem.memory.recall import Recall, as_reference, weigh_all
 from vaultmem.notes.entries.entry import Entry

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from typing import Unpack
 
 from vaultmem.base.errors import NotFound
+from vaultmem.base.layout import FACTS
 from vaultmem.base.operators import checked_name
 from vaultmem.memory.budget import one_line, shortened
 from vaultmem.memory.desk import Desk
@@ -17,7 +18,6 @@ from vaultmem.notes.entries.file import EntryFile
 from vaultmem.notes.entries.tombstones import tombstones_path
 from vaultmem.notes.writing.change import Receipt, WriteOptions
 
-FACTS = "facts.md"
 _CLOSE, _NAMED = 0.5, 3
 
 

@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 from itertools import groupby
 from typing import Unpack
 
+from vaultmem.base.layout import MESSAGES
 from vaultmem.base.names import caseless, file_name
 from vaultmem.base.operators import checked_name
 from vaultmem.memory.desk import Desk
@@ -13,7 +14,6 @@ from vaultmem.notes.entries.entry import Entry
 from vaultmem.notes.properties import date_in
 from vaultmem.notes.writing.change import Receipt, WriteOptions
 
-MESSAGES = "messages"
 _PERSON_ROLES = frozenset({"user", "customer", "human", "person"})
 
 

@@ -5,11 +5,12 @@ from contextlib import suppress
 from typing import Unpack
 
 from vaultmem.base.errors import NotFound, UnreadableNote
+from vaultmem.base.layout import MESSAGES
 from vaultmem.memory.desk import Desk
 from vaultmem.memory.forgetting import bury
 from vaultmem.memory.ledger import Ledger, ledgers_in
 from vaultmem.memory.people.facts import Facts
-from vaultmem.memory.people.messages import MESSAGES, Messages
+from vaultmem.memory.people.messages import Messages
 from vaultmem.memory.sites.handoffs import asked_by, handoff_notes, scrub
 from vaultmem.notes.entries.entry import Entry
 from vaultmem.notes.entries.tombstones import tombstones_path

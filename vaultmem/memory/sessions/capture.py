@@ -12,9 +12,10 @@ from typing import BinaryIO
 from vaultmem.base.clock import stamp
 from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.names import project_key
+from vaultmem.base.places import expanded
 from vaultmem.base.progress import Progress
 from vaultmem.base.results import Skipped
-from vaultmem.memory.client_memory import client_home
+from vaultmem.memory.client_places import client_home
 from vaultmem.memory.desk import Desk
 from vaultmem.memory.projects import EXCLUDED, is_excluded, project_of
 from vaultmem.memory.sessions.cursors import Cursor, Cursors, tail_of
@@ -44,7 +45,7 @@ def all_transcripts() -> list[Path]:
 
 def named_files(given: Iterable[str | os.PathLike[str]]) -> list[Path]:
     files = []
-    for path in (Path(name).expanduser().resolve() for name in given):
+    for path in (expanded(name).resolve() for name in given):
         if not path.exists():
             raise NotFound(f"there is no file {path}. Name a transcript, or use --all for all on this machine.")
         found = (

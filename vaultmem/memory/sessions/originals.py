@@ -9,7 +9,7 @@ from vaultmem.base.errors import Busy, ModelUnavailable, NotFound
 from vaultmem.base.locks import locked
 from vaultmem.base.progress import Progress
 from vaultmem.base.scopes import TEAM
-from vaultmem.memory.client_memory import client_home
+from vaultmem.memory.client_places import client_home
 from vaultmem.memory.desk import Desk
 from vaultmem.memory.ledger import Ledger, operator_ledgers, required
 from vaultmem.memory.sessions.cursors import Cursors
