@@ -43,13 +43,13 @@ class Shortlist:
             return
         if last >= 2 * (self._db.fact("fitted") or 0):
             sql = "select vector from vectors where id in (select id from keys order by key limit ?)"
-            sample = _matrix([row[0] for row in self._db.execute(sql, (_CENTRE_SAMPLE,))])
+            sample = matrix([row[0] for row in self._db.execute(sql, (_CENTRE_SAMPLE,))])
             facts |= {"centre": sample.mean(0).tobytes(), "deviation": float(sample.std(0).mean())}
             facts |= {"fitted": last, "codes": os.urandom(8).hex()}
             done = 0
         self._db.executemany("replace into facts values (?, ?)", facts.items())
         while rows := self._db.rows("select * from vectors where id > ? order by id limit ?", done, _STEP):
-            codes = self._encode(_matrix([vector for _, vector in rows]))
+            codes = self._encode(matrix([vector for _, vector in rows]))
             updates = [(code.tobytes(), id) for code, (id, _) in zip(codes, rows, strict=True)]
             self._db.executemany("update keys set code = ? where id = ?", updates)
             done = rows[-1][0]
@@ -65,10 +65,10 @@ class Shortlist:
         signs, sizes = _packed(aim > 0), abs(aim)
         high, low = slice(2, 2 + len(signs)), slice(2 + len(signs), None)
         if table.shape[1] > (kept := max(_SCAN_KEEPS_AT_LEAST, 2 * limit, int(table.shape[1] * _SCAN_KEEPS))):
-            table = table.take(_least(_distances(table[high], signs, sizes >= np.median(sizes)), kept), axis=1)
+            table = table.take(least(_distances(table[high], signs, sizes >= np.median(sizes)), kept), axis=1)
         weights = np.rint(sizes * _HEAVIEST / (sizes.max() or 1)).astype(np.uint8)
         distances = 2 * _distances(table[high], signs, weights) + _distances(table[low], signs, weights)
-        ids: list[int] = table[0, _least(distances, limit)].tolist()
+        ids: list[int] = table[0, least(distances, limit)].tolist()
         return ids
 
     def _centre(self) -> Vector:
@@ -109,7 +109,7 @@ def _distances(words: NDArray[np.uint64], signs: NDArray[np.uint64], weights: ND
     return distances
 
 
-def _least(distances: NDArray[np.uint32], count: int) -> NDArray[np.intp]:
+def least(distances: NDArray[Any], count: int) -> NDArray[np.intp]:
     """All that tie at the cut stay, so the order in which they were stored does not matter."""
     return np.flatnonzero(distances <= np.partition(distances, count - 1)[count - 1])
 
@@ -120,5 +120,5 @@ def _packed(bits: NDArray[Any]) -> NDArray[np.uint64]:
     return np.packbits(padded, axis=-1).view(np.uint64)
 
 
-def _matrix(blobs: list[Any]) -> NDArray[np.float32]:
+def matrix(blobs: list[Any]) -> NDArray[np.float32]:
     return np.frombuffer(b"".join(blobs), np.float32).reshape(len(blobs), -1)

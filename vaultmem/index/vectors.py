@@ -12,6 +12,7 @@ from vaultmem.index.database import IN_LIST, Damaged, Database, damage_in
 
 if TYPE_CHECKING:
     from vaultmem.index.shortlist import Shortlist
+    from vaultmem.index.small_store import SmallStore
     from vaultmem.models.vectors import Vector, Vectors
 
 _SCHEMA = """
@@ -56,6 +57,7 @@ class SqliteVectors:
         if self._db.fact("identity") is None:
             self._renew("identity")
         self._shortlist: Shortlist | None = None
+        self._small: SmallStore | None = None
 
     @classmethod
     def is_sound(cls, file: Path) -> bool:
@@ -94,7 +96,7 @@ class SqliteVectors:
         if among is not None and len(among) <= size:
             chosen, listed = f"id in (select id from keys where key {IN_LIST})", list(among)
         else:
-            chosen, listed = f"id {IN_LIST}", self._codes().closest(query, size, among)
+            chosen, listed = f"id {IN_LIST}", self._candidates(query, limit, size, among)
         sql = (
             "select key, distance from (select id, vec_distance_cosine(vector, ?) as distance from vectors "
             f"where {chosen} order by distance limit ?) join keys using (id) order by distance, key"
@@ -113,6 +115,13 @@ class SqliteVectors:
                 self._db.rows(f"delete from vectors where id {IN_LIST}", gone)
                 self._renew("codes")
         self._db.rows("pragma wal_checkpoint(truncate)")
+
+    def _candidates(self, query: "Vector", limit: int, size: int, among: Collection[int] | None) -> list[int]:
+        from vaultmem.index.small_store import SmallStore
+
+        self._small = self._small or SmallStore(self._db)
+        exact = self._small.closest(query, limit, among)
+        return self._codes().closest(query, size, among) if exact is None else exact
 
     def _codes(self) -> "Shortlist":
         from vaultmem.index.shortlist import Shortlist
