@@ -1,10 +1,11 @@
 """A search from end to end: catch up, embed what is missing, rank, and say which mode really ran."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 from vaultmem.base import limits
 from vaultmem.base.errors import Busy, InvalidInput, ModelUnavailable
@@ -24,6 +25,7 @@ from vaultmem.search.ranking import DEPTH, Ranked, Ranking, rank
 MODES = ("hybrid", "keyword", "vector")
 _NAMED_TROUBLES = 3
 _SLOW_PASSAGES_A_SECOND = 20
+_QUERIES_AT_ONCE = 32
 _LOCK_HELD_FOR_MODEL = 0.01
 """Seconds. A model that is slower, such as an endpoint, is awaited without the index's lock."""
 
@@ -110,10 +112,9 @@ class Searcher:
             return self._ranked(query, selections, limit, ran, [*warnings, lack], nearest, generation)
 
         # The model needs no GIL, so the files are scanned and the words are ranked meanwhile.
-        with ThreadPoolExecutor(1, "query") as beside:
-            vector = beside.submit(embedder.embed_query, query.text)
-            with suppress(_StillEmbedding, _VectorsMissing):
-                return self._index.use(work, self._scopes, progress=self._progress)
+        vector = _query_threads(os.getpid()).submit(embedder.embed_query, query.text)
+        with suppress(_StillEmbedding, _VectorsMissing):
+            return self._index.use(work, self._scopes, progress=self._progress)
         vector.result()
         try:
             return self._index.use(work, progress=self._progress)
@@ -155,6 +156,12 @@ class Searcher:
                 rank(generation, query, selection, self.everything, cosines, limit, use_keywords=mode != "vector")
             )
         return Found(mode, (*said, *_troubles(generation, self._scopes)), rankings)
+
+
+@cache
+def _query_threads(process: int) -> ThreadPoolExecutor:
+    """Kept, since to start a thread costs a twentieth of a search. A forked process needs its own."""
+    return ThreadPoolExecutor(_QUERIES_AT_ONCE, "query")
 
 
 def _troubles(generation: Generation, scopes: Scopes) -> list[str]:
