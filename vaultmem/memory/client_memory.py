@@ -12,7 +12,7 @@ from vaultmem.base import limits
 from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.places import expanded
 from vaultmem.base.results import Skipped
-from vaultmem.memory.client_places import client_home, client_settings, client_slug
+from vaultmem.memory.client_places import client_home, client_slug, moved_memory_folders
 from vaultmem.memory.desk import Desk
 from vaultmem.memory.lessons import Lesson, all_lessons, lesson_body, new_lesson, split_lesson, twin_of
 from vaultmem.memory.projects import EXCLUDED, is_excluded, project_of
@@ -58,8 +58,8 @@ def client_memories(
     folders = sorted(
         found for pattern in ("memory", "*/memory", "projects/*/memory") for found in top.glob(pattern)
     ) or [top]
-    if not folder and isinstance(moved := client_settings().get("autoMemoryDirectory"), str):
-        folders.append(expanded(moved))
+    if not folder:
+        folders += moved_memory_folders()
     memories, skipped = [], []
     for place in folders:
         worked_in, slug = _working_folder(place), place.parent.name

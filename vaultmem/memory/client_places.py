@@ -34,10 +34,15 @@ def retention_days() -> int:
     return days if isinstance(days, int) else 30
 
 
+def moved_memory_folders() -> list[Path]:
+    """The one that the client's settings name in place of each project's own, if they do."""
+    moved = client_settings().get("autoMemoryDirectory")
+    return [expanded(moved)] if isinstance(moved, str) else []
+
+
 def memory_folders_of(transcript: str, folder: str) -> list[Path]:
     """Those that one session may have written to. A worktree uses its main repository's."""
-    moved = client_settings().get("autoMemoryDirectory")
-    places = [expanded(moved)] if isinstance(moved, str) else []
+    places = moved_memory_folders()
     if transcript:
         beside = Path(transcript).parent
         places += [
