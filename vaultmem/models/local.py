@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from vaultmem.base.errors import ModelUnavailable
+from vaultmem.models.token_table import TokenTable
 from vaultmem.models.tokens import load_tokenizer
 from vaultmem.models.vectors import Vector, Vectors
 
@@ -63,12 +64,16 @@ class Graph:
         options.enable_mem_pattern = False  # It plans memory for each length of input, and lengths seldom repeat.
         options.log_severity_level = 4
         self._session = onnxruntime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"])
+        self._inputs = [given.name for given in self._session.get_inputs()]  # Some models have no use for the ids.
+        self._table = TokenTable(folder)
 
     def run(self, inputs: Sequence[Input], tokenize: Callable[[Input], list[int]]) -> list[Vector]:
         """One input a call, each on one thread. That beats batches, and no row depends on its batch mates."""
 
         def run_one(given: Input) -> Vector:
-            row: Vector = self._session.run(None, {"ids": np.array([tokenize(given)], np.int64)})[0][0]
+            ids = tokenize(given)
+            tokens = {"ids": np.array([ids], np.int64), "vectors": self._table.vectors(ids)[None]}
+            row: Vector = self._session.run(None, {name: tokens[name] for name in self._inputs})[0][0]
             return row
 
         if len(inputs) <= 1:

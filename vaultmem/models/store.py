@@ -15,7 +15,7 @@ from vaultmem.base.locks import locked
 from vaultmem.base.progress import Progress, is_from_callback
 from vaultmem.base.settings.schema import ModelSettings
 
-RECIPE = 1
+RECIPE = 2
 """Raise it when the files of a build change, or its vectors do by more than rounding."""
 COMPILED = "onnx-int8"
 EMBEDDER, RERANKER = "embedder", "reranker"

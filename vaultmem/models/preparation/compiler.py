@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +13,17 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from vaultmem.models.local import GRAPH, load_compiled
-from vaultmem.models.preparation.attention import streamline
-from vaultmem.models.preparation.int8 import quantize
+from vaultmem.models.preparation.encoder import Encoder, streamline
+from vaultmem.models.preparation.int8 import quantize, round_rows
 from vaultmem.models.preparation.probes import CALIBRATION, CHECKS, PAIRS, TOKENIZER_CHECKS
 from vaultmem.models.reranker import PAIRING, Reranker
+from vaultmem.models.token_table import save_table
 from vaultmem.models.tokens import TOKENIZER, WORD_SPLITTER, load_tokenizer, save_mapped
-from vaultmem.models.vectors import unit_vectors
+from vaultmem.models.vectors import Vector, Vectors, unit_vectors
 
 LEAST_MEAN_COSINE = 0.985
 LEAST_COSINE = 0.96  # Lower, since a model strays most on a script that it never learnt.
+LEAST_MEAN_COSINE_MERGED, LEAST_COSINE_MERGED = 0.995, 0.98  # Before int8, which needs the rest of the room.
 MOST_MEAN_STRAY = 0.5  # Of a reranker's logits, which span about 20.
 
 
@@ -36,18 +38,19 @@ def compile_model(model: Any, query_prompt: str, document_prompt: str, folder: P
     if not hasattr(model[0], "auto_model"):
         raise WillNotCompile(f"it starts with a {type(model[0]).__name__} module, not a transformer")
     originals = {
-        True: [model.encode_query(text, prompt=query_prompt) for text in CHECKS],
-        False: [model.encode_document(text, prompt=document_prompt) for text in CHECKS],
+        True: _probe(model.encode_query, query_prompt),
+        False: _probe(model.encode_document, document_prompt),
     }
     _save_tokenizer(model, folder)
     pools_first_token = len(model) > 1 and getattr(model[1], "pooling_mode", None) == "cls"
-    streamline(model[0].auto_model, reads_first_token_only=pools_first_token)
+    encoder = streamline(model[0].auto_model, reads_first_token_only=pools_first_token)
+    if encoder and pools_first_token:
+        _merge_tokens_if_harmless(encoder, model, document_prompt, originals[False])
     samples = [_token_ids(model, document_prompt + text) for text in CALIBRATION]
     _save_graph(_Pipeline(model), model[0].auto_model, samples, folder)
     encode = load_compiled(folder)
     for is_query, original in originals.items():
-        compiled = encode(CHECKS, query_prompt if is_query else document_prompt, is_query)
-        cosines = (unit_vectors(compiled, 0) * unit_vectors(np.stack(original), 0)).sum(axis=1)
+        cosines = _cosines(encode(CHECKS, query_prompt if is_query else document_prompt, is_query), original)
         if cosines.mean() < LEAST_MEAN_COSINE or cosines.min() < LEAST_COSINE:
             raise WillNotCompile(f"int8 strays from the original, to a cosine of {cosines.min():.3f}")
 
@@ -70,6 +73,21 @@ def compile_reranker(model: Any, folder: Path) -> None:
         raise WillNotCompile("it joins a question and a passage in an unknown way")
     if (stray := np.abs(compiled.scores(PAIRS) - originals).mean()) > MOST_MEAN_STRAY:
         raise WillNotCompile(f"int8 strays from the original, by {stray:.2f} on average")
+
+
+def _merge_tokens_if_harmless(encoder: Encoder, model: Any, prompt: str, originals: Vectors) -> None:
+    encoder.merges_tokens = True
+    cosines = _cosines(_probe(model.encode_document, prompt), originals)
+    encoder.merges_tokens = bool(cosines.mean() >= LEAST_MEAN_COSINE_MERGED and cosines.min() >= LEAST_COSINE_MERGED)
+
+
+def _probe(encode: Callable[..., Vector], prompt: str) -> Vectors:
+    return np.stack([encode(text, prompt=prompt) for text in CHECKS])
+
+
+def _cosines(ones: Vectors, others: Vectors) -> Vector:
+    cosines: Vector = (unit_vectors(ones, 0) * unit_vectors(others, 0)).sum(axis=1)
+    return cosines
 
 
 def _token_ids(model: Any, text: str | tuple[str, str]) -> Tensor:
@@ -124,6 +142,20 @@ class _PairScorer(nn.Module):
         return logits
 
 
+class _WithoutTable(nn.Module):
+    """A pipeline that is given its tokens' vectors along with their ids, so that their table stays out of the graph."""
+
+    def __init__(self, pipeline: nn.Module, table: nn.Module) -> None:
+        super().__init__()
+        self.pipeline = pipeline
+        self.table = table
+
+    def forward(self, ids: Tensor, vectors: Tensor) -> Tensor:
+        with self.table.register_forward_hook(lambda *_: vectors):
+            row: Tensor = self.pipeline(ids)
+        return row
+
+
 @torch.no_grad()
 def _save_graph(pipeline: nn.Module, network: Any, samples: Sequence[Tensor], folder: Path) -> None:
     """Quantise the pipeline's transformer, trace the pipeline to ONNX, and save the optimised graph."""
@@ -131,19 +163,28 @@ def _save_graph(pipeline: nn.Module, network: Any, samples: Sequence[Tensor], fo
     if hasattr(network, "set_attn_implementation"):
         network.set_attn_implementation("eager")  # It traces to the fewest operators.
     quantize(network, lambda: [pipeline(ids) for ids in samples])
+    table = network.get_input_embeddings()
+    _save_table(table, folder)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         traced = str(Path(scratch) / GRAPH)
         torch.onnx.export(
-            pipeline,
-            (samples[1],),
+            _WithoutTable(pipeline, table).eval(),
+            (samples[1], table(samples[1])),
             traced,
-            input_names=["ids"],
-            dynamic_axes={"ids": {1: "tokens"}},
+            input_names=["ids", "vectors"],
+            dynamic_axes={"ids": {1: "tokens"}, "vectors": {1: "tokens"}},
             opset_version=17,
             custom_opsets={"com.microsoft": 1},
             dynamo=False,
         )
         _save_optimized(traced, folder)
+
+
+def _save_table(table: nn.Embedding, folder: Path) -> None:
+    """The rows are looked up, since some models scale them then. That copies them, so a few at a time."""
+    parts = [round_rows(table(ids), 127) for ids in torch.arange(table.num_embeddings).split(10_000)]
+    values, steps = (torch.cat(column).numpy() for column in zip(*parts, strict=True))
+    save_table(values, steps, folder)
 
 
 def _save_optimized(traced: str, folder: Path) -> None:

@@ -13,11 +13,10 @@ from torch import Tensor, nn
 
 # Without VNNI, x86 adds pairs of byte products in 16 bits. Full 8-bit weights overflow that and ruin the vectors.
 WEIGHT_LIMIT = 64
-SMALL_TABLE_ROWS = 1024  # Tables of positions and token types are not worth any loss.
 
 
 def quantize(model: nn.Module, run_samples: Callable[[], object]) -> None:
-    """Swap the model's linear layers and large tables in place. `run_samples` shows what the layers get as input."""
+    """Swap the model's linear layers in place. `run_samples` shows what the layers get as input."""
     peaks: dict[nn.Module, Tensor] = {}
 
     def record(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
@@ -32,25 +31,12 @@ def quantize(model: nn.Module, run_samples: Callable[[], object]) -> None:
         for name, layer in parent.named_children():
             if type(layer) is nn.Linear and layer in peaks:
                 setattr(parent, name, _Int8Linear(layer, peaks[layer]))
-            elif type(layer) is nn.Embedding and layer.num_embeddings > SMALL_TABLE_ROWS:
-                setattr(parent, name, _Int8Table(layer))
 
 
-def _round_rows(matrix: Tensor, limit: int) -> tuple[Tensor, Tensor]:
+def round_rows(matrix: Tensor, limit: int) -> tuple[Tensor, Tensor]:
     """Whole numbers within ±limit, and for each row the step that scales them back."""
     steps = matrix.abs().amax(1).clamp(min=1e-12) / limit
     return (matrix / steps[:, None]).round_().to(torch.int8), steps
-
-
-class _Int8Table(nn.Module):
-    """An embedding table with int8 rows."""
-
-    def __init__(self, table: nn.Embedding) -> None:
-        super().__init__()
-        self.rows, self.steps = map(nn.Buffer, _round_rows(table.weight.detach(), 127))
-
-    def forward(self, ids: Tensor) -> Tensor:
-        return self.rows[ids].float() * self.steps[ids].unsqueeze(-1)
 
 
 class _Int8Linear(nn.Module):
@@ -65,7 +51,7 @@ class _Int8Linear(nn.Module):
         super().__init__()
         self.weight = layer.weight  # Not exported, but some models look at its type.
         spread = peaks.clamp(min=float(peaks.median()) + 1e-6).sqrt()
-        rows, steps = _round_rows(layer.weight.detach() * spread, WEIGHT_LIMIT)
+        rows, steps = round_rows(layer.weight.detach() * spread, WEIGHT_LIMIT)
         self.shrink = nn.Buffer(1 / spread)
         self.columns = nn.Buffer(rows.T.contiguous())
         self.steps = nn.Buffer(steps)
