@@ -14,6 +14,7 @@ _ADDRESSES = re.compile(
     r"\]\([^()\s]*+\)|\[\[[^\[\]|]*+\||!\[\[[^\[\]]*\.(?:svg|png|jpe?g|gif|webp)[^\[\]]*+\]\]|</?[a-z][^<>\n]*+>"
 )
 _MARKS = re.compile(r"```\w*+|\[![a-z]++\]|(?<!\S)-(?!\S)|--++|[*`>|\[\]]")
+_SPACE_BEFORE_STOP = re.compile(r" (?=[.,:;)]++(?: |$))")  # Where markup was. It would be a token.
 
 
 class Passage(NamedTuple):
@@ -43,7 +44,8 @@ class Passage(NamedTuple):
         text = self.header + self.text
         if self.heading and not self.entry:
             text = _LEADING_HEADINGS.sub("", text, 1)
-        return f"{self._context}\n{' '.join(_MARKS.sub(' ', _ADDRESSES.sub(' ', text)).split())}"
+        words = _MARKS.sub(" ", _ADDRESSES.sub(" ", text)).split()
+        return f"{self._context}\n{_SPACE_BEFORE_STOP.sub('', ' '.join(words))}"
 
     @property
     def key(self) -> int:

@@ -7,6 +7,7 @@ mapped into memory, each would bring its neighbours along, and soon the whole ta
 import os
 import weakref
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from vaultmem.models.vectors import Vector, Vectors
 
 TABLE = "tokens.table"
+_KEPT_ROWS = 4096
 
 
 def save_table(values: NDArray[np.int8], steps: Vector, folder: Path) -> None:
@@ -30,12 +32,12 @@ class TokenTable:
 
     def __init__(self, folder: Path) -> None:
         layout = np.load(folder / TABLE, mmap_mode="r")
-        self._row, self._start = layout.dtype, layout.offset
-        self._file = os.open(folder / TABLE, os.O_RDONLY)
-        weakref.finalize(self, os.close, self._file)
+        file, size, start = os.open(folder / TABLE, os.O_RDONLY), layout.itemsize, layout.offset
+        weakref.finalize(self, os.close, file)
+        self._row = layout.dtype
+        self._read = lru_cache(_KEPT_ROWS)(lambda id: os.pread(file, size, start + id * size))
 
     def vectors(self, ids: Sequence[int]) -> Vectors:
-        size = self._row.itemsize
-        rows = np.frombuffer(b"".join(os.pread(self._file, size, self._start + id * size) for id in ids), self._row)
+        rows = np.frombuffer(b"".join(map(self._read, ids)), self._row)
         vectors: Vectors = rows["values"] * rows["step"][:, None]
         return vectors

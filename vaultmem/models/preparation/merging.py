@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 UNMERGED = 24
-"""A text of up to so many tokens stays whole. A longer one loses half of the rest."""
+"""A text of up to so many tokens stays whole. A longer one keeps half of the rest."""
+_LEAST_INTEREST = 1e-9  # Or a group that is of none would have no mean.
 
 
 def merge_tokens(tokens: Tensor, counts: Tensor | None, interest: Tensor) -> tuple[Tensor, Tensor]:
@@ -19,11 +20,11 @@ def merge_tokens(tokens: Tensor, counts: Tensor | None, interest: Tensor) -> tup
     likeness = directions @ directions.T
     kept = _most_missed(likeness, interest)
     groups = torch.arange(kept.shape[0])
-    group_of = likeness[:, kept].argmax(1).scatter(0, kept, groups)
-    members = (groups[:, None] == group_of).float() * counts
-    counts = members.sum(1)
-    means = (members / counts[:, None]) @ rest
-    return torch.cat([first, means])[None], torch.cat([torch.ones(1), counts])
+    group_of = likeness[kept].argmax(0).scatter(0, kept, groups)
+    members = (groups[:, None] == group_of).float()
+    weights = members * (interest + _LEAST_INTEREST)
+    means = (weights / weights.sum(1, keepdim=True)) @ rest
+    return torch.cat([first, means])[None], torch.cat([torch.ones(1), members @ counts])
 
 
 def _most_missed(likeness: Tensor, interest: Tensor) -> Tensor:
