@@ -80,7 +80,7 @@ def test_two_processes_compile_once(prepared):
     assert sorted(prepared.outputs, key=len) == [["Preparing", fingerprint], ["Preparing", "Compiling", fingerprint]]
 
 
-@pytest.mark.parametrize("name", ["manifest.json", "model.onnx", "tokenizer.json"])
+@pytest.mark.parametrize("name", ["manifest.json", "model.onnx", "tokenizer.json", "tokens.table"])
 @pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data[::-1], lambda data: b"[]"])
 @pytest.mark.slow
 def test_damage_is_noticed(prepared, models, name, damage):
@@ -154,8 +154,7 @@ def test_the_check_catches_a_graph_that_strays(tmp_path, monkeypatch):
     from vaultmem.models.preparation import compiler, int8
 
     model = tiny_model(tmp_path / "tiny")
-    round_rows = int8._round_rows
-    monkeypatch.setattr(int8, "_round_rows", lambda matrix, limit: round_rows(-matrix, limit))
+    monkeypatch.setattr(compiler, "round_rows", lambda matrix, limit: int8.round_rows(-matrix, limit))
     with pytest.raises(compiler.WillNotCompile, match="strays"):
         compiler.compile_model(model, "", "", tmp_path)
 

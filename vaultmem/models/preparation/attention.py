@@ -36,8 +36,9 @@ class _Attend(torch.autograd.Function):
     def forward(
         context: Any, queries: Tensor, keys: Tensor, values: Tensor, heads: int, bias: Tensor | None = None
     ) -> Tensor:
-        by_head = (torch.unflatten(part, -1, (heads, -1)).transpose(1, 2) for part in (queries, keys, values))
-        return nn.functional.scaled_dot_product_attention(*by_head, attn_mask=bias).transpose(1, 2).flatten(2)
+        queries, keys, values = (torch.unflatten(x, -1, (heads, -1)).transpose(1, 2) for x in (queries, keys, values))
+        attended = nn.functional.scaled_dot_product_attention(queries, keys, values, attn_mask=bias)
+        return attended.transpose(1, 2).flatten(2)
 
     @staticmethod
     def symbolic(graph: Any, queries: Any, keys: Any, values: Any, heads: int, bias: Any = None) -> Any:
@@ -67,5 +68,5 @@ class FirstTokenAttention(nn.Module):
         queries = self.query(tokens[:, :1]).reshape(self.heads, 1, -1)
         sought = (queries @ self.to_keys).reshape(self.heads, -1)
         scores = sought @ tokens[0].T
-        mixes = (scores if counts is None else scores + counts.log()).softmax(-1) @ tokens[0]
+        mixes: Tensor = (scores if counts is None else scores + counts.log()).softmax(-1) @ tokens[0]
         return (mixes.unsqueeze(1) @ self.to_values).reshape(1, 1, -1) + self.offsets

@@ -182,7 +182,7 @@ def _save_graph(pipeline: nn.Module, network: Any, samples: Sequence[Tensor], fo
 
 def _save_table(table: nn.Embedding, folder: Path) -> None:
     """The rows are looked up, since some models scale them then. That copies them, so a few at a time."""
-    parts = [round_rows(table(ids), 127) for ids in torch.arange(table.num_embeddings).split(10_000)]
+    parts = [round_rows(table(ids), 127) for ids in torch.split(torch.arange(table.num_embeddings), 10_000)]
     values, steps = (torch.cat(column).numpy() for column in zip(*parts, strict=True))
     save_table(values, steps, folder)
 

@@ -4,6 +4,8 @@ By the middle layers many tokens say much the same. Their mean can stand in for 
 (the idea of Token Merging, by Bolya and others). docs/performance.md has the figures.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -30,5 +32,5 @@ def merge_tokens(tokens: Tensor, counts: Tensor | None, interest: Tensor) -> tup
 def _most_missed(likeness: Tensor, interest: Tensor) -> Tensor:
     """The tokens to keep. One is missed if it is of interest, and unlike all that are of more."""
     closest_above = (likeness * (interest > interest[:, None]).float()).amax(1)
-    total = torch.ones_like(interest, dtype=torch.int64).sum()  # A tensor, so that the export does not fix it.
+    total: Any = torch.ones_like(interest, dtype=torch.int64).sum()  # A tensor, so that the export does not fix it.
     return (interest * (1 - closest_above)).topk(total.minimum((total + UNMERGED) // 2)).indices
