@@ -81,14 +81,28 @@ def grown(name: str, small: float, large: float, *, template: str, limit: float)
 def enlarged(workspace: Workspace, vault: Path) -> Path:
     """The vault and nine variants. Each renames the notes and drops a tenth of the words, so its passages are new."""
     root, chance = workspace.new_folder("ten-times"), random.Random(0)
-    shutil.copytree(vault, root / "0")
+    shutil.copytree(vault, root, dirs_exist_ok=True)
     for note in sorted(vault.rglob("*.md")):
         text = note.read_bytes()
         for copy in range(1, TIMES):
-            variant = root / str(copy) / note.relative_to(vault).with_stem(f"{note.stem} {copy}")
+            variant = root / renamed(note.relative_to(vault), copy)
             variant.parent.mkdir(parents=True, exist_ok=True)
             variant.write_bytes(PROSE_WORD.sub(lambda word: b"" if chance.random() < 0.1 else word[0], text))
     return root
+
+
+def renamed(note: Path, copy: int) -> Path:
+    """Under another name and top folder, but no deeper: each level is one more label on every passage."""
+    top, *rest = note.with_stem(f"{note.stem} {copy}").parts
+    return Path(f"{top} {copy}", *rest) if rest else Path(top)
+
+
+def evict(vault: Path) -> None:
+    """Drop a vault's notes from the system's cache, which would otherwise keep only the one that is read often."""
+    if sys.platform == "linux":
+        for note in vault.rglob("*.md"):
+            with note.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def synthetic(workspace: Workspace, vault: Path, cache: Path, action: str, *arguments: Path) -> str:
@@ -99,6 +113,7 @@ def synthetic(workspace: Workspace, vault: Path, cache: Path, action: str, *argu
 def build(workspace: Workspace, vault: Path, real: Path) -> Built:
     """All of a first index but the model's work, which is the same for each passage at any size."""
     cache = workspace.new_cache()
+    evict(vault)
     keywords = workspace.vaultmem(vault, cache, "search", "backups", "--mode", "keyword")
     synthetic(workspace, vault, cache, "fill", real)
     rest = workspace.vaultmem(vault, cache, "index")
@@ -109,6 +124,7 @@ def build(workspace: Workspace, vault: Path, real: Path) -> Built:
 
 def side_by_side(workspace: Workspace, small: Path, large: Path, real: Path) -> tuple[Built, Built]:
     """The small vault is built again and again while the large one is, so that both meet the same noise."""
+    os.sync()  # Only what is on the disk can be evicted.
     with ThreadPoolExecutor(1) as beside:
         building = beside.submit(build, workspace, large, real)
         builds = [build(workspace, small, real)]

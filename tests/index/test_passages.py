@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from vaultmem.index.passage import Passage
 from vaultmem.index.spans import LONGEST, TARGET, note_spans
+from vaultmem.index.terms import matching_words, terms
 from vaultmem.notes.note import Note
 
 PIECES = ["\n", "\n\n", "\r\n", "\r", "# ", "## é", "---\n", "a: b\n", "```", "===", "> ", "- ", " ", "\u2028", "\f"]
@@ -35,3 +37,21 @@ def test_a_passage_ends_at_a_heading_and_names_those_above_it():
         ("A > B > C", 6, 7),
         ("A > D", 8, 9),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("Press **Save**, then see [[Sync|the guide]].", "Press Save, then see the guide."),
+        ("Open `.env` (or *both*).", "Open .env (or both)."),
+    ],
+)
+def test_the_model_reads_a_passage_without_its_markup(text, read):
+    passage = Passage("n.md", "N", "note", "", 1, 1, 0, text, None, None, None)
+    assert passage.meaning.splitlines()[-1] == read
+
+
+@given(st.text("aCb1#+_ -.", max_size=30))
+def test_the_same_words_match_with_or_without_an_accent_elsewhere(text):
+    wanted = frozenset(terms(text))
+    assert matching_words(text, wanted) == matching_words(f"{text} ñ", wanted)

@@ -13,11 +13,13 @@ NOTES = AT_ENDPOINT | {f"n{n}.md": f"apple word{n}" for n in range(100)}
 # Index, and die as by `kill -9` just after a chosen step.
 KILLED = """
 import os, pkgutil, signal, sys, vaultmem
-root, owner, name, rebuild = sys.argv[1:]
+root, owner, name, run = sys.argv[1:]
+if run == "large update":
+    pkgutil.resolve_name("vaultmem.index.generation")._MOST_FRESH = 0
 owner = pkgutil.resolve_name("vaultmem.index." + owner)
 step = getattr(owner, name)
 setattr(owner, name, lambda *args: (step(*args), os.kill(os.getpid(), signal.SIGKILL)))
-vaultmem.open_vault(root).index(bool(rebuild))
+vaultmem.open_vault(root).index(run == "rebuild")
 """
 
 
@@ -25,12 +27,15 @@ vaultmem.open_vault(root).index(bool(rebuild))
     ("owner", "step", "run"),
     [
         ("indexer:Index", "_create", "first"),
-        ("segments:Segments", "replace", "first"),
+        ("segments:Writer", "commit", "first"),
         ("catalog:Catalog", "begin", "update"),
         ("segments:Segments", "replace", "update"),
         ("catalog:Catalog", "_drop", "update"),
+        ("bulk:Bulk", "_stage", "large update"),
+        ("segments:Writer", "commit", "large update"),
+        ("catalog:Catalog", "finish", "large update"),
         ("vectors.sqlite:SqliteVectors", "put", "update"),
-        ("segments:Segments", "replace", "rebuild"),
+        ("segments:Writer", "commit", "rebuild"),
         ("indexer:Index", "_discard", "rebuild"),
     ],
 )
@@ -41,7 +46,7 @@ def test_the_next_run_finishes_what_a_killed_one_began(tmp_path, endpoint, owner
             vault.index()
     put(tmp_path, {"n1.md": "lemon", "new.md": "walrus"})
     (tmp_path / "n2.md").unlink()
-    killed = subprocess.run([sys.executable, "-c", KILLED, tmp_path, owner, step, "1" * (run == "rebuild")])
+    killed = subprocess.run([sys.executable, "-c", KILLED, tmp_path, owner, step, run])
     assert killed.returncode == -9
     with opened(tmp_path, {}) as vault:
         report = vault.index()

@@ -17,9 +17,15 @@ if TYPE_CHECKING:
     from pathlib import Path
     from typing import Any
 
+_LONG_RUNNING = ("index", "watch", "serve", "mcp")
+
 
 def run_here(argv: Sequence[str], *, may_ask_watcher: bool) -> int:
     command, call = parse(argv)
+    if command.name in _LONG_RUNNING:
+        from vaultmem.base.allocator import share_one_heap
+
+        share_one_heap()
     if not may_ask_watcher:
         call.ask_watcher = lambda operation, arguments, caller: None
     try:

@@ -137,13 +137,18 @@ class Catalog:
             ids = {path: self._db.rows(sql, _packed(path))[0][0] for path in paths}
         return ids  # noqa: RET504  # To mypy, a transaction may swallow an error.
 
-    def finish(self, notes: Iterable[int], records: dict[int, Record]) -> None:
+    def finish(self, states: dict[int, tuple[str, str]]) -> None:
+        """Give notes that were stored unfinished their stamps and versions."""
+        rows = [(*state, note) for note, state in states.items()]
+        self._db.executemany("update notes set stamp = ?, version = ? where id = ?", rows)
+
+    def store(self, notes: Iterable[int], records: dict[int, Record], *, is_finished: bool = True) -> None:
         """Put the records in the place of what these notes held, or after it if they were appended."""
         with self._db:
             revision = self._add_to_fact("revision", 1)
             old = [self._drop(note) for note in notes if not (note in records and records[note].follows)]
             for note, record in records.items():
-                self._insert(note, record, revision)
+                self._insert(note, record, revision, is_finished)
             new_notes = sum(bool(record.passages) for record in records.values() if not record.follows)
             old_keys = list(chain(*old))
             new_keys = [key for record in records.values() for key in record.keys]
@@ -161,9 +166,10 @@ class Catalog:
         self._db.rows("delete from wanted where id between ? and ?", *ids)
         return [key for (key,) in self._db.rows("delete from passages where id between ? and ? returning key", *ids)]
 
-    def _insert(self, note: int, record: Record, revision: int) -> None:
+    def _insert(self, note: int, record: Record, revision: int, is_finished: bool) -> None:
         count = record.follows + len(record.passages)
-        state = record.stamp, record.version, record.scope, count, record.skipped, record.warning
+        stamp, version = (record.stamp, record.version) if is_finished else (None, None)
+        state = stamp, version, record.scope, count, record.skipped, record.warning
         profile = (_name_of(record.path), record.profile.to_json()) if record.profile else (None, None)
         sql = "replace into notes values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         self._db.rows(sql, note, _packed(record.path), *state, *profile, record.size)

@@ -2,19 +2,22 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 from vaultmem.base.progress import Progress
-from vaultmem.index.catalog import NOTE_SHIFT, NOTES, PASSAGES, TAILS, Catalog
+from vaultmem.index.bulk import Bulk, documents_of
+from vaultmem.index.catalog import NOTES, PASSAGES, TAILS, Catalog
 from vaultmem.index.database import Damaged
 from vaultmem.index.documents import Document, note_document, passage_document
 from vaultmem.index.fresh import Fresh, FreshDocument
 from vaultmem.index.keywords import Keywords
 from vaultmem.index.labels import languages_in_labels
-from vaultmem.index.records import Record, RecordBuilder
+from vaultmem.index.records import RecordBuilder
 from vaultmem.index.scan import Batch, Changes, Scan
 from vaultmem.index.segments import Segments
-from vaultmem.notes.tree import Tree, is_document
+from vaultmem.notes.tree import Tree
 
 ERASURE_PENDING = "forgotten text is hidden, but erasing it from the index's files is pending"
 
@@ -72,17 +75,13 @@ class Generation:
         if not under:
             return
         scan = Scan(tree, under, self.catalog, self._record_builder)
-        for batch in scan.batches(changes, progress):
-            size = len(batch) + sum(len(record.passages) for record in batch.values() if record)
-            if size <= _MOST_FRESH and self.catalog.fact("complete"):
-                few = batch
+        for are_many, parts in groupby(self._sorted(scan.batches(changes, progress)), itemgetter(0)):
+            batches = (batch for _, batch in parts)
+            if are_many:
+                self._add_many(batches, scan)
             else:
-                few = {path: record for path, record in batch.items() if record and record.follows}
-            self._add_many({path: batch[path] for path in batch if path not in few}, scan)
-            self._add_few(few, scan)
-            for path, record in batch.items():
-                if not record and is_document(path):
-                    self._record_builder.documents.discard(path)
+                for batch in batches:
+                    self._add_few(batch, scan)
 
     def commit(self) -> None:
         """Move the fresh documents to tantivy. To do it twice does no harm."""
@@ -107,41 +106,35 @@ class Generation:
         if (self.passages.size, self.notes.size) != (self.catalog.fact(PASSAGES) or 0, self.catalog.fact(NOTES) or 0):
             raise Damaged("its keywords and its catalog disagree")
 
-    def _add_many(self, batch: Batch, scan: Scan) -> None:
-        """Straight to tantivy. The notes count as unfinished meanwhile, so that a kill only costs a redo."""
-        if not batch:
-            return
+    def _sorted(self, batches: Iterator[Batch]) -> Iterator[tuple[bool, Batch]]:
+        """Each batch's parts, and whether they go straight to tantivy. Appended entries never do."""
+        for batch in batches:
+            size = len(batch) + sum(len(record.passages) for record in batch.values() if record)
+            if size <= _MOST_FRESH and self.catalog.fact("complete"):
+                few = batch
+            else:
+                few = {path: record for path, record in batch.items() if record and record.follows}
+            if many := {path: batch[path] for path in batch if path not in few}:
+                yield True, many
+            if few:
+                yield False, few
+
+    def _add_many(self, batches: Iterator[Batch], scan: Scan) -> None:
         self.commit()
-        ids = self.catalog.begin(batch)
-        records = {ids[path]: record for path, record in batch.items() if record}
-        stale = [ids[path] for path in batch if path in scan.indexed]
-        notes: list[Document] = []
-
-        def passages() -> Iterator[Document]:
-            for note, record in records.items():
-                if documents := _documents(note, record):
-                    notes.append(note_document(documents))
-                    yield from documents
-
-        self._segments[PASSAGES].replace(stale, passages())
-        self._segments[NOTES].replace(stale, notes)
-        with self.catalog.transaction():
-            self.catalog.finish(ids.values(), records)
-            self.catalog.clear_fresh()
+        with self._segments[PASSAGES].writer() as passages, self._segments[NOTES].writer() as notes:
+            Bulk(self.catalog, {PASSAGES: passages, NOTES: notes}, scan.indexed).add(batches)
         self._reload()
 
     def _add_few(self, batch: Batch, scan: Scan) -> None:
         """To the catalog alone, as fresh documents."""
-        if not batch:
-            return
         with self.catalog.transaction():
             ids = self.catalog.begin(batch)
-            self.catalog.finish(ids.values(), {ids[path]: record for path, record in batch.items() if record})
+            self.catalog.store(ids.values(), {ids[path]: record for path, record in batch.items() if record})
             for path, record in batch.items():
                 is_appended = bool(record and record.follows)
                 if path in scan.indexed and not is_appended:
                     self.catalog.mark_stale(ids[path])
-                if record and (documents := _documents(ids[path], record)):
+                if record and (documents := documents_of(ids[path], record)):
                     self.catalog.add_fresh(PASSAGES, documents)
                     self.catalog.add_fresh(TAILS if is_appended else NOTES, [note_document(documents)])
         if self.catalog.count_fresh() > _MOST_FRESH:
@@ -171,11 +164,3 @@ class Generation:
         self.notes = Keywords(self._segments[NOTES].without(stale), of_notes)
         self.resolved_links = {}
         self.revision, self._commits = revision, commits
-
-
-def _documents(note: int, record: Record) -> list[Document]:
-    first = (note << NOTE_SHIFT) + record.follows
-    return [
-        passage_document(first + at, note, passage, record.keys[at], labels, record.languages)
-        for at, (passage, labels) in enumerate(record.passages)
-    ]

@@ -1,6 +1,5 @@
 """What differs between the files and the catalog, read in batches."""
 
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,10 +13,10 @@ from vaultmem.entries.tombstones import Tombstones
 from vaultmem.index.catalog import Catalog, Indexed
 from vaultmem.index.records import Record, RecordBuilder
 from vaultmem.notes.text import version_of
-from vaultmem.notes.tree import Tree
+from vaultmem.notes.tree import Tree, is_document
 
-_BATCH_PASSAGES = 8_000
-_FIRST_BATCH_SECONDS = 0.5
+_BATCH_SIZE = 500
+"""Notes and passages together."""
 
 Batch = dict[str, Record | None]
 """What each path holds now. None if it is gone."""
@@ -40,11 +39,10 @@ class Scan:
         self.indexed = tree.held(catalog.indexed(under))
 
     def batches(self, changes: Changes, progress: Progress) -> Iterator[Batch]:
-        """Each takes at most as long as those before it, so a run that is cut short keeps half of its work."""
         to_check = self._to_check()
         batch: Batch = {}
         same: dict[str, str] = {}
-        size, started, seconds = 0, time.monotonic(), _FIRST_BATCH_SECONDS
+        size = 0
         for done, path in enumerate(to_check, 1):
             known = self.indexed.get(path)
             record = self._read(path, known) if path in self._stamps else None
@@ -52,13 +50,15 @@ class Scan:
                 same[path] = record.stamp
             elif record or known:
                 batch[path] = record
-                size += len(record.passages) if record else 0
+                size += 1 + (len(record.passages) if record else 0)
                 has_text = bool(record and (record.passages or record.follows))
                 changes.changed += has_text
                 changes.removed += bool(known and not has_text)
-            if size >= _BATCH_PASSAGES or time.monotonic() > started + seconds:
+                if not record and is_document(path):
+                    self._record_builder.documents.discard(path)
+            if size >= _BATCH_SIZE:
                 yield batch
-                batch, size, seconds = {}, 0, 2 * (time.monotonic() - started)
+                batch, size = {}, 0
             progress("Reading notes", done, len(to_check))
         yield batch
         if same:

@@ -2,21 +2,21 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import tantivy
 from tantivy import Occur, Query
 
-from vaultmem.base.allocator import give_back_memory
 from vaultmem.index.database import Damaged, damage_in
 from vaultmem.index.documents import Document
 from vaultmem.index.labels import EVERY, EVERYTHING, Selection
 from vaultmem.index.languages import is_stem
 from vaultmem.index.terms import ANALYZER
 
-_WRITER_HEAP = 40_000_000
+_WRITER_HEAP = 15_000_000  # The least that tantivy takes.
 _AVERAGE_LENGTH = re.compile(r'([\d.e+-]+),\s*"description": "avgdl')
 
 
@@ -69,19 +69,50 @@ class Segments:
             segments = {file.name: file.stat() for file in files if not file.name.endswith((".json", ".lock"))}
         return {name: (status.st_size, status.st_mtime_ns) for name, status in segments.items()}
 
-    def replace(self, notes: Collection[int], documents: Iterable[Document], ids: Collection[int] = ()) -> None:
-        """In one commit: delete the documents of these notes and those with these ids, and add others."""
+    @contextmanager
+    def writer(self) -> Iterator["Writer"]:
+        """Only one can be open. Its commits are merged in the background, so do not reload before it is closed."""
+        from vaultmem.base.allocator import give_back_memory
+
         with damage_in(self._folder, ValueError):
             writer = self._index.writer(_WRITER_HEAP, num_threads=1)
             writer.garbage_collect_files()  # A killed commit leaves files under the names that this one needs.
-            for field, values in (("note", notes), ("id", ids)):
-                if values:
-                    writer.delete_documents_by_query(any_number(field, values))
-            for document in documents:
-                writer.add_document(tantivy.Document.from_dict(document._asdict(), _SCHEMA))
+        try:
+            yield Writer(self._folder, writer)
+        finally:
+            with damage_in(self._folder, ValueError):
+                writer.wait_merging_threads()
+            give_back_memory()
+
+    def replace(self, notes: Collection[int], documents: Iterable[Document], ids: Collection[int] = ()) -> None:
+        """In one commit: delete the documents of these notes and those with these ids, and add others."""
+        with self.writer() as writer:
+            writer.delete("note", notes)
+            writer.delete("id", ids)
+            writer.add(documents)
             writer.commit()
-            writer.wait_merging_threads()
-        give_back_memory()
+
+
+class Writer:
+    """Changes to one index, in order. None counts before the next commit."""
+
+    def __init__(self, folder: Path, writer: tantivy.IndexWriter) -> None:
+        self._folder = folder
+        self._writer = writer
+
+    def delete(self, field: str, values: Collection[int]) -> None:
+        if values:
+            with damage_in(self._folder, ValueError):
+                self._writer.delete_documents_by_query(any_number(field, values))
+
+    def add(self, documents: Iterable[Document]) -> None:
+        with damage_in(self._folder, ValueError):
+            for document in documents:
+                self._writer.add_document(tantivy.Document.from_dict(document._asdict(), _SCHEMA))
+
+    def commit(self) -> None:
+        with damage_in(self._folder, ValueError):
+            self._writer.commit()
 
 
 class Committed:

@@ -24,6 +24,7 @@ _OPTIONAL_MARKS = re.compile(
 )
 _SIGNED_NAME = re.compile(r"\b([a-z](?=#(?!\w))|[a-z]++(?=\+\+))(#|\+\+)")  # C#, C++
 WORD = re.compile(r"\b[A-Za-z]#(?!\w)|[^\W_](?:[^\W_]|[\u0591-\u05c7\u064b-\u065f\u0bbe-\u0bcd])*+(?:\+\+)?")
+_ASCII_WORD = re.compile(r"\b[A-Za-z]#(?!\w)|[A-Za-z0-9]++(?:\+\+)?", re.ASCII)  # The same, and quicker.
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _HASH = re.compile(r"[0-9a-f]{12,64}")
 
@@ -76,7 +77,8 @@ def phrase_terms(text: str) -> list[str]:
 def matching_words(text: str, wanted: frozenset[str]) -> tuple[str, ...]:
     """The words of a text, as they are written there, that give one of these terms or stems."""
     languages = languages_of(wanted)
-    words = [word for word in dict.fromkeys(WORD.findall(text)) if not wanted.isdisjoint(_forms(word, languages))]
+    written = dict.fromkeys((_ASCII_WORD if text.isascii() else WORD).findall(text))
+    words = [word for word in written if not wanted.isdisjoint(_forms(word, languages))]
     if text.isascii():
         return tuple(words)
     in_runs = sorted(term for term in wanted if _UNSPACED.fullmatch(term) and term in text)

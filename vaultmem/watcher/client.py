@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import _json  # These are the C halves of `json` and `socket`. The rest takes half of bare Python's time to import.
+import _json  # The C halves of `json` and `socket`. The rest is slow to import.
 import _socket
 import os
 from types import SimpleNamespace

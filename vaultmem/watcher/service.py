@@ -7,7 +7,6 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from vaultmem import Vault
-from vaultmem.base.allocator import share_one_heap
 from vaultmem.base.errors import VaultError
 from vaultmem.watcher.control import WatcherState, log_file
 from vaultmem.watcher.watcher import RunCommand, Watcher
@@ -57,7 +56,6 @@ def run_watcher(
     vault: Vault, run_command: RunCommand, *, sync: bool, idle_exit: float, distill: float, to_file: bool
 ) -> WatcherState:
     """Watch a vault until a signal comes."""
-    share_one_heap()
     start_logging(log_file(vault.path) if to_file else None)
     watcher = Watcher(vault, sync=sync, idle_exit=idle_exit, distill=distill)
     watcher.run_command = run_command
