@@ -17,12 +17,12 @@ if TYPE_CHECKING:
     from pathlib import Path
     from typing import Any
 
-_LONG_RUNNING = ("index", "watch", "serve", "mcp")
+_MAY_INDEX_MUCH = ("index", "search", "watch", "serve", "mcp")
 
 
 def run_here(argv: Sequence[str], *, may_ask_watcher: bool) -> int:
     command, call = parse(argv)
-    if command.name in _LONG_RUNNING:
+    if command.name in _MAY_INDEX_MUCH:
         from vaultmem.base.allocator import share_one_heap
 
         share_one_heap()

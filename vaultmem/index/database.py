@@ -15,7 +15,7 @@ IN_LIST = "in (select value from json_each(?))"
 """Takes a JSON list as one parameter, however long it is."""
 
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EPERM, errno.EROFS, errno.EFBIG, errno.EMFILE)
-_PRAGMAS = ("journal_mode = wal", "synchronous = normal", "journal_size_limit = 1000000", "cache_size = -16000")
+_PRAGMAS = ("journal_mode = wal", "synchronous = normal", "journal_size_limit = 1000000", "cache_size = -8000")
 
 
 class Damaged(Exception):
