@@ -38,6 +38,10 @@ install_git_tools() {
     command -v git-crypt >/dev/null || apt_install git-crypt
     command -v ssh-keygen >/dev/null || apt_install openssh-client
     command -v cc >/dev/null || apt_install gcc libc6-dev
+    if [[ ! -x $venv/git/bin/git ]]; then
+        command -v micromamba >/dev/null || fail "micromamba is needed to install a git that has reftable."
+        micromamba create --quiet --yes --prefix "$venv/git" --channel conda-forge 'git>=2.45'
+    fi
 }
 
 install_openssl() {

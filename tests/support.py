@@ -9,6 +9,8 @@ from pathlib import Path
 import platformdirs
 import pytest
 
+from vaultmem.base.processes import AGENTS_VARIABLES
+
 PROJECT = Path(__file__).resolve().parent.parent
 SHARED = PROJECT.parent / "shared"
 MODELS = Path(os.environ.get("VAULTMEM_CACHE_DIR") or platformdirs.user_cache_dir("vaultmem")) / "models"
@@ -22,6 +24,8 @@ def use_machine(home, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("VAULTMEM_", "GIT_", "CLAUDE_", "CODEX_", "GEMINI_", "HERMES_", "OPENCODE_", "XDG_")):
             monkeypatch.delenv(name)
+    for name in AGENTS_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
     (home / "cache").mkdir()
     MODELS.mkdir(parents=True, exist_ok=True)
     (home / "cache" / "models").symlink_to(MODELS)

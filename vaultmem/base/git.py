@@ -35,6 +35,7 @@ _SETTINGS = {
     "core.protectHFS": "true",
     "core.protectNTFS": "true",
 }
+_PATHS_IN_A_COMMAND = 500
 _URL_SECRETS = re.compile(r"(?<=://)\S*@|(?<=\w)\?[^\s'\"]+")
 
 
@@ -59,8 +60,22 @@ class Git:
         """The same git, with another folder as the repository's work tree."""
         other = Git(folder)
         other.settings = self.settings
-        other._variables |= {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(folder)}
+        other._variables = self._variables | {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(folder)}
         return other
+
+    def offline(self) -> "Git":
+        """The same git, which fails where a partial clone would fetch a missing object by itself."""
+        other = Git(self.folder)
+        other.settings = self.settings
+        other._variables |= {"GIT_NO_LAZY_FETCH": "1"}
+        return other
+
+    def answer(self, *arguments: str) -> list[str]:
+        """The lines that a command prints, even if it then fails. There are none without git, or without the folder."""
+        try:
+            return os.fsdecode(self.attempt(*arguments).output).split("\n")[:-1]
+        except (StorageFailed, OSError, ValueError):
+            return []
 
     def __call__(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> bytes:
         """The output of a command that must succeed. Raises StorageFailed."""
@@ -116,7 +131,7 @@ class Git:
 
 
 class QuickGit(Git):
-    """For the one question that a write asks of git. It spares the write GitPython's import, which takes 50 ms."""
+    """For the short questions of a write or a hook. It spares them GitPython's import, which takes 50 ms."""
 
     def _start(self, command: list[str], variables: dict[str, str]) -> "subprocess.Popen[bytes]":
         pipe = subprocess.PIPE
@@ -150,6 +165,22 @@ def was_committed(root: Path, folder: str) -> bool:
     """Whether any commit holds a file of a folder."""
     options = ("--all", "--full-history", "--max-count=1")
     return bool(QuickGit(root).attempt("rev-list", *options, "--", f":(literal){folder}").output)
+
+
+def uncommitted(root: Path, paths: list[str]) -> list[str]:
+    """Those of these files whose bytes the last commit does not hold. Outside a repository, all of them."""
+    git, changed = QuickGit(root), set()
+    prefix = git.answer("rev-parse", "--show-prefix")
+    if not prefix:
+        return paths
+    options = ("--porcelain", "-z", "--no-renames", "--ignored", "--untracked-files=all")
+    for start in range(0, len(paths), _PATHS_IN_A_COMMAND):
+        named = (f":(literal){path}" for path in paths[start : start + _PATHS_IN_A_COMMAND])
+        status = git.attempt("status", *options, "--", *named)
+        if status.status:
+            return paths
+        changed |= {line[3:].removeprefix(prefix[0]) for line in os.fsdecode(status.output).split("\0")}
+    return [path for path in paths if path in changed]
 
 
 def _readable(errors: bytes) -> str:

@@ -1,10 +1,18 @@
-"""Ending a child process together with all that it has started."""
+"""Who started this process, and ending a child together with all that it has started."""
 
 import os
 import signal
 import subprocess
 import sys
 from contextlib import suppress
+
+AGENTS_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "GEMINI_CLI", "OPENCODE", "CURSOR_AGENT")
+"""Coding clients set these for the commands that their agent runs."""
+
+
+def is_run_by_an_agent() -> bool:
+    """It keeps an agent from making a person's choices by accident. It is no defence against one that means to."""
+    return any(map(os.environ.get, AGENTS_VARIABLES))
 
 
 def end_process_group(process: "subprocess.Popen[bytes]") -> None:

@@ -28,6 +28,18 @@ def is_styled() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
+def can_ask() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def user_agrees(question: str) -> bool:
+    """No, where there is no terminal to ask in."""
+    try:
+        return can_ask() and input(f"{question} [y/N] ").strip().lower().startswith("y")
+    except EOFError:
+        return False
+
+
 def printable(text: str) -> str:
     """The text with its control characters replaced, so that a note cannot steer the terminal."""
     return text.translate(_CONTROLS)

@@ -12,6 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from vaultmem.base.errors import UnreadableNote
+from vaultmem.base.git import QuickGit, ignored_by_git
 from vaultmem.base.names import nfc
 from vaultmem.notes.text import Source
 
@@ -80,6 +81,26 @@ def globs(patterns: Iterable[str]) -> Matcher:
     return lambda path: any(of_path(path[: slash.end()]) for slash in re.finditer("/", path[:-1])) or of_path(path)
 
 
+def git_exclude_files(root: Path) -> list[Path]:
+    """Where git's ignore rules of this machine lie: the user's, then the clone's."""
+    if not (root / ".git").exists():
+        return []
+    git = QuickGit(root)
+    default = os.path.join(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git/ignore")
+    users = git.answer("config", "--path", "--default", default, "--get", "core.excludesFile")
+    return [root / place for place in (*users, *git.answer("rev-parse", "--git-path", "info/exclude"))]
+
+
+def git_excludes(root: Path, contents: Iterable[bytes | None]) -> Matcher | None:
+    """The rules in those files. They do not hold for what git tracks, so git is asked about each path they name."""
+    try:
+        names = _parsed(b"\n".join(filter(None, contents)))
+    except UnreadableNote:
+        return None
+    is_ignored = lru_cache(maxsize=10_000)(lambda path: _ANY_NAME in path or bool(ignored_by_git(root, [path])))
+    return (lambda path: names(path) and is_ignored(path)) if names else None
+
+
 class Ignore:
     """The rules in force inside one folder."""
 
@@ -108,7 +129,7 @@ class Ignore:
         if self._exclude(path):
             return "`exclude` in vaultmem.toml names it"
         if _is_named(path, self._gitignores) and not self.is_out_of_git(path):
-            return "a .gitignore names it"
+            return "a .gitignore names it, or one of git's own lists to exclude"
         return None
 
     def is_out_of_git(self, path: str) -> bool:

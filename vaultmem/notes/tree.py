@@ -15,7 +15,7 @@ from vaultmem.base.files import change_stamp
 from vaultmem.base.layout import Layout, below
 from vaultmem.base.scopes import EVERY_SCOPE, Scopes
 from vaultmem.base.settings.schema import VaultSettings
-from vaultmem.notes.ignore import Ignore, globs
+from vaultmem.notes.ignore import Ignore, Matcher, globs
 
 Value = TypeVar("Value")
 
@@ -36,11 +36,12 @@ def has_text(path: str) -> bool:
 class Tree:
     """Lists and reads the files of one vault."""
 
-    def __init__(self, root: Path, layout: Layout, exclude: Iterable[str]) -> None:
+    def __init__(self, root: Path, layout: Layout, exclude: Iterable[str], git_excludes: Matcher | None = None) -> None:
         self.root = root
         self.layout = layout
         self.scopes = EVERY_SCOPE
-        self._exclude = Ignore(globs(exclude), tuple(f"{folder}/" for folder in layout.personal_folders))
+        personal = tuple(f"{folder}/" for folder in layout.personal_folders)
+        self._exclude = Ignore(globs(exclude), personal, ((0, git_excludes),) if git_excludes else ())
 
     def within(self, scopes: Scopes) -> "Tree":
         """The same tree, which lists and reads nothing outside these scopes."""

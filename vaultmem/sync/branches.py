@@ -25,7 +25,7 @@ def upstream(config: dict[str, str], branch: str) -> Target | None:
     names = remote_names(config)
     if (name := config.get(f"branch.{branch}.remote", "")) in names:
         return Target(name, config.get(f"branch.{branch}.merge", branch).removeprefix("refs/heads/"))
-    for name in ("origin", _push_remote(config, branch)):
+    for name in ("origin", push_remote(config, branch)):
         if name in names:
             return Target(name, branch)
     return Target(names[0], branch) if len(names) == 1 else None
@@ -34,7 +34,7 @@ def upstream(config: dict[str, str], branch: str) -> Target | None:
 def push_target(clone: Clone, source: Target) -> Target | None:
     """Where plain git would push a branch that pulls from `source`. None if it would refuse, as the names differ."""
     config = clone.config
-    remote = _push_remote(config, clone.branch) or source.remote
+    remote = push_remote(config, clone.branch) or source.remote
     if f"remote.{remote}.push" in config:
         named = clone.git.text("for-each-ref", "--format=%(push:remoteref)", clone.ref)
         if named.startswith("refs/heads/"):
@@ -45,5 +45,5 @@ def push_target(clone: Clone, source: Target) -> Target | None:
     return source if mode in ("upstream", "tracking") else None
 
 
-def _push_remote(config: dict[str, str], branch: str) -> str:
+def push_remote(config: dict[str, str], branch: str) -> str:
     return config.get(f"branch.{branch}.pushremote") or config.get("remote.pushdefault", "")

@@ -2,8 +2,10 @@
 
 import os
 import re
+import shlex
 import shutil
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from vaultmem.base.errors import Refused
@@ -12,19 +14,14 @@ from vaultmem.base.git import Git
 from vaultmem.base.git_log import OPERATOR_TRAILER
 from vaultmem.base.locks import WINDOWS_LOCK_FILE
 from vaultmem.base.names import file_name
-from vaultmem.sync.objects import Objects
+from vaultmem.sync.objects import Files, Objects
 from vaultmem.sync.state import Checkout
 
 VAULT_PATHS = (".", f":(exclude,glob)**/.*{TEMPORARY_SUFFIX}", f":(exclude,glob)**/{WINDOWS_LOCK_FILE}")
 """All that is committed, for a git that runs in the vault's root."""
 
-_UNFINISHED = {
-    "MERGE_HEAD": "merge",
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-}
+_REFS_OF_OPERATIONS = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+_FOLDERS_OF_A_REBASE = ("rebase-merge", "rebase-apply")
 
 
 class Clone:
@@ -33,7 +30,9 @@ class Clone:
     def __init__(self, root: Path, checkout: Checkout, operator: str, timeout: int) -> None:
         self.root = root
         self.checkout = checkout
-        self.git = Git(checkout.top)
+        self.online_git = Git(checkout.top)
+        self.git = self.online_git.offline()
+        self._timeout = timeout
         self.config = self.git.config()
         if self.is_on("core.sparsecheckout"):
             raise Refused(
@@ -45,11 +44,8 @@ class Clone:
         # git's own setting dates from when the repository was made, perhaps on another disk.
         self.ignores_case = _is_same_file(checkout.top / ".git", checkout.top / ".GIT")
         self.git.settings["core.ignoreCase"] = str(self.ignores_case).lower()
-        self.common_dir = checkout.git_dir
-        with suppress(FileNotFoundError):
-            self.common_dir /= os.fsdecode((checkout.git_dir / "commondir").read_bytes()).strip()
         self.branch = self._current_branch()
-        self.lfs_objects = self.common_dir / self.config.get("lfs.storage", "lfs") / "objects"
+        self.lfs_objects = checkout.common_dir / self.config.get("lfs.storage", "lfs") / "objects"
         printable = "".join(letter if letter.isprintable() else " " for letter in operator)
         self._operator = " ".join(printable.split())
         if not self.config.get("user.name"):
@@ -68,17 +64,48 @@ class Clone:
 
     def _current_branch(self) -> str:
         """The name of the branch. Raises Refused if HEAD is detached, or a merge or rebase is unfinished."""
-        for name, operation in _UNFINISHED.items():
-            if (self.checkout.git_dir / name).exists():
-                raise Refused(
-                    f"a git {operation} is unfinished in {self.checkout.top}, so sync has stopped. Finish it with "
-                    f"`git {operation} --continue` or give it up with `git {operation} --abort`, then sync again."
-                )
+        if operation := self._unfinished_operation():
+            raise Refused(
+                f"a git {operation} is unfinished in {self.checkout.top}, so sync has stopped. Finish it with "
+                f"`git {operation} --continue` or give it up with `git {operation} --abort`, then sync again."
+            )
         done = self.git.attempt("symbolic-ref", "--quiet", "HEAD")
         if done.status == 1:
             raise Refused("HEAD is detached, so there is no branch to sync. Run `git switch BRANCH`, then sync again.")
         ref = self.git("symbolic-ref", "HEAD") if done.status else done.output
         return os.fsdecode(ref).strip().removeprefix("refs/heads/")
+
+    def _unfinished_operation(self) -> str | None:
+        if any((self.checkout.git_dir / name).exists() for name in _FOLDERS_OF_A_REBASE):  # No command tells.
+            return "rebase"
+        asked = "".join(f"{ref} {operation}\n" for ref, operation in _REFS_OF_OPERATIONS.items())
+        answers = self.git.text("cat-file", "--batch-check=%(rest)", stdin=asked.encode()).split("\n")
+        return next((answer for answer in answers if not answer.endswith(" missing")), None)
+
+    @cached_property
+    def configured_hooks(self) -> Path | None:
+        """The folder that core.hooksPath names. One in the work tree does not count: its files arrive by pull."""
+        if "core.hookspath" not in self.config:
+            return None
+        settings = self.git.text("config", "--show-scope", "--path", "--get-all", "core.hooksPath").split("\n")
+        named = [line.partition("\t")[2] for line in settings if not line.startswith("command\t")]
+        folders = ((self.checkout.top / name).resolve() for name in reversed(named))
+        return next((folder for folder in folders if not self._is_in_work_tree(folder)), None)
+
+    def _is_in_work_tree(self, place: Path) -> bool:
+        return place.is_relative_to(self.checkout.top) and not place.is_relative_to(self.checkout.common_dir)
+
+    def check_commit(self, files: Files) -> None:
+        """Show a tree to the pre-commit hook of core.hooksPath, such as a company's scanner. Raises Refused."""
+        if not self.configured_hooks or not os.access(hook := self.configured_hooks / "pre-commit", os.X_OK):
+            return
+        command = ("-c", f"alias.vaultmem-hook=!{shlex.quote(str(hook))} >&2", "vaultmem-hook")
+        done = self.git.attempt(*command, index=self.objects.index_of(files), timeout=self._timeout)
+        if done.status:
+            raise Refused(
+                f"the git hook {hook} refused the commit: {done.error} Your notes are safe on disk. "
+                "Mend what it names, then sync again."
+            )
 
     def check_no_operation_in_progress(self) -> None:
         """Raise Refused if plain git has switched the branch or left a merge unfinished.

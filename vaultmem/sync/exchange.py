@@ -71,6 +71,8 @@ class Exchange:
         remote.check_history(theirs, unpushed)
         if theirs and self._only_in(theirs, history.head):
             remote.check_signature(theirs)
+            bases = self._clone.objects.merge_bases(history.head, theirs) if history.head else []
+            remote.fetch_missing([theirs, *bases])
             lfs.download(self._clone, remote, history.head, theirs)
             with self._locked():
                 history.commit()

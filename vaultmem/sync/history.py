@@ -110,6 +110,7 @@ class History:
         self._check_markers(before, changed_texts)
         new = self.head
         if changed:
+            clone.check_commit(files)
             message = clone.message(f"Update {counted(len(changed), 'file')} in the vault")
             new = self._objects.commit(files, [self.head], message, index if files == disk else None)
         clone.install_index(index)

@@ -3,13 +3,12 @@
 import os
 import re
 import time
-from contextlib import suppress
 
 from vaultmem.base.errors import Refused
 from vaultmem.base.git import GitResult
 from vaultmem.sync.branches import USUAL_BRANCHES, Target
 from vaultmem.sync.clone import Clone
-from vaultmem.sync.state import PULLED
+from vaultmem.sync.state import PULLED, SEEN
 
 _PUSH_RACE_ERRORS = (
     "fetch first",
@@ -19,7 +18,8 @@ _PUSH_RACE_ERRORS = (
     "incorrect old value",
 )
 _REFUSALS = ("[remote rejected]", "remote: ", "unpack failed", "HTTP 413")
-_SEEN = "seen"
+_FETCH_OPTIONS = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
+_BEFORE_ANY_REFLOG = "@{1980-01-01}"
 
 
 class Unreachable(Exception):
@@ -42,7 +42,7 @@ class Remote:
     def __init__(self, clone: Clone, target: Target, timeout: int, *, is_upstream: bool = True) -> None:
         self._clone, self._timeout = clone, timeout
         self.name, self._branch = target
-        self._seen = _SEEN if is_upstream else f"{_SEEN}-by-push"
+        self._seen = SEEN if is_upstream else f"{SEEN}-by-push"
         self._former_tips: set[str] = set()
         self._options = without_ssh_prompts(clone.config)
 
@@ -77,11 +77,22 @@ class Remote:
         """In a shallow clone, fetch older commits until the two histories are seen to meet. Raises Unreachable."""
         objects = self._clone.objects
         for option in ("--deepen=100", "--unshallow"):
-            if not ours or not theirs or not (self._clone.common_dir / "shallow").exists():
+            if not ours or not theirs or self._clone.git.text("rev-parse", "--is-shallow-repository") != "true":
                 return
             if objects.merge_bases(ours, theirs) and self._former_tips.isdisjoint(objects.only_in(ours, theirs)):
                 return
             self._fetch(option)
+
+    def fetch_missing(self, commits: list[str]) -> None:
+        """In a partial clone, fetch the trees and files of these commits. Raises Unreachable."""
+        if not commits or not self._clone.is_on(f"remote.{self.name}.promisor"):
+            return
+        options = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", *_FETCH_OPTIONS, "--filter=blob:none", "--stdin")
+        for _ in ("trees", "files"):
+            listing = self._clone.git("rev-list", "--objects", "--missing=print", "--no-walk", *commits, "--")
+            missing = b"".join(line[1:] + b"\n" for line in listing.splitlines() if line.startswith(b"?"))
+            if missing and (done := self.run(*options, "--", self.name, stdin=missing)).status:
+                raise Unreachable(f"the remote {self.name} could not be reached: {done.error}")
 
     def default_branch(self) -> str:
         """The branch that a new clone of the remote gets. Raises Unreachable."""
@@ -110,9 +121,9 @@ class Remote:
             )
 
     def _fetch(self, *depth: str) -> str | None:
-        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
+        refspec = f"+refs/heads/{self._branch}:{self._tracking}"
         for pause in (0.1, 0.5, 0):
-            done = self.run("fetch", *options, *depth, "--", self.name, f"+refs/heads/{self._branch}:{self._tracking}")
+            done = self.run("fetch", *_FETCH_OPTIONS, *depth, "--", self.name, refspec)
             if not done.status:
                 return self._clone.resolve(self._tracking)
             if "couldn't find remote ref" in done.error:
@@ -129,8 +140,8 @@ class Remote:
         """
         tip, _, ref = self._clone.read_state(self._seen).partition(" ")
         tips = {self._clone.resolve(self._tracking), tip if ref == self._tracking else None}
-        with suppress(OSError), open(self._clone.common_dir / "logs" / self._tracking, "rb") as log:
-            tips |= {id.decode(errors="replace") for line in log for id in line.split(maxsplit=2)[:2]}
+        tips.update(self._clone.git.answer("rev-list", "--walk-reflogs", self._tracking, "--"))
+        tips.add(self._clone.resolve(self._tracking + _BEFORE_ANY_REFLOG))  # What its oldest entry replaced.
         return {tip for tip in tips if tip}
 
     def check_history(self, tip: str | None, unpushed: list[str]) -> None:
@@ -154,8 +165,8 @@ class Remote:
 
     def push(self, commit: str) -> str | None:
         """Push a commit. Returns None, or git's message if another push came first. Raises Unreachable."""
-        # The clone's own pre-push hook does run. No pull can change it.
-        hooks = ("-c", f"core.hooksPath={self._clone.common_dir / 'hooks'}")
+        # The pre-push hook does run, from a folder that no pull can change.
+        hooks = ("-c", f"core.hooksPath={self._clone.configured_hooks or self._clone.checkout.common_dir / 'hooks'}")
         wants_signature = self._clone.config.get("push.gpgsign") == "if-asked" or self._clone.is_on("push.gpgsign")
         signing = "--signed=if-asked" if wants_signature else "--no-signed"
         options = ("--porcelain", signing, "--no-follow-tags", "--recurse-submodules=no")
@@ -178,6 +189,6 @@ class Remote:
                 if config.get(key) != value:
                     self._clone.git.attempt("config", key, value)
 
-    def run(self, *arguments: str) -> GitResult:
+    def run(self, *arguments: str, stdin: bytes = b"") -> GitResult:
         """Run a git command that may use the network."""
-        return self._clone.git.attempt(*self._options, *arguments, timeout=self._timeout)
+        return self._clone.online_git.attempt(*self._options, *arguments, stdin=stdin, timeout=self._timeout)

@@ -24,6 +24,10 @@ class SyncReport:
     """What was not committed, each with its cause and cure. A folder's path ends in a slash."""
     delivered: bool = False
     """The team's branch was seen to hold everything but `left_behind`."""
+    first_push: str | None = None
+    """The remote's address, if no person had approved a push to it before."""
+    outgoing: tuple[str, ...] = ()
+    """For a first push and a dry run: the files that the remote lacked, those of earlier commits too."""
 
 
 def covers(left_behind: Iterable[Skipped], path: str) -> bool:

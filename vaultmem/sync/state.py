@@ -1,25 +1,31 @@
-"""What can be said about syncing without starting git. `context` reads this on every call."""
+"""Where a clone lies, and what its last sync left behind. `context` reads this on every call."""
 
 import json
 import os
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from vaultmem.base.files import replace_file
+from vaultmem.base.git import QuickGit
 from vaultmem.base.results import Skipped
 
 LEFTOVERS = "leftovers"
 PULLED = "pulled"
 PROBLEM = "problem"
+SEEN = "seen"
+_REFLOG = "--format=%H %gd %gs"
 
 
 class Checkout(NamedTuple):
-    """A git work tree: its top folder and its git folder."""
+    """A git work tree: its top folder, its git folder, and the one that it shares with other work trees."""
 
     top: Path
     git_dir: Path
+    common_dir: Path
 
     @property
     def state_dir(self) -> Path:
@@ -39,15 +45,34 @@ class Leftovers(NamedTuple):
 
 
 def find_checkout(root: Path) -> Checkout | None:
-    """The work tree that a folder lies in. In a linked work tree or a submodule, `.git` is a file."""
-    for top in (root, *root.parents):
-        git_dir = top / ".git"
-        with suppress(OSError, ValueError):
-            if git_dir.is_file():
-                git_dir = top / os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
-            if (git_dir / "HEAD").is_file():
-                return Checkout(top, git_dir.resolve())
-    return None
+    """The work tree that a folder lies in."""
+    top = next((folder for folder in (root, *root.parents) if os.path.lexists(folder / ".git")), None)
+    if not top:
+        return None
+    status = (top / ".git").lstat()
+    return _checkout_at(top, status.st_ino, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=16)
+def _checkout_at(folder: Path, *stamp: int) -> Checkout | None:
+    """`stamp` changes with the folder's .git, so that git is asked again."""
+    places = QuickGit(folder).answer("rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir")
+    return Checkout(*((folder / place).resolve() for place in places)) if len(places) == 3 else None
+
+
+class Cloning(NamedTuple):
+    """How a clone began."""
+
+    commit: str
+    time: int
+    source: str
+
+
+def cloning_of(root: Path) -> Cloning | None:
+    """None if the repository was not made by `git clone`, or so long ago that its reflog no longer tells."""
+    oldest = QuickGit(root).answer("log", "--walk-reflogs", "--no-show-signature", "--date=unix", _REFLOG, "HEAD", "--")
+    found = re.fullmatch(r"(\w+) HEAD@\{(\d+)\} clone: from (.*)", oldest[-1]) if oldest else None
+    return Cloning(found[1], int(found[2]), found[3]) if found else None
 
 
 def last_pull(root: Path) -> datetime | None:
@@ -59,9 +84,8 @@ def last_pull(root: Path) -> datetime | None:
         with suppress(OSError):
             if (status := file.stat()).st_size:  # A fetch that fails leaves FETCH_HEAD empty.
                 times.append(status.st_mtime)
-    with suppress(OSError), open(checkout.git_dir / "logs" / "HEAD", "rb") as log:
-        if cloned := re.search(rb"> (\d{1,11}) [-+]\d{4}\tclone:", log.readline()):
-            times.append(int(cloned[1]))
+    if not times and (cloning := cloning_of(root)):
+        times.append(cloning.time)
     return datetime.fromtimestamp(max(times), UTC) if times else None
 
 
@@ -73,6 +97,15 @@ def leftovers(root: Path) -> Leftovers:
             existing = tuple(path for path in copies if os.path.lexists(root / path))
             return Leftovers(tuple(Skipped(**left) for left in left_behind), existing)
     return Leftovers()
+
+
+def save_problem(checkout: Checkout, problem: str) -> None:
+    """Keep why a sync failed, for `last_problem`. An empty text clears it."""
+    with suppress(OSError):
+        if problem:
+            replace_file(checkout.state_dir / PROBLEM, problem.encode(errors="replace"))
+        else:
+            (checkout.state_dir / PROBLEM).unlink()
 
 
 def last_problem(root: Path) -> str | None:

@@ -2,12 +2,13 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from vaultmem.base.conflicts import is_conflict_copy
 from vaultmem.base.errors import Refused, StorageFailed, VaultError
-from vaultmem.base.files import replace_file
+from vaultmem.base.git import Git
 from vaultmem.base.layout import Layout
 from vaultmem.base.locks import locked
 from vaultmem.base.settings.schema import SyncSettings
@@ -17,19 +18,35 @@ from vaultmem.sync.exchange import Exchange
 from vaultmem.sync.filters import Filters
 from vaultmem.sync.history import History
 from vaultmem.sync.locking import clearing_ref_locks, index_locked
+from vaultmem.sync.outgoing import Outgoing
 from vaultmem.sync.remote import Unreachable
 from vaultmem.sync.report import SyncReport, describe
 from vaultmem.sync.rules import Rules
 from vaultmem.sync.screening import Screen
 from vaultmem.sync.sharing import run_or_share
 from vaultmem.sync.snapshot import PER_MACHINE
-from vaultmem.sync.state import LEFTOVERS, PROBLEM, Checkout, Leftovers, find_checkout
+from vaultmem.sync.state import LEFTOVERS, Checkout, Leftovers, find_checkout, save_problem
+
+_NOT_RUN = SyncReport(committed=False, pulled=False, pushed=False, synced=False, conflicts=(), warnings=())
+_WAITING = (
+    "nothing is synced by itself until a person has seen what would go to the remote. "
+    "The user can run `vaultmem sync` in {}, in a terminal of their own."
+)
 
 
-def sync(root: Path, layout: Layout, operator: str, settings: SyncSettings) -> SyncReport:
+def sync(
+    root: Path,
+    layout: Layout,
+    operator: str,
+    settings: SyncSettings,
+    *,
+    unattended: bool = False,
+    dry_run: bool = False,
+) -> SyncReport:
     """Commit the vault, merge in the remote's changes, and push.
 
     A remote that is missing or out of reach is a warning. Raises VaultError where a person must decide.
+    `unattended`: no person asked for it, so it must not be the first push. `dry_run` only lists what would go.
     """
     root = root.resolve()
     checkout = _checkout_to_sync(root, settings)
@@ -39,12 +56,23 @@ def sync(root: Path, layout: Layout, operator: str, settings: SyncSettings) -> S
             with _scratch(checkout):
                 return _sync(Clone(root, checkout, operator, settings.timeout), layout, settings)
         except (VaultError, OSError) as error:
-            _save_problem(checkout, str(error))
+            save_problem(checkout, str(error))
             raise
 
     try:
         checkout.state_dir.mkdir(exist_ok=True)
-        return run_or_share(checkout.state_dir, run)
+        outgoing = Outgoing(root, checkout)
+        is_first = outgoing.is_first_push()
+        if dry_run:
+            return replace(_NOT_RUN, outgoing=outgoing.files(), first_push=outgoing.address if is_first else None)
+        if not is_first:
+            return run_or_share(checkout.state_dir, run)
+        if unattended:
+            save_problem(checkout, _WAITING.format(root))
+            return replace(_NOT_RUN, warnings=(_WAITING.format(root),))
+        files = outgoing.files()
+        outgoing.approve()
+        return replace(run_or_share(checkout.state_dir, run), outgoing=files, first_push=outgoing.address)
     except OSError as error:
         raise StorageFailed(
             f"sync could not use {error.filename or root}: {error.strerror}. Nothing is lost. "
@@ -69,7 +97,7 @@ def _sync(clone: Clone, layout: Layout, settings: SyncSettings) -> SyncReport:
             problem = f"{error} Your notes are committed locally. Sync again when that is mended."
         finally:
             _save_leftovers(clone, rules, history)
-    _save_problem(clone.checkout, problem)
+    save_problem(clone.checkout, problem)
     return _report(clone, history, problem if source else _no_remote(clone), pushed=exchange.pushed)
 
 
@@ -102,16 +130,18 @@ def _save_leftovers(clone: Clone, rules: Rules, history: History) -> None:
 
 def _ref_locks(clone: Clone) -> list[Path]:
     """The lock files that a git process of a killed sync may have left, other than the index's."""
-    common = clone.common_dir
-    locks = [clone.checkout.git_dir / "HEAD.lock", common / f"{clone.ref}.lock", common / "config.lock"]
-    for folder in ("remotes", "vaultmem"):
-        locks += (common / "refs" / folder).rglob("*.lock")
+    _, own, common = clone.checkout
+    locks = [own / "HEAD.lock", common / f"{clone.ref}.lock", common / "config.lock"]
+    for folder in (common / "refs/remotes", common / "refs/vaultmem", common / "reftable", own / "reftable"):
+        locks += folder.rglob("*.lock")
     return locks
 
 
 def _checkout_to_sync(root: Path, settings: SyncSettings) -> Checkout:
     """The vault's work tree. Raises Refused if there is none, or it is a larger one that may not be synced."""
     if not (checkout := find_checkout(root)):
+        if (root / ".git").exists():
+            Git(root)("rev-parse")  # It raises with git's own reason, such as another user's folder.
         raise Refused(f"{root} is not a git repository, so there is nothing to sync. Run `vaultmem init` there.")
     if checkout.top != root and not settings.nested:
         raise Refused(
@@ -139,12 +169,3 @@ def _scratch(checkout: Checkout) -> Iterator[None]:
         yield
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-
-
-def _save_problem(checkout: Checkout, problem: str) -> None:
-    """Keep why this sync failed, for `last_problem`. An empty text clears it."""
-    with suppress(OSError):
-        if problem:
-            replace_file(checkout.state_dir / PROBLEM, problem.encode(errors="replace"))
-        else:
-            (checkout.state_dir / PROBLEM).unlink()

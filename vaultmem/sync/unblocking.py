@@ -8,6 +8,7 @@ import os
 import re
 from typing import NamedTuple
 
+from vaultmem.base.git import ignored_by_git
 from vaultmem.base.git_log import OPERATOR_TRAILER
 from vaultmem.base.wording import listed
 from vaultmem.notes.tree import is_note
@@ -57,6 +58,8 @@ class Unpushed:
             return f"held {listed(sorted(oversized))}, over the size limit"
         if with_secrets := self._paths_with_secrets():
             return f"held what looks like a secret, in {listed(sorted(with_secrets))}"
+        if ignored := self._now_ignored():
+            return f"held {listed(sorted(ignored))}, which git now ignores"
         if not refusal:
             return None
         if _is_about_size(refusal) and (path := self._drop_largest()):
@@ -88,6 +91,10 @@ class Unpushed:
         objects.load(blob for _, blob in versions)
         pushed = objects.files(self.base)
         return {path for path, blob in versions if self._screen.has_new_secret(path, blob, pushed.get(path))}
+
+    def _now_ignored(self) -> set[str]:
+        """The files that were committed while there was no remote, and have been taken out of git since."""
+        return ignored_by_git(self._clone.checkout.top, [file.path for file in self._files])
 
     def _drop_largest(self) -> str | None:
         """See to it that the next commit lacks the largest file, and return its path. A note is never dropped."""

@@ -19,7 +19,7 @@ Steps = list[tuple[str, bool]]
 
 def staging_area(clone: Clone) -> Path:
     """The folder in which pulled files wait. It is on the working files' disk, since a rename cannot cross disks."""
-    top, git_dir = clone.checkout
+    top, git_dir, _ = clone.checkout
     if git_dir.parent == top:
         return clone.checkout.state_dir / "incoming"
     return clone.root / ".vaultmem-incoming"

@@ -14,6 +14,7 @@ from vaultmem.base.errors import Refused
 from vaultmem.base.limits import EmbedBudget
 from vaultmem.base.names import checked_id
 from vaultmem.base.scopes import EVERY_SCOPE, TEAM, Scopes, site_scope
+from vaultmem.base.wording import listed
 from vaultmem.vault.wiki import WikiMethods
 
 if TYPE_CHECKING:
@@ -250,11 +251,12 @@ class Vault(WikiMethods):
 
         return forget(self._workspace(), id, self._runtime.index_and_embeddings()[0].paths_with_entry, **options)
 
-    def sync(self) -> SyncReport:
+    def sync(self, *, unattended: bool = False, dry_run: bool = False) -> SyncReport:
         """Commit, pull and push, and check that the remote holds the result."""
         from vaultmem.vault.syncing import sync_vault
 
-        return sync_vault(self._runtime.workspace(self._operator, None, EVERY_SCOPE, self._push), self.scopes)
+        workspace = self._runtime.workspace(self._operator, None, EVERY_SCOPE, self._push)
+        return sync_vault(workspace, self.scopes, unattended=unattended, dry_run=dry_run)
 
     def status(self) -> Status:
         """How much of each kind of memory there is, the state of search, and what is not yet synced."""
@@ -337,4 +339,6 @@ class Vault(WikiMethods):
         from vaultmem.sync.report import covers
 
         report = self.sync()
-        return report.delivered and not any(covers(report.left_behind, path) for path in paths), report.warnings
+        first = [f"this first push also took {listed(list(report.outgoing), 20)}."] if report.outgoing else []
+        is_held = report.delivered and not any(covers(report.left_behind, path) for path in paths)
+        return is_held, (*report.warnings, *first)

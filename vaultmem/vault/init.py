@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,10 +18,10 @@ from vaultmem.base.names import caseless
 from vaultmem.base.places import VAULT_FILE
 from vaultmem.base.settings.loading import load_vault_settings
 from vaultmem.base.settings.schema import DEFAULT_MODEL, FORMAT, Folders
-from vaultmem.notes.text import Source
 from vaultmem.notes.tree import Tree
 from vaultmem.vault.folder_map import propose_folders
 from vaultmem.vault.views import HOME, VIEWS, new_views
+from vaultmem.writing.git_files import GITIGNORE, set_lines, set_private_people
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _PER_MACHINE = (
@@ -61,7 +60,7 @@ class InitReport:
 
 
 def create_vault(
-    root: Path, operator: str, attributes: Callable[[Folders], list[str]], *, private_people: bool
+    root: Path, operator: str, attributes: Callable[[Folders], list[str]], *, private_people: bool | None
 ) -> InitReport:
     """Add the files that a vault lacks. `attributes` gives the lines for .gitattributes."""
     created, warnings = [], []
@@ -75,27 +74,25 @@ def create_vault(
             settings.check_writable()
             tree = Tree(root, Layout(settings.folders, initialised=True), ())
             files = dict([*_new_notes(tree), *new_views(tree, settings)])
-            private = (settings.folders.people, settings.folders.handoffs) if private_people else ()
-            files |= _with_lines(root, ".gitignore", [*_PER_MACHINE, *map(_ignore_line, private)])
-            files |= _with_lines(root, ".gitattributes", attributes(settings.folders))
             for path, data in files.items():
                 replace_file(root / path, data)
+            created += files
+            if any([set_lines(root, GITIGNORE, list(_PER_MACHINE)), set_private_people(tree, private_people)]):
+                created.append(GITIGNORE)
+            if set_lines(root, ".gitattributes", attributes(settings.folders)):
+                created.append(".gitattributes")
     except OSError as error:
         raise StorageFailed(
             f"no vault could be made in {root}: {error.strerror}. Choose a folder that can be written."
         ) from error
     if GUIDES[1] in files:
         warnings.append(f"{GUIDES[0]} is yours and was left alone. Add a line to it that points agents to {GUIDES[1]}.")
-    for folder in private:
+    for folder in tree.layout.personal_folders if private_people else ():
         if is_tracked(root, folder):
             warnings.append(f"git still commits the files that it tracks in {folder}/. {UNTRACK.format(folder)}")
     if VIEWS in files and HOME not in files:
         warnings.append(f"your Home note was left alone. To show the team's views there, add ![[{VIEWS}]] to it.")
-    return InitReport(str(root), (*created, *files), dict(vars(settings.folders)), operator, tuple(warnings))
-
-
-def _ignore_line(folder: str) -> str:
-    return "/" + re.sub(r"[][*?\\]", r"\\\g<0>", folder) + "/"
+    return InitReport(str(root), tuple(created), dict(vars(settings.folders)), operator, tuple(warnings))
 
 
 def _settings_text(folders: Folders) -> str:
@@ -130,19 +127,3 @@ def _new_notes(tree: Tree) -> Iterator[tuple[str, bytes]]:
         is_free = caseless(path.rpartition("/")[2]) not in names and not os.path.lexists(tree.root / path)
         if template.stem.islower() and is_free and not tree.ignored(path):
             yield path, template.read_bytes()
-
-
-def _with_lines(root: Path, name: str, lines: list[str]) -> dict[str, bytes]:
-    """A file's new content under its name, if it lacks any of these lines."""
-    file = root / name
-    if file.is_symlink():
-        return {}
-    source = Source.of(file.read_bytes() if file.exists() else b"")
-    missing = [line for line in lines if line not in source.text.split("\n")]
-    if not missing:
-        return {}
-    added = "".join(f"{line}\n" for line in missing)
-    if source.text and not source.text.endswith("\n"):
-        added = "\n" + added
-    end = len(source.text)
-    return {name: source.spliced((end, end, added)).encode()}

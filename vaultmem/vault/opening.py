@@ -40,18 +40,25 @@ def open_vault(
 
 @checks_text_arguments
 def init_vault(
-    path: str | os.PathLike[str] | None = None, operator: str | None = None, *, private_people: bool = False
+    path: str | os.PathLike[str] | None = None,
+    operator: str | None = None,
+    *,
+    private_people: bool | None = None,
+    allow_code: bool = False,
 ) -> InitReport:
     """Make a vault and its git repository, or adopt a folder of notes without touching one.
 
     The machine's settings remember the operator, and the vault if they name none yet.
-    `private_people` keeps people and hand-offs out of git, so that forgetting leaves nothing in its history.
+    People and hand-offs are kept out of git, so that forgetting leaves nothing in its history, unless some are
+    committed already or `private_people` is False. A program's repository is refused without `allow_code`.
     """
     from vaultmem.base.settings.editing import remember_operator, store_setting
-    from vaultmem.sync.repository import ensure_repository, gitattributes
+    from vaultmem.sync.repository import check_holds_no_code, ensure_repository, gitattributes
     from vaultmem.vault.init import create_vault
 
     root = named_vault(path) or Path.cwd().resolve()
+    if not allow_code:
+        check_holds_no_code(root)
     saved = loading.read_values(loading.machine_file())
     report = create_vault(
         root,

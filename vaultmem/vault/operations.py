@@ -280,7 +280,7 @@ OPERATIONS = (
     Operation("forget", Vault.forget, "destroys"),
     Operation("conflict_list", Conflicts.list, "reads", "team"),
     Operation("conflict_resolve", Conflicts.resolve, "destroys", "team"),
-    Operation("sync", Vault.sync, "adds"),
+    Operation("sync", Vault.sync, "adds", fixed={"unattended": True, "dry_run": False}),
     Operation("hook_news", HookCalls.news, "reads", "team"),
     Operation("hook_turns", HookCalls.turns, "adds", "team"),
     Operation("hook_end", HookCalls.end, "adds", "team"),

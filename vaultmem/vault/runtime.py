@@ -20,6 +20,7 @@ from vaultmem.base.progress import Progress, marking_errors
 from vaultmem.base.scopes import EVERY_SCOPE, Scopes
 from vaultmem.base.settings import loading
 from vaultmem.base.settings.schema import MachineSettings, VaultSettings
+from vaultmem.notes.ignore import git_exclude_files, git_excludes
 from vaultmem.notes.obsidian import SETTINGS_FILES, ObsidianSettings
 from vaultmem.notes.policy import Policy
 from vaultmem.notes.tree import Tree
@@ -39,23 +40,32 @@ class Config(NamedTuple):
     warnings: tuple[str, ...]
     tree: Tree
     policy: Policy
+    excluded_by_git: list[bytes | None]
 
     @classmethod
-    def load(cls, root: Path) -> Config:
+    def load(cls, root: Path, exclude_files: list[Path]) -> Config:
         settings, warnings = loading.load_vault_settings(root)
         layout = Layout(settings.folders, initialised=(root / VAULT_FILE).exists())
+        excluded_by_git = list(map(_read, exclude_files))
         return cls(
             settings,
             loading.load_machine_settings(root),
             warnings + loading.machine_warnings(),
-            Tree(root, layout, settings.exclude),
+            Tree(root, layout, settings.exclude, git_excludes(root, excluded_by_git)),
             Policy(settings, layout, ObsidianSettings.read(root)),
+            excluded_by_git,
         )
 
     @property
     def of_index(self) -> object:
         """The settings that the index and the vectors depend on."""
-        return self.policy.signature, self.vault.exclude, self.vault.model, self.machine.embedding, self.machine.vectors
+        return (
+            self.policy.signature,
+            (self.vault.exclude, self.excluded_by_git),
+            self.vault.model,
+            self.machine.embedding,
+            self.machine.vectors,
+        )
 
 
 class Runtime:
@@ -65,10 +75,12 @@ class Runtime:
         self.root = root
         self.progress = marking_errors(progress)
         self._cache = cache_dir()
-        self._files = (root / VAULT_FILE, loading.machine_file(), *(root / name for name in SETTINGS_FILES))
+        self._exclude_files = git_exclude_files(root)
+        of_obsidian = (root / name for name in SETTINGS_FILES)
+        self._files = (root / VAULT_FILE, loading.machine_file(), *of_obsidian, *self._exclude_files)
         self._lock = threading.RLock()
         self._contents = self._read_files()
-        self._config = Config.load(root)
+        self._config = Config.load(root, self._exclude_files)
         self._search: tuple[Index, Embeddings] | None = None
         self._changed_paths: Callable[[], Iterable[str]] | None = None
 
@@ -84,7 +96,7 @@ class Runtime:
         outdated = None
         with self._lock:
             if (contents := self._read_files()) != self._contents:
-                old, self._config, self._contents = self._config, Config.load(self.root), contents
+                old, self._config, self._contents = self._config, Config.load(self.root, self._exclude_files), contents
                 if old.of_index != self._config.of_index:
                     outdated, self._search = self._search, None
             config = self._config

@@ -1,22 +1,42 @@
 """`sync` as the facade offers it: with forgetting carried into hand-offs, and with nothing told outside a scope."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from vaultmem.base.errors import VaultError
+from vaultmem.base.errors import Refused, VaultError
+from vaultmem.base.processes import is_run_by_an_agent
 from vaultmem.base.scopes import Scopes
 from vaultmem.sync.report import SyncReport, describe
 from vaultmem.sync.syncer import sync
+from vaultmem.writing.git_files import set_private_people
 from vaultmem.writing.workspace import Workspace
 
 _CURE = "The vault's owner can run `vaultmem sync` to see why."
 
 
-def sync_vault(workspace: Workspace, scopes: Scopes) -> SyncReport:
+def sync_vault(workspace: Workspace, scopes: Scopes, *, unattended: bool, dry_run: bool) -> SyncReport:
     """Sync all that `workspace` holds, for a caller who may see only `scopes`. Git's messages name any file."""
+    workspace.settings.check_writable()
+    if dry_run and scopes.names:
+        raise Refused("a dry run names files of the whole vault. Run it without --scope.")
+    run = partial(
+        sync,
+        workspace.tree.root,
+        workspace.layout,
+        workspace.operator,
+        workspace.machine.sync,
+        unattended=unattended or bool(scopes.names) or is_run_by_an_agent(),
+    )
+    if any((workspace.tree.root / folder).is_dir() for folder in workspace.layout.personal_folders):
+        with workspace.change():
+            set_private_people(workspace.tree)
+    if dry_run:
+        return run(dry_run=True)
     if not scopes.names:
-        return _sync_and_forget(workspace)
+        return _sync_and_forget(workspace, run)
     try:
-        report = _sync_and_forget(workspace)
+        report = _sync_and_forget(workspace, run)
     except VaultError as error:
         raise type(error)(f"the sync failed, and nothing was lost. {_CURE}") from None
     is_visible = workspace.tree.within(scopes).holds
@@ -30,21 +50,21 @@ def sync_vault(workspace: Workspace, scopes: Scopes) -> SyncReport:
     return replace(report, conflicts=conflicts, warnings=tuple(warnings), left_behind=left_behind)
 
 
-def _sync_and_forget(workspace: Workspace) -> SyncReport:
+def _sync_and_forget(workspace: Workspace, run: Callable[[], SyncReport]) -> SyncReport:
     """Sync, remove the questions of forgotten people from the hand-offs, and sync again if there were any.
 
     A pull can bring a person's tombstone, or a question that they asked of a clone that had not seen it.
     """
     root = workspace.tree.root
-    workspace.settings.check_writable()
     _remove_forgotten_asks(workspace)
-    first = sync(root, workspace.layout, workspace.operator, workspace.machine.sync)
+    first = run()
     if not _remove_forgotten_asks(workspace):
         return first
-    second = sync(root, workspace.layout, workspace.operator, workspace.machine.sync)
+    second = run()
     conflicts = tuple(path for path in first.conflicts + second.conflicts if (root / path).exists())
     warnings = tuple(dict.fromkeys(first.warnings + second.warnings))
-    return replace(second, pulled=first.pulled or second.pulled, conflicts=conflicts, warnings=warnings)
+    both = replace(second, pulled=first.pulled or second.pulled, conflicts=conflicts, warnings=warnings)
+    return replace(both, first_push=first.first_push, outgoing=first.outgoing)
 
 
 def _remove_forgotten_asks(workspace: Workspace) -> bool:

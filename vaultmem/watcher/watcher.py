@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -245,7 +246,7 @@ class Watcher:
             if self._syncing:
                 self._syncing.sync_now()
             elif not self.stopping.is_set():
-                self._syncing = SyncLoop(self._vault.sync, self._settings, self._log)
+                self._syncing = SyncLoop(partial(self._vault.sync, unattended=True), self._settings, self._log)
 
     def _stop_syncing(self) -> None:
         with self._starting_sync:

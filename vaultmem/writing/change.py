@@ -11,6 +11,7 @@ from typing import TypedDict
 from vaultmem.base import limits
 from vaultmem.base.errors import InvalidInput, NotFound, Refused, StorageFailed, UnreadableNote, VaultError
 from vaultmem.base.files import TEMPORARY_SUFFIX, flush_folder, make_folder, replace_file
+from vaultmem.base.layout import below
 from vaultmem.notes.text import version_of
 from vaultmem.notes.tree import Tree
 from vaultmem.writing.guard import Guard
@@ -113,11 +114,19 @@ class Change:
             raise Refused(f"{path} would pass {limits.NOTE_BYTES // 1_000_000} MB, and drop out of search. Split it.")
         with self._modifying(path):
             file = self._tree.root / path
+            self._keep_first_person_out_of_git(path)
             for leftover in file.parent.glob(f".*{TEMPORARY_SUFFIX}"):
                 leftover.unlink(missing_ok=True)  # We hold the lock, so its writer was killed.
             replace_file(file, data)
         if self.read(path) != data:
             raise StorageFailed(f"{path} did not read back as it was written. Check the disk, then the note.")
+
+    def _keep_first_person_out_of_git(self, path: str) -> None:
+        folders = (folder for folder in self._tree.layout.personal_folders if below(path, folder))
+        if any(not (self._tree.root / folder).is_dir() for folder in folders):
+            from vaultmem.writing.git_files import set_private_people
+
+            set_private_people(self._tree)
 
     def delete(self, path: str) -> None:
         with self._modifying(path):

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import sys
-from contextlib import suppress
-
 from vaultmem.base.errors import InvalidInput
 from vaultmem.cli.command import Argument, Call, Command, flag
+from vaultmem.cli.terminal import user_agrees
 from vaultmem.vault.clients import CLIENTS, disconnect, find_clients, retention_question
 
 TYPE_CHECKING = False
@@ -33,17 +31,11 @@ def _connect(call: Call) -> ConnectReport | FoundClients:
 
         return connect(call.link, call.client, call.project, user=call.user, keep_transcripts=call.keep_transcripts)
     vault = call.vault
-    keep = call.keep_transcripts or (not call.json and _user_agrees(retention_question(call.client)))
+    question = None if call.json else retention_question(call.client)
+    keep = call.keep_transcripts or bool(question and user_agrees(question))
     report = vault.connect(call.client, user=call.user, sync=not call.no_sync, keep_transcripts=keep)
     remember_operator(vault.path, vault.operator, was_chosen=bool(call.operator))
     return report
-
-
-def _user_agrees(question: str | None) -> bool:
-    if question and sys.stdin.isatty() and sys.stdout.isatty():
-        with suppress(EOFError):
-            return input(f"{question} [y/N] ").strip().lower().startswith("y")
-    return False
 
 
 def _show(report: Any, call: Call) -> str:

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 def _init(call: Call) -> InitReport:
     from vaultmem import init_vault
 
-    return init_vault(call.dir or call.vault_path, call.operator, private_people=call.private_people)
+    return init_vault(
+        call.dir or call.vault_path, call.operator, private_people=call.private_people, allow_code=call.allow_code
+    )
 
 
 def _show_init(report: InitReport, call: Call) -> str:
@@ -40,7 +42,15 @@ COMMANDS = [
         "init",
         "Make a vault, or adopt a folder of notes",
         Argument("dir", "the folder (default: this one)", nargs="?"),
-        flag("--private-people", "keep people and hand-offs out of git, on this machine only"),
+        flag("--private-people", "keep people and hand-offs out of git, even if some are committed", default=None),
+        Argument(
+            "--no-private-people",
+            "commit and push people and hand-offs too",
+            action="store_false",
+            dest="private_people",
+            default=None,
+        ),
+        flag("--allow-code", "adopt a repository although it looks like a program's"),
         example="init ~/team-memory --operator ops-laptop",
         run=_init,
         show=_show_init,

@@ -1,0 +1,64 @@
+"""What a push would send, and whether a person has approved of sending the vault to this remote."""
+
+import os
+from pathlib import Path
+
+from vaultmem.base.files import replace_file
+from vaultmem.base.git import Git
+from vaultmem.base.places import VAULT_FILE
+from vaultmem.base.repository import remote_key
+from vaultmem.sync.branches import push_remote, upstream
+from vaultmem.sync.clone import VAULT_PATHS
+from vaultmem.sync.exclusions import per_machine_part
+from vaultmem.sync.repository import code_in
+from vaultmem.sync.state import SEEN, Checkout, cloning_of
+
+
+class Outgoing:
+    """A clone's way to its remote. The approved addresses are kept in .git, one a line."""
+
+    def __init__(self, root: Path, checkout: Checkout) -> None:
+        self._root, self._checkout = root, checkout
+        self._git = Git(root)
+        self._file = checkout.common_dir / "vaultmem" / "approved"
+        config, branch = self._git.config(), self._git.text("branch", "--show-current")
+        source = upstream(config, branch)
+        self._remote = (push_remote(config, branch) or source.remote) if source else ""
+        self._url = config.get(f"remote.{self._remote}.pushurl") or config.get(f"remote.{self._remote}.url", "")
+        self.address = remote_key(self._url, checkout.top) if self._url else ""
+        """Without a password, and the same however the URL is spelt."""
+
+    def is_first_push(self) -> bool:
+        if not self._file.exists():
+            self._save(self._approved_from_the_start())
+        return bool(self.address) and self.address not in self._approved()
+
+    def approve(self) -> None:
+        self._save([*self._approved(), self.address])
+
+    def files(self) -> tuple[str, ...]:
+        """Those that have changed on disk or in unpushed commits. Some may yet be left behind, as for a secret."""
+        changed = self._git(
+            "ls-files", "-z", "--full-name", "--others", "--modified", "--exclude-standard", *VAULT_PATHS
+        )
+        staged = self._git("diff", "-z", "--cached", "--name-only", "--no-renames", "--diff-filter=d", "--", ".")
+        unpushed = ("--ignore-missing", "HEAD", "--not", f"--remotes={self._remote}", "--")
+        options = ("-z", "--format=", "--name-only", "--no-renames", "--no-show-signature", "--root", "--diff-filter=d")
+        committed = self._git("log", *options, *unpushed)
+        paths = set(os.fsdecode(changed + staged + committed).split("\0"))
+        return tuple(sorted(path for path in paths if path and not per_machine_part(path)))
+
+    def _approved_from_the_start(self) -> list[str]:
+        """Where the vault was cloned from, or where it has been synced to, unless it lies among a program's code."""
+        cloning = cloning_of(self._root)
+        was_a_vault = cloning and not self._git.attempt("cat-file", "-e", f"{cloning.commit}:./{VAULT_FILE}").status
+        approved = [remote_key(cloning.source, self._checkout.top)] if cloning and was_a_vault else []
+        if (self._checkout.state_dir / SEEN).exists():
+            approved.append(self.address)
+        return approved if approved and not code_in(self._root) else []
+
+    def _approved(self) -> list[str]:
+        return os.fsdecode(self._file.read_bytes()).splitlines()
+
+    def _save(self, addresses: list[str]) -> None:
+        replace_file(self._file, os.fsencode("".join(f"{address}\n" for address in addresses)))
