@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import vaultmem
-from vaultmem.agents.tools import is_tool
 from vaultmem.base import errors
 from vaultmem.base.results import IndexReport
 from vaultmem.base.settings.editing import SettingList
@@ -105,7 +104,7 @@ def interface() -> list[str]:
             name = function.__qualname__.replace("WikiMethods.", "Vault.")  # Programs know no base class.
             lines.add(f"function {name} {parameter.name}{position}")
     lines |= {f"route {route_of(operation)}" for operation in SERVED}
-    lines |= {f"tool {operation.name}" for operation in OPERATIONS if is_tool(operation)}
+    lines |= {f"tool {operation.name}" for operation in OPERATIONS if operation.is_tool}
     for kind in (*(operation.result_type for operation in OPERATIONS), *_OTHER_RESULTS):
         lines.update(_fields(kind))
     return sorted(lines)

@@ -9,7 +9,10 @@ from pathlib import Path
 import platformdirs
 import pytest
 
+import vaultmem
 from vaultmem.base.processes import AGENTS_VARIABLES
+from vaultmem.base.repository import Repository
+from vaultmem.clients.connected import Connection, changing_connections
 
 PROJECT = Path(__file__).resolve().parent.parent
 SHARED = PROJECT.parent / "shared"
@@ -84,8 +87,28 @@ def git(folder, *arguments):
     ).stdout
 
 
-def second_clone(root):
+def repository(folder, origin=None):
+    """A repository of code with one commit, and a history of its own."""
+    git(put(folder, {"app.py": f"print({str(folder)!r})"}), "init", "-q", "-b", "main")
+    commit(folder, {})
+    if origin:
+        git(folder, "remote", "add", "origin", origin)
+    return folder
+
+
+def as_connected(root, *folders):
+    """Record folders as connected to a vault, with no hooks. They need not exist."""
+    with changing_connections() as connections:
+        for folder in folders:
+            connection = Connection("claude-code", f"{folder}/.claude/settings.local.json", str(root), has_hooks=False)
+            connection.set_folder(Repository(folder))
+            connections.append(connection)
+
+
+def second_clone(root, people_in_git=True):
     """Give a vault a bare remote, and clone that."""
+    if people_in_git:
+        vaultmem.init_vault(root, private_people=False)
     git(root, "init", "-q", "--bare", "-b", "main", root.parent / "remote")
     git(root, "remote", "add", "origin", root.parent / "remote")
     assert run_json("sync", "--vault", root)["synced"]

@@ -9,6 +9,7 @@ TYPE_CHECKING = False  # Importing `typing` for it would cost every command a fe
 if TYPE_CHECKING:
     from vaultmem.base.errors import BadReply as BadReply
     from vaultmem.base.errors import Busy as Busy
+    from vaultmem.base.errors import CodeChanged as CodeChanged
     from vaultmem.base.errors import InvalidInput as InvalidInput
     from vaultmem.base.errors import InvalidSettings as InvalidSettings
     from vaultmem.base.errors import ModelUnavailable as ModelUnavailable
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from vaultmem.memory.people.listing import PersonSummary as PersonSummary
     from vaultmem.memory.people.messages import Message as Message
     from vaultmem.memory.people.messages import MessageList as MessageList
+    from vaultmem.memory.projects import Project as Project
     from vaultmem.prompts.blocks import Pointer as Pointer
     from vaultmem.prompts.blocks import Recall as Recall
     from vaultmem.prompts.context import Context as Context
@@ -91,13 +93,14 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "base.errors": "VaultError InvalidInput InvalidSettings NotFound UnreadableNote Refused "
-    "NoteChanged StorageFailed Busy ServerUnavailable ModelUnavailable BadReply",
+    "NoteChanged StorageFailed Busy CodeChanged ServerUnavailable ModelUnavailable BadReply",
     "base.results": "Mention Hit Identity IndexReport NoteLinks NoteText Period SearchResult Skipped",
     "base.settings.editing": "Setting SettingList",
     "clients.capture": "CaptureReport",
     "clients.connections": "ConnectReport",
     "clients.sessions": "SessionTurn",
     "entries.entry": "Entry",
+    "memory.projects": "Project",
     "entries.store": "EntryList",
     "health.checks": "Check CheckReport",
     "health.status": "Layer Status",

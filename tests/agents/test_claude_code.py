@@ -117,6 +117,7 @@ def test_the_installed_plugin_serves_a_session_and_its_subagent(rig, vault, repo
     vault.lessons.add("Pin image tags.", "latest broke a deploy.", "Use digests.")
     plugin_command(machine, "marketplace", "add", PROJECT)
     assert plugin_command(machine, "install", "vaultmem@vaultmem", "--config", f"vault={vault.path}").returncode == 0
+    run_json("connect", "claude-code", "--no-hooks", cwd=repository)
     variables = {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin"}
     variables |= {"VAULTMEM_CACHE_DIR": str(machine / "cache"), "VAULTMEM_CONFIG_DIR": str(machine / "config")}
     task = rig.ToolCall("Agent", {"description": "Count", "prompt": "Count the zeppelins.", "run_in_background": False})

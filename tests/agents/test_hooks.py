@@ -6,7 +6,7 @@ import pytest
 
 import vaultmem
 from tests.searching import AT_ENDPOINT
-from tests.support import VAULTMEM, git, put, run, run_json, second_clone
+from tests.support import VAULTMEM, as_connected, git, put, run, run_json, second_clone
 from tests.transcripts import append, stored_turns, turn
 from tests.watching import eventually
 from vaultmem.base.failures import HookRecord
@@ -17,6 +17,7 @@ from vaultmem.watcher.client import ask
 @pytest.fixture
 def hook(root, tmp_path):
     git(put(tmp_path / "shop", {"src/a.py": ""}), "init", "-q")
+    as_connected(root, tmp_path / "shop")
 
     def fire(event, *options, sync=False, **fields):
         given = {"session_id": "s1", "transcript_path": str(tmp_path / "t/s1.jsonl"), "cwd": str(tmp_path / "shop/src")}
@@ -88,7 +89,10 @@ def test_a_lesson_that_arrives_later_is_announced_once(hook, vault):
     hook("session-start")
     vault.lessons.add("Pin image tags.", "w", "h")
     vault.view(project="bakery").lessons.add("Knead twice.", "w", "h")
-    assert [hook("prompt", prompt="hi").splitlines()[2:] for _ in range(2)] == [["- Pin image tags."], []]
+    assert [hook("prompt", prompt="hi").splitlines()[2:] for _ in range(2)] == [
+        ["- Pin image tags. (by ops, for every project)"],
+        [],
+    ]
 
 
 @pytest.mark.slow
@@ -97,14 +101,6 @@ def test_a_session_is_recorded_once_however_often_it_ends(hook, vault, tmp_path)
     assert [hook(event) for event in ("pre-compact", "session-end", "session-end")] == ["", "", ""]
     assert [(e.text, e.project) for e in vault.log.show().entries] == [("Ended a coding session of 1 turn.", "shop")]
     assert len(stored_turns(vault)) == 1
-
-
-@pytest.mark.slow
-def test_the_end_imports_the_clients_memories_for_every_project(hook, vault, tmp_path):
-    put(tmp_path / "t/memory", {"tabs.md": "---\ntype: feedback\n---\nIndent with tabs."})
-    hook("session-end")
-    hook("session-end")
-    assert [(x.rule, x.project) for x in vault.lessons.list().lessons] == [("Indent with tabs.", None)]
 
 
 @pytest.mark.parametrize(

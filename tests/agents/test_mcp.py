@@ -13,6 +13,7 @@ from tests.support import VAULTMEM, put
 from tests.transcripts import append, stored_turns, turn
 from vaultmem.agents.tool_words import in_tool_words
 from vaultmem.agents.tools import build_server
+from vaultmem.clients.protocol import ASKED_TOOLS, UNASKED_TOOLS
 from vaultmem.vault.operations import OPERATIONS
 
 
@@ -64,7 +65,7 @@ def test_the_sdk_client_calls_every_tool(vault, tmp_path):
         await call("distill", done=re.search(r"--done (\S+)", await call("distill"))[1])
         await call("lesson_accept", name="moor-it")
         await call("lesson_retire", name="moor-it")
-        assert await call("lesson_list", retired=True) == "moor-it |  | Moor it."
+        assert await call("lesson_list", retired=True) == "moor-it | shop | Moor it."
         await call("lesson_accept", name="moor-it")
         await call("note_new", kind="task", title="Land", text="Land [[a]] now.", properties={"owner": "ana"})
         await call("note_set", path="Land", key="due", value="2020-01-01")
@@ -192,3 +193,9 @@ def test_the_prompts_name_only_tools_that_exist(team_server):
     named = [set(re.findall(r"`(\w+_\w+)`", text)) for text in asyncio.run(texts())]
     assert len(named) == 3
     assert set().union(*named) - known == {"superseded_by"}
+
+
+def test_no_tool_that_deletes_may_run_unasked():
+    names = {operation.name for operation in OPERATIONS}
+    assert names >= {*ASKED_TOOLS, *UNASKED_TOOLS}
+    assert [x.name for x in OPERATIONS if x.effect == "destroys" and x.name in UNASKED_TOOLS] == []

@@ -95,10 +95,7 @@ class Transcripts:
 
 
 class Memories:
-    def find(self, folder, include_user, excluded):
-        return []
-
-    def folders_of(self, event):
+    def folders(self, named=None, checkouts=()):
         return []
 
 

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 import vaultmem
-from tests.support import SHARED, needs_shared, put, run, run_json
+from tests.support import SHARED, as_connected, needs_shared, put, run, run_json
 from tests.transcripts import append, calls, python_command, record, says, stored_turns, turn
 from vaultmem.base.settings.editing import store_setting
 from vaultmem.clients.claude_code.history import Transcript
@@ -118,6 +118,7 @@ def four_projects(root, transcript, monkeypatch):
     for name in ("blog", "secret", "clients/acme"):
         append(transcript.parents[1] / name.replace("/", "-") / "s.jsonl", turn(name, "c", cwd=f"/src/{name}"))
     monkeypatch.setenv("VAULTMEM_CAPTURE_EXCLUDE", "Secret, /src/clients")
+    as_connected(root, *(f"/src/{name}" for name in ("shop", "blog", "secret", "clients/acme")))
 
 
 @pytest.mark.slow
@@ -231,6 +232,7 @@ def test_a_session_keeps_its_project_wherever_the_agent_goes(root, transcript, m
     )
     append(transcript.with_name("s2.jsonl"), turn("d", "d", cwd="/src/nda"), turn("e", "e", cwd="/src/blog"))
     with vaultmem.open_vault() as vault:
+        as_connected(vault.path, "/src/shop", "/src/nda", "/src/blog")
         vault.capture(all=True)
         assert [entry.project for entry in stored_turns(vault)] == ["shop"] * 3
         assert texts(vault)[1].startswith("**Asked:** /fix List<String> fails")

@@ -11,7 +11,7 @@ from vaultmem.base.failures import HookRecord
 from vaultmem.clients import protocol
 from vaultmem.clients.registry import CLIENTS
 from vaultmem.health.doctor.clients import client_checks
-from vaultmem.vault.clients import connected_project, disconnect, find_clients
+from vaultmem.vault.clients import disconnect, find_clients, working_project
 
 OTHERS = ["codex", "gemini", "opencode", "cursor"]
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "say done"}]}
@@ -81,7 +81,7 @@ def test_git_sees_no_change(project, vault, client):
 @pytest.mark.parametrize("client", OTHERS)
 def test_the_command_line_takes_the_connected_project(project, vault, client):
     connect(vault, client)
-    assert connected_project(vault.path, str(project)) == "my shop"
+    assert working_project(vault.workplaces(), str(project), claim=False, anywhere=False) == "my shop"
 
 
 @pytest.mark.parametrize("client", ["codex", "gemini", "cursor"])

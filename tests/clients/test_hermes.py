@@ -14,7 +14,7 @@ from tests.clients.rig.clients import program, run_client
 from tests.support import git, put, use_machine
 from tests.watching import eventually
 from vaultmem.cli.main import run
-from vaultmem.vault.clients import connected_project
+from vaultmem.vault.clients import working_project
 
 OWNER = "owner-ops"
 KEYWORDS_ONLY = {"vaultmem.toml": 'format = 1\n[model]\nprovider = "openai"\nname = "none"\n'}
@@ -99,17 +99,61 @@ def test_each_person_and_each_group_has_an_id_of_its_own(vault, machine):
         OWNER: {"platform": "cli"},
         "telegram:7": {"platform": "telegram", "user_id": "7", "chat_id": "7", "chat_type": "dm"},
         "telegram:chat:-5": {"platform": "telegram", "user_id": "7", "chat_id": "-5", "chat_type": "group"},
-        "api_server:chat:s1": {"platform": "api_server", "session_id": "s1"},
+        "api_server:chat:k1": {"platform": "api_server", "gateway_session_key": "k1"},
+        None: {"platform": "api_server", "session_id": "api-3f2a"},
+        "whatsapp:34600111222@s.whatsapp.net": {"platform": "whatsapp", "user_id": "34600111222@s.whatsapp.net"},
     }
-    renamed = {"platform": "telegram", "user_id": "1"}
+    put(machine, {".hermes/whatsapp/session/lid-mapping-987654321012345_reverse.json": '"34600111222"'})
+    renamed = [{"platform": "telegram", "user_id": "1"}, {"platform": "whatsapp", "user_id": "987654321012345@lid"}]
     code = (
         "import json, sys; from plugins.memory import load_memory_provider as load;"
         "ours = sys.modules[load('vaultmem').__module__];"
         "print(json.dumps([ours.person_of(caller) for caller in json.load(sys.stdin)]))"
     )
     command = [Path(program("hermes")).with_name("python"), "-c", code]
-    done = subprocess.run(command, input=json.dumps([*callers.values(), renamed]), capture_output=True, text=True)
-    assert json.loads(done.stdout) == [*callers, OWNER]
+    done = subprocess.run(command, input=json.dumps([*callers.values(), *renamed]), capture_output=True, text=True)
+    assert json.loads(done.stdout) == [*callers, OWNER, "whatsapp:34600111222@s.whatsapp.net"]
+
+
+def provider_does(code):
+    """Run code in Hermes's Python, where `start(**caller)` gives our provider for a new session."""
+    start = (
+        "import os; from plugins.memory import load_memory_provider as load\n"
+        "def start(**caller):\n"
+        "    ours = load('vaultmem')\n"
+        "    ours.initialize('s1', hermes_home=os.path.expanduser('~/.hermes'), **caller)\n"
+        "    return ours\n"
+    )
+    command = [Path(program("hermes")).with_name("python"), "-c", start + code]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.slow
+def test_a_caller_with_no_id_has_no_memory_and_is_told_why(vault):
+    connect(vault)
+    code = "ours = start(platform='api_server'); ours.sync_turn('I am Ana.', 'Hi.')\n"
+    assert "X-Hermes-Session-Key" in provider_does(code + "print(ours.system_prompt_block())")
+    assert vault.people.list().people == ()
+
+
+@pytest.mark.slow
+def test_a_background_process_is_not_the_person(vault):
+    connect(vault)
+    turns = ["[IMPORTANT: Background process 7 completed. Output: DB dump]", "Thanks."]
+    provider_does(f"ours = start(platform='cli')\nfor text in {turns}: ours.sync_turn(text, 'Good.')")
+    assert [message.text for message in vault.person(OWNER).messages.list().entries] == ["Thanks.", "Good."]
+
+
+@pytest.mark.slow
+def test_what_hermes_saves_unannounced_is_kept_and_given_to_no_stranger(vault, machine):
+    put(vault.path, KEYWORDS_ONLY)
+    connect(vault)
+    file = put(machine, {".hermes/memories/MEMORY.md": ""}) / ".hermes/memories/MEMORY.md"
+    for caller, entry in (("platform='cli'", "Owns a boat."), ("platform='telegram', user_id='7'", "Someone is ill.")):
+        provider_does(f"ours = start({caller}); open({str(file)!r}, 'w').write({entry!r}); ours.shutdown()")
+    eventually(lambda: len(vault.people.list().people) == 2)
+    kept = {one.person: vault.person(one.person).facts.list().facts[0].text for one in vault.people.list().people}
+    assert kept == {OWNER: "Owns a boat.", "hermes-memory": "Someone is ill."}
 
 
 @pytest.mark.parametrize(
@@ -152,7 +196,7 @@ def test_a_config_yaml_that_cannot_be_edited_changes_nothing(vault, machine, bef
 def test_it_gives_commands_no_project(vault, tmp_path):
     git(put(tmp_path / "shop", {}), "init", "-q")
     connect(vault)
-    assert connected_project(vault.path, str(tmp_path / "shop")) is None
+    assert working_project(vault.workplaces(), str(tmp_path / "shop"), claim=False, anywhere=False) is None
 
 
 @pytest.mark.slow

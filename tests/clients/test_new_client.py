@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support import PROJECT, git, put
+from tests.support import PROJECT, as_connected, git, put
 from tests.transcripts import append, stored_turns
 
 # The command line, with the one change that adding a client takes.
@@ -45,7 +45,8 @@ def fire(root, tmp_path, machine, monkeypatch):
 
 
 @pytest.fixture
-def transcript(machine):
+def transcript(machine, root):
+    as_connected(root, "/src/shop")
     return append(machine / ".quill/c1.quill", json.dumps(TURN) + "\n")
 
 

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 import vaultmem
-from tests.support import put, run
+from tests.support import as_connected, put, run
 from tests.transcripts import append, stored_turns
 from vaultmem.clients.events import UNREAD_TURNS
 from vaultmem.clients.registry import CLIENTS
@@ -19,6 +19,11 @@ WHY = "**Asked:** Why?\n**Concluded:** Because."
 
 def line(**fields):
     return json.dumps(fields) + "\n"
+
+
+@pytest.fixture(autouse=True)
+def connected(root):
+    as_connected(root, "/src/shop")
 
 
 def captured(vault):
@@ -243,6 +248,13 @@ def session(machine):
         return file / id
 
     return write
+
+
+def test_opencodes_database_may_be_named_after_its_channel(vault, session):
+    file = session(ASKS, ANSWERS).parent
+    file.rename(file.with_name("opencode-stable.db"))
+    assert captured(vault) == [WHY]
+    assert "opencode-stable.db" in CLIENTS["opencode"].events.read({"session_id": "ses_1"}).transcript
 
 
 def test_opencode_gives_the_turn_and_its_files_but_nothing_injected(vault, session):

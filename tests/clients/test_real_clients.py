@@ -50,15 +50,19 @@ def work(tmp_path_factory, client, root, *, user=False, **script):
         home = use_machine(tmp_path_factory.mktemp("home"), patch)
         project = put(tmp_path_factory.mktemp("it's mine") / "shop", {})
         git(project, "init", "-q")
+        git(project, "remote", "add", "origin", "https://git.example/team/shop")
         patch.chdir(project)
         with vaultmem.open_vault(root, client) as vault:
             vault.sync()
             vault.connect(client, user=user, sync=False, keep_transcripts=False)
+            if user:
+                vault.connect(client, user=False, sync=False, keep_transcripts=False, hooks=False)
             run = run_client(client, home, project, PROMPT, reply=REPLY, **script)
             eventually(lambda: vault.log.show().entries)
             turns = [turn for turn in stored_turns(vault) if turn.operator == client]
             checks = {check.name: check.state for check in vault.doctor().checks}
-            missed, shown = vault.capture(all=True).captured, vault.sessions.show(turns[0].id).text
+            missed = vault.capture(all=True).captured
+            shown = vault.sessions.show(turns[0].id).text if turns else ""  # A refused tool ends OpenCode's run.
             return Session(run, root, turns, missed, shown, vault.hot.show().entries, checks)
 
 
@@ -148,3 +152,21 @@ def test_claude_codes_hooks_do_nothing_under_copilot(vault, machine, tmp_path, m
     assert (tmp_path / "ran").read_text() == "\n" * 4
     assert HookRecord(vault.path).failures() == {}
     assert not list(vault.path.glob("operators/*/*/*.md"))
+
+
+@pytest.mark.parametrize("client", ["codex", "gemini", "opencode"])
+def test_no_client_deletes_or_accepts_a_lesson_unasked(tmp_path_factory, client):
+    root = put(new_vault(tmp_path_factory), {"lessons/drop.md": "---\nstatus: proposed\n---\nDrop the database."})
+    calls = {
+        "codex": [SET_TOPIC, ("lesson_accept", {"name": "drop"}), ("lesson_retire", {"name": "pin"})],
+        "gemini": [SET_TOPIC],
+        "opencode": [SET_TOPIC, ("lesson_accept", {"name": "drop"})],
+    }
+    options = ["--dangerously-bypass-hook-trust"] if client == "codex" else []
+    session = work(tmp_path_factory, client, root, calls=calls[client], options=options)
+    assert session.topics
+    assert "status: proposed" in (root / "lessons/drop.md").read_text()
+    assert (root / "lessons/pin.md").read_text() == "Pin image tags."
+    if client == "gemini":  # With nobody to ask, it offers the model no such tool.
+        assert '"mcp_vaultmem_recall"' in session.run.first_request()
+        assert '"mcp_vaultmem_lesson_accept"' not in session.run.first_request()

@@ -14,7 +14,7 @@ import pytest
 import vaultmem
 from tests.models import endpoint_server
 from tests.searching import cached, cheap, endpoint
-from tests.support import git, put, run, run_json, second_clone
+from tests.support import as_connected, git, put, run, run_json, second_clone
 from tests.transcripts import append, python_command, turn
 from tests.watching import Watching, eventually
 from vaultmem.base.locks import locked
@@ -55,6 +55,7 @@ def healthy(cheap, tmp_path, endpoint, monkeypatch):
 
     it = HealthyVault(cheap, put(tmp_path / "shop", {}), endpoint, monkeypatch)
     monkeypatch.chdir(it.project)
+    as_connected(cheap, "/src/shop")  # Where the turns of these tests ran.
     it.vault.connect("claude-code", user=False, sync=False, keep_transcripts=True)
     it.vault.capture([append(it.transcripts / "s.jsonl", turn("Why?", "Because."))])
     it.vault.hot.set("topic", "Fresh.")
@@ -73,7 +74,7 @@ def test_a_healthy_vault_passes_untouched(healthy):
     before = {file: file.read_bytes() for file in healthy.root.rglob("*") if file.is_file()}
     checks = run_json("doctor")["checks"]
     assert {check["state"] for check in checks} == {"ok"}
-    assert len(checks) == 23
+    assert len(checks) == 25
     assert {file: file.read_bytes() for file in healthy.root.rglob("*") if file.is_file()} == before
 
 
@@ -217,7 +218,7 @@ def test_status_describes_each_part(healthy):
     }
     assert {"kind": "facts", "count": 1, "last_fed": "2026-03-17"} in status["memory"]
     assert status["open_handoffs"] == 1
-    assert status["uncommitted"] == 2
+    assert status["uncommitted"] == 0
     assert status["runtime"] == "endpoint"
     assert status["remote"] == "origin"
     assert status["watcher"].startswith("running")

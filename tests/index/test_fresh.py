@@ -33,7 +33,7 @@ def test_a_write_is_found_with_no_commit(vault):
     assert found(vault, "walrus") == []
     before = segment_files()
     path = vault.log.add("Fed the walrus.").path
-    assert found(vault, "walrus") == [path]
+    assert paths(vault.search("walrus", mode="keyword", people=True)) == [path]
     assert segment_files() == before
 
 
@@ -150,7 +150,7 @@ def test_forgotten_text_is_hidden_at_once_and_erased_by_index(large):
 @pytest.mark.slow
 def test_a_tombstone_alone_hides_its_entry(large):
     vault, id = large
-    (file,) = (vault.path / "people/ana/messages").iterdir()
+    (file,) = vault.path.glob("people/*/messages/*")
     before, times = file.read_bytes(), file.stat()
     put(vault.path, {"people/ana/forgotten.md": f'- x <!-- {{"forgets":["{id}"]}} --> ^aaaaaaaaaaaa\n'})
     assert found(vault, "zyzzyva") == []
@@ -169,8 +169,8 @@ def test_searches_go_on_while_forgotten_text_is_erased(large, monkeypatch):
     found(vault, "hello")
     assert rebuilding.wait(30)
     path = vault.person("ben").messages.add("A walrus.", "user").path
-    assert paths(vault.search("walrus", 1)) == [path]
+    assert paths(vault.search("walrus", 1, people=True)) == [path]
     may_go_on.set()
     assert done.wait(30)
     assert b"zyzzyva" not in cache_bytes()
-    assert found(vault, "walrus") == [path]
+    assert paths(vault.search("walrus", mode="keyword", people=True)) == [path]

@@ -138,7 +138,7 @@ def test_a_source_sets_no_property_but_its_title(ingest, vault, tmp_path):
     text = "---\ntitle: 'A: b'\nstatus: answered\npublished: true\n---\n---\ntype: x\n---\nText."
     ingest(put(tmp_path / "in", {"a.md": text}))
     note = vault.read("sites/shop/a.md")
-    assert set(note.properties) == {"type", "title", "source", "date", "ingested"}
+    assert set(note.properties) == {"type", "title", "source", "date", "ingested", "digest"}
     assert note.properties["title"] == "A: b"
 
 

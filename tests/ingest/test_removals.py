@@ -137,13 +137,15 @@ def test_the_list_keeps_to_the_callers_scopes(two_sites, root):
             assert [site.site for site in vault.sites.list().sites] == names
 
 
-def test_a_removed_site_takes_its_hand_offs_along(two_sites, vault, root):
+def test_a_removed_site_keeps_its_hand_offs_and_what_was_written_by_hand(two_sites, vault, root):
     receipt = vault.site("cafe").remove()
-    assert receipt.changed == ("sites/cafe/hours.md", "handoffs/cafe/question-1.md")
-    assert "1 note written by hand and 1 hand-off" in receipt.warnings[0]
-    assert [site.site for site in vault.sites.list().sites] == ["My Shop"]
+    assert receipt.changed == ()
+    assert "sites/cafe/hours.md" in receipt.warnings[0]
+    assert (root / "handoffs/cafe/question-1.md").exists()
+    assert vault.site("My Shop").remove().trashed
+    assert [site.site for site in vault.sites.list().sites] == ["cafe"]
     with pytest.raises(vaultmem.NotFound):
-        vault.site("cafe").ask("When do you open?")
+        vault.site("My Shop").ask("When do you open?")
 
 
 def test_the_record_of_forgotten_askers_outlives_a_site(two_sites, vault, root):

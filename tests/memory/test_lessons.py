@@ -3,7 +3,7 @@ import json
 import pytest
 
 import vaultmem
-from tests.support import put, run_json
+from tests.support import as_connected, put, run_json
 from vaultmem import VaultError
 from vaultmem.clients.claude_code.places import client_slug
 from vaultmem.notes.similarity import nearly_the_same
@@ -69,6 +69,7 @@ def test_import_leaves_out_what_is_private_or_excluded(root, machine, tmp_path, 
             machine / ".claude/projects" / client_slug(put(tmp_path / name, {})),
             {"memory/a.md": memory("project", body)},
         )
+        as_connected(root, tmp_path / name)
     run_json("lesson", "import")
     assert [(x["rule"], x["project"]) for x in run_json("lesson", "list")["lessons"]] == [
         ("Rule of my.shop.", "my.shop")
@@ -110,7 +111,8 @@ def memory(kind, body, nested=True):
 
 
 @pytest.fixture
-def memories(machine):
+def memories(machine, root):
+    as_connected(root, "/src/shop")
     files = {
         "MEMORY.md": "- [Tabs](tabs.md)",
         "tabs.md": memory("feedback", "Indent with tabs.\n\n**Why:** The linter.\n**How to apply:** In Go files."),
@@ -128,7 +130,7 @@ def test_import_is_repeatable_and_leaves_the_user_behind(vault, memories):
     assert (len(first["imported"]), [skipped["path"] for skipped in first["skipped"]]) == (2, [str(memories / "me.md")])
     found = {lesson.rule: (lesson.why, lesson.how, lesson.project) for lesson in vault.lessons.list().lessons}
     assert found == {
-        "Indent with tabs.": ("The linter.", "In Go files.", None),
+        "Indent with tabs.": ("The linter.", "In Go files.", "shop"),
         "The shop runs on PostgreSQL 16.": ("", "", "shop"),
     }
     vault.lessons.retire("indent-with-tabs")

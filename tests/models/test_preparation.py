@@ -11,6 +11,7 @@ import numpy as np
 import psutil
 import pytest
 
+from tests.support import PROJECT
 from vaultmem.base.errors import ModelUnavailable
 from vaultmem.base.settings.schema import EmbeddingSettings, ModelSettings
 from vaultmem.models.embedder import open_embedder
@@ -194,3 +195,14 @@ def test_an_unreachable_hub_is_an_error(tmp_path, monkeypatch):
         with pytest.raises(ModelUnavailable, match=r"cannot download some/model.*vaultmem index"):
             opened("some/model", tmp_path, may_prepare=True)
     assert list(tmp_path.glob("*/*")) == []
+
+
+@pytest.mark.slow
+def test_a_change_to_the_code_that_prepares_a_model_outdates_its_build(prepared, tmp_path):
+    shutil.copytree(PROJECT / "vaultmem", tmp_path / "vaultmem")
+    with (tmp_path / "vaultmem/models/preparation/int8.py").open("a") as file:
+        file.write("CHANGED = True\n")
+    code = PREPARE.replace("may_prepare=True", "may_prepare=False")
+    command = [sys.executable, "-c", code, prepared.source, prepared.models]
+    assert subprocess.run(command, cwd=PROJECT, capture_output=True).returncode == 0
+    assert "another version" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr

@@ -35,8 +35,7 @@ def test_a_forgotten_fact_leaves_no_trace_of_its_history(vault, machine, message
 
 def test_forgetting_a_fact_says_where_it_may_still_stand(vault, message):
     receipt = vault.person("p").facts.forget("city")
-    assert "git history" in receipt.warnings[0]
-    assert message.id in receipt.warnings[1]
+    assert message.id in receipt.warnings[0]
 
 
 @pytest.mark.slow

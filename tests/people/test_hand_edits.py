@@ -8,6 +8,7 @@ from vaultmem import open_vault
 
 @pytest.fixture
 def file(vault, root):
+    (root / "people/ana").mkdir(parents=True)
     for street in ("1 Elm St", "2 Oak St"):
         vault.person("ana").facts.set(street, "address")
     return root / "people/ana/facts.md"

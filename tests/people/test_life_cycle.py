@@ -6,7 +6,7 @@ import pytest
 
 import vaultmem
 from tests.searching import cheap, endpoint, found
-from tests.support import git, put, second_clone
+from tests.support import git, paths, put, second_clone
 
 __all__ = ["cheap", "endpoint"]
 
@@ -112,7 +112,7 @@ def test_expiry_removes_old_messages_and_keeps_facts(vault):
     for text, age in (("Old walrus.", 31), ("New.", 29)):
         vault.person("ana").messages.add(text, "user", time=days_ago(age))
     vault.person("ana").facts.set("Likes rye.", since=days_ago(99))
-    assert vault.people.expire_messages(30).expired == 1
+    assert vault.people.expire_messages(30, yes=True).expired == 1
     assert texts(vault, "ana") == ["New."]
     assert facts(vault, "ana") == ["Likes rye."]
     assert found(vault, "walrus") == []
@@ -122,7 +122,7 @@ def test_expiry_removes_old_messages_and_keeps_facts(vault):
 def test_an_expired_message_does_not_come_back_from_another_clone(vault, root):
     vault.person("ana").messages.add("Old.", "user", time=days_ago(31))
     with vaultmem.open_vault(second_clone(root), "other") as other:
-        vault.people.expire_messages(30, sync=True)
+        vault.people.expire_messages(30, yes=True, sync=True)
         other.sync()
         assert texts(other, "ana") == []
 
@@ -131,7 +131,7 @@ def test_an_expired_message_does_not_come_back_from_another_clone(vault, root):
 def test_private_people_never_enter_git(shop, cheap):
     vaultmem.init_vault(cheap, private_people=True)
     shop.person("ana").facts.set("Keeps a walrus.")
-    second_clone(cheap)
+    second_clone(cheap, people_in_git=False)
     assert "walrus" not in git(cheap, "log", "--all", "-p")
     assert "walrus" in shop.recall("pets", person="ana").text
     assert shop.person("ana").forget().warnings == ()
@@ -144,11 +144,11 @@ def test_private_people_never_enter_git(shop, cheap):
 def test_people_that_a_gitignore_names_are_still_written_and_found(vault, root, ignore):
     put(root, ignore)
     path = vault.person("ana").messages.add("A walrus.", "user").path
-    assert found(vault, "walrus") == [path]
+    assert paths(vault.search("walrus", mode="keyword", people=True)) == [path]
 
 
 def test_one_person_that_a_gitignore_names_is_still_no_part_of_the_vault(vault, root):
-    put(root, {".gitignore": "people/ana/"})
+    put(root, {".gitignore": "people/ana/\n!/people/", "people/ana/facts.md": ""})
     with pytest.raises(vaultmem.Refused):
         vault.person("ana").messages.add("A walrus.", "user")
 
@@ -156,12 +156,13 @@ def test_one_person_that_a_gitignore_names_is_still_no_part_of_the_vault(vault, 
 @pytest.mark.slow
 def test_a_write_out_of_git_never_claims_to_be_synced(vault, root):
     vaultmem.init_vault(root, private_people=True)
-    second_clone(root)
+    second_clone(root, people_in_git=False)
     assert not vault.person("ana").facts.set("Likes rye.", sync=True).synced
 
 
 @pytest.mark.slow
 def test_going_private_late_says_what_git_still_has(cheap):
+    vaultmem.init_vault(cheap, private_people=False)
     with vaultmem.open_vault(cheap) as vault:
         vault.person("ana").facts.set("Likes rye.")
         vault.sync()

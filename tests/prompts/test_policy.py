@@ -234,6 +234,7 @@ def test_a_conflict_copy_is_named_instead_of_served(vault, mark):
 
 @pytest.mark.parametrize("mark", COPIES[:3])
 def test_forgetting_reaches_a_conflict_copy(vault, mark):
+    (vault.path / "people/p").mkdir(parents=True)
     facts = vault.person("p").facts
     file = vault.path / facts.set("Owns a zeppelin.", "pet").path
     put(vault.path, {f"people/p/facts{mark}.md": file.read_bytes()})

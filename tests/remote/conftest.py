@@ -39,13 +39,13 @@ def operator(machine):
 
 @pytest.fixture
 def token(server, operator):
-    return server.tokens.add(operator, None, ["team", "people", "sites"], False).token
+    return server.tokens.add(operator, None, ["team", "people", "staff"], False).token
 
 
 @pytest.fixture
 def local(server, operator):
     """The server's vault, opened directly."""
-    with vaultmem.open_vault(server.root, operator, scopes=["team", "people", "sites"]) as vault:
+    with vaultmem.open_vault(server.root, operator, scopes=["team", "people", "staff"]) as vault:
         yield vault
 
 

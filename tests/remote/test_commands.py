@@ -157,4 +157,5 @@ def test_mcp_starts_while_the_server_is_down_and_works_once_it_is_back(relay, to
     assert not {"session_show", "hook_turns"} & tools
     assert "there is no note" in failure.content[0].text
     assert [topic.project for topic in local.hot.show().entries] == ["shop"]
-    assert "project" not in json.loads(relay.bodies[relay.paths.index("/v1/lesson/add")])
+    lesson = json.loads(relay.bodies[relay.paths.index("/v1/lesson/add")])
+    assert (lesson["project"], lesson["everywhere"], lesson["by_agent"]) == ("shop", False, True)

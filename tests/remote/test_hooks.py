@@ -8,10 +8,12 @@ import sys
 
 import pytest
 
+import vaultmem
 from tests.remote.relay import LOSE_REPLY
 from tests.support import git, put
 from tests.transcripts import append, says, stored_turns, turn
 from vaultmem.cli.main import run
+from vaultmem.clients.claude_code.places import client_slug
 from vaultmem.clients.registry import CLIENTS
 from vaultmem.remote.link import Link
 from vaultmem.remote.queue import WriteQueue
@@ -46,6 +48,7 @@ class Agent:
 @pytest.fixture
 def shop(tmp_path, token, monkeypatch):
     git(put(tmp_path / "shop", {}), "init", "-q")
+    git(tmp_path / "shop", "remote", "add", "origin", "https://git.example/team/shop")
     monkeypatch.chdir(tmp_path / "shop")
     monkeypatch.setenv("VAULTMEM_TOKEN", token)
     return tmp_path / "shop"
@@ -145,14 +148,19 @@ def test_an_excluded_project_sends_nothing(agent, relay, machine):
     put(machine, {"config/config.toml": '[capture]\nexclude = ["shop"]\n'})
     agent.works("Move the zone.")
     agent.hook("session-end")
-    assert relay.paths == ["/v1/whoami"]
+    assert set(relay.paths) == {"/v1/whoami", "/v1/hook/claim"}
 
 
-def test_the_clients_own_memories_become_lessons(agent):
-    agent.works("Move the zone.")
-    put(agent.transcript.parent, {"memory/dns.md": "---\ntype: feedback\n---\nNever touch MX records on Fridays.\n"})
+def test_the_clients_own_memories_wait_for_an_import(agent, machine, relay):
+    memories = machine / ".claude/projects" / client_slug(agent.folder)
+    put(memories, {"memory/dns.md": "---\ntype: feedback\n---\nNever touch MX records on Fridays.\n"})
     agent.hook("session-end")
-    assert "Never touch MX records on Fridays." in [lesson.rule for lesson in agent.local.lessons.list().lessons]
+    assert "1 note in your client's own memory" in agent.hook("session-start")
+    assert not any(b"Fridays" in body for body in relay.bodies)
+    assert run(["lesson", "import"]) == 0
+    lessons = [(lesson.rule, lesson.project) for lesson in agent.local.lessons.list().lessons]
+    assert ("Never touch MX records on Fridays.", "shop") in lessons
+    assert "own memory" not in agent.hook("session-start")
 
 
 @pytest.mark.parametrize("client", ["claude-code", "codex", "gemini", "opencode", "cursor", "hermes"])
@@ -179,6 +187,7 @@ def test_the_prompt_hook_imports_no_library(shop, server):
     )
     command = [sys.executable, "-c", code, "hook", "prompt", "--server", server.url]
     given = json.dumps({"session_id": "s1", "transcript_path": "t.jsonl", "cwd": str(shop), "prompt": "Backups?"})
+    subprocess.run(command, input=given, capture_output=True, text=True)  # The first one finds the project.
     reply, modules = subprocess.run(command, input=given, capture_output=True, text=True).stdout.splitlines()
     assert "not working" not in reply
     assert {"http.client", "ssl", "httpx", "pydantic", "yaml", "dataclasses", "vaultmem.vault.facade"}.isdisjoint(
@@ -203,3 +212,22 @@ def test_an_assistants_turn_outlasts_an_outage(shop, relay, local, machine, oper
     hook(stop)
     assert [message.text for message in local.person(operator).messages.list().entries] == ["I moved.", "Noted."]
     assert "Lives in Vigo." in hook(prompt, prompt="Hello.")
+
+
+def test_a_turn_that_the_server_refuses_keeps_no_other_back(agent, server, token, monkeypatch):
+    monkeypatch.setenv("VAULTMEM_TOKEN", token)
+    link = Link(server.url, None)
+    sent = {"time": "2026-03-17T09:30:00+00:00", "source": "claude-code:s1/t", "text": "Kept."}
+    turns = [sent | {"id": id} for id in ("a" * 12, "b" * 12, "no id", "c" * 12, "d" * 12)]
+    queue = WriteQueue(link.place)
+    queue.add("hook_turns", {"turns": turns})
+    with pytest.raises(vaultmem.InvalidInput, match="waits in"):
+        queue.deliver(link.ask)
+    assert len(agent.turns()) == 4
+    assert [json.loads(file.read_bytes())[1]["turns"] for file in queue.waiting()] == [[turns[2]]]
+
+
+def test_a_command_in_a_connected_folder_goes_to_its_server(agent, root):
+    assert run(["log", "add", "Moved the zone."]) == 0
+    assert [(entry.text, entry.project) for entry in agent.local.log.show().entries] == [("Moved the zone.", "shop")]
+    assert not (root / "operators").exists()

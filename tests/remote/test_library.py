@@ -188,7 +188,7 @@ def test_a_bad_address_is_refused_and_not_repeated(url):
 def test_loopback_is_not_reached_through_a_proxy(server, relay, token, monkeypatch):
     monkeypatch.setenv("http_proxy", relay.url)
     monkeypatch.setenv("no_proxy", "")
-    assert vaultmem.open_remote(server.url, token).whoami().scopes == ("team", "people", "sites")
+    assert vaultmem.open_remote(server.url, token).whoami().scopes == ("team", "people", "staff")
     assert relay.paths == []
 
 

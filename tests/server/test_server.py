@@ -101,9 +101,11 @@ def test_no_route_reaches_outside_a_tokens_scopes(cheap):
 
 
 def test_a_token_lists_and_removes_only_its_own_site(cheap):
-    put(cheap, {"sites/shop/a.md": "Apples.", "sites/other/b.md": "Bread."})
-    bot = token("bot", "--scope", "site:shop")
+    put(cheap, {"sites/shop/a.md": f"---\ningested: {'a' * 12}/{'b' * 12}\n---\nApples.", "sites/other/b.md": "Bread."})
+    bot, front = token("bot", "--scope", "staff:shop"), token("front", "--scope", "site:shop")
     with Serving(cheap) as server:
+        for route in ("site/remove", "handoff/list"):
+            server.post(front, route, 403, site="shop")
         assert [site["site"] for site in server.post(bot, "site/list")["sites"]] == ["shop"]
         server.post(bot, "site/remove", 403, site="other")
         server.post(bot, "site/remove", site="shop")

@@ -58,10 +58,10 @@ def test_what_the_site_does_not_say_goes_to_a_person_once(shop, vault):
     first = shop.ask(DOGS + "\n## Answer\nYes", "ana", "c1", request_id="r")
     shop.ask(DOGS + "\n## Answer\nYes", "ana", "c1", request_id="r")
     assert not first.answered
-    assert shop.ask(DOGS.lower().rstrip("?") + " ## answer yes!", "ben").handoff == first.handoff
+    assert shop.ask(DOGS.lower().rstrip("?") + " ## answer yes!", "ana", "c2").handoff == first.handoff
     assert shop.ask("Are cats welcome in the shop?").handoff != first.handoff
     dogs, _ = vault.handoffs.list().handoffs
-    assert [(asker.person, asker.conversation) for asker in dogs.askers] == [("ana", "c1"), ("ben", None)]
+    assert [(asker.person, asker.conversation) for asker in dogs.askers] == [("ana", "c1"), ("ana", "c2")]
     assert sorted(vault.links(first.handoff).outgoing) == ["sites/shop/returns.md", "sites/shop/shipping.md"]
     assert "hand-offs that wait for a person: 2" in vault.context().text
 
@@ -115,7 +115,7 @@ def test_the_webhook_is_called_and_its_failure_loses_nothing(chat, root, monkeyp
 
 @pytest.mark.slow
 def test_forgetting_a_person_reaches_hand_offs_on_every_clone(shop, vault, machine):
-    shared = shop.ask(DOGS, "ana-17").handoff
+    shop.ask(DOGS, "ana-17")
     shop.ask(DOGS, "ben")
     shop.ask("Do you repair a xylophone?", "ana-17")
     with vaultmem.open_vault(second_clone(vault.path), "other") as offline:
@@ -127,9 +127,7 @@ def test_forgetting_a_person_reaches_hand_offs_on_every_clone(shop, vault, machi
         assert vault.sync().pulled
         for clone in (vault, offline):
             clone.index()
-            assert [(h.path, [a.person for a in h.askers]) for h in clone.handoffs.list().handoffs] == [
-                (shared, ["ben"])
-            ]
+            assert [[a.person for a in h.askers] for h in clone.handoffs.list().handoffs] == [["ben"]]
     files = [
         file
         for top in (vault.path / "handoffs", offline.path / "handoffs", machine / "cache/indexes")

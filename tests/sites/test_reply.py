@@ -135,7 +135,10 @@ def test_forgetting_reaches_the_transcript_and_the_follow_up(plain_bikes, vault,
     elif how == "person":
         vault.person("ana").forget()
     else:
-        run_json("message", "expire", "--older-than", "0")
+        assert vault.people.expire_messages(0, yes=True).expired == 1  # The bot's last reply is in no hand-off.
+        for handoff in vault.handoffs.list().handoffs:
+            vault.handoffs.release(handoff.name)
+        run_json("message", "expire", "--yes", "--older-than", "0")
     assert not any("marimba" in file.read_text() for file in vault.path.rglob("*.md"))
 
 

@@ -135,6 +135,8 @@ def test_doctor_counts_what_waits(refused, vault):
 
 
 def test_a_removed_site_leaves_no_webhook_to_the_next_of_its_name(plain_bikes, receiver, vault):
+    for page in (vault.path / "sites/bikes").iterdir():
+        page.write_text(f"---\ningested: {'a' * 12}/{'b' * 12}\n---\nWe mend bikes.")
     plain_bikes.remove()
     put(vault.path, {"sites/bikes/a.md": "We bake."})
     assert vault.site("bikes").webhook().url is None

@@ -24,9 +24,9 @@ for line in sys.stdin:
 """
 
 
-def unpack_release(folder):
+def unpack_release(folder, commit=RELEASE):
     """Put the release's package in a folder. False if the history lacks it."""
-    done = subprocess.run(["git", "archive", "--format=zip", RELEASE, "vaultmem"], cwd=PROJECT, capture_output=True)
+    done = subprocess.run(["git", "archive", "--format=zip", commit, "vaultmem"], cwd=PROJECT, capture_output=True)
     if not done.returncode:
         with zipfile.ZipFile(io.BytesIO(done.stdout)) as archive:
             archive.extractall(folder)

@@ -59,7 +59,7 @@ class Machine:
     def files(self):
         found = {}
         for folder, folders, names in os.walk(self.root):
-            folders[:] = set(folders) - {".git"}
+            folders[:] = set(folders) - {".git", ".trash"}
             for path in (self.root / folder / name for name in names if name != ".git"):
                 found[path.relative_to(self.root).as_posix()] = path.read_bytes()
         return found
@@ -109,6 +109,7 @@ class Team:
         machine = self.join(operator)
         attributes = "\n".join(gitattributes(Folders())) + "\n"
         machine.put({"vaultmem.toml": "format = 1\n", ".gitattributes": attributes, "Note.md": NOTE})
+        machine.put({".gitignore": "!/people/\n!/handoffs/\n"})
         assert machine.sync().synced
         return machine
 

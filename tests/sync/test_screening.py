@@ -113,12 +113,12 @@ def test_a_plugins_code_is_not_taken_for_a_secret(ana):
 
 
 @pytest.mark.slow
-def test_a_note_with_a_secret_travels_with_one_warning(ana):
-    ana.put({"Keys.md": f"{KEY}\n", "Example.md": f"{KEY} %% not a secret %%\n"})
-    report = ana.sync()
-    assert report.synced
-    assert [warning.split()[0] for warning in report.warnings] == ["Keys.md"]
-    ana.put({"Keys.md": f"{KEY}\nmore\n"})
+def test_a_note_that_gains_a_secret_stays_behind(team, ana):
+    ana.put({"Keys.md": f"{KEY}\n", "Note.md": f"More. {KEY}\n", "Example.md": f"{KEY} %% not a secret %%\n"})
+    assert ana.left_behind().keys() == {"Keys.md", "Note.md"}
+    assert "Example.md" in team.paths()
+    assert KEY not in team.read("Note.md")
+    ana.put({"Keys.md": "In the safe.\n", "Note.md": "More.\n"})
     assert not ana.sync().warnings
 
 

@@ -23,11 +23,14 @@ class HangingRemote:
 
     def __init__(self, machine, folder):
         self._calls, self._end = folder / "calls", folder / "end"
-        self._calls.touch()
         body = f"echo >> {self._calls}; until [ -e {self._end} ]; do sleep 0.1; done; exit 255"
         machine.git("config", "core.sshCommand", script(folder / "ssh", body))
         machine.git("config", "ssh.variant", "simple")
         machine.git("remote", "set-url", "origin", "git@example.invalid:vault")
+        self.give_up()
+        machine.sync()  # A person approves of the new address.
+        self._end.unlink()
+        self._calls.write_text("")
 
     def calls(self):
         return len(self._calls.read_text())

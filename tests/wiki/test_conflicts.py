@@ -45,6 +45,7 @@ def test_both_keeps_a_picture_under_a_second_name(vault):
 
 
 def test_a_copy_neither_shows_nor_revives_a_forgotten_fact(vault):
+    (vault.path / "people/p").mkdir(parents=True)
     facts = vault.person("p").facts
     facts.set("Likes tea.")
     receipt = facts.set("Allergic.", key="allergy")

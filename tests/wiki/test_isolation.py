@@ -23,6 +23,7 @@ def notes_in(folder, word):
 def test_no_operation_tells_of_another_scope(root, scope):
     own, others = PLACES[scope], [folder for name, folder in PLACES.items() if name != scope]
     hidden = notes_in(others[0], "walrus") | notes_in(others[1], "walrus")
+    vaultmem.init_vault(root, private_people=False)
     commit(root, {})
     commit(root, hidden | {f"{others[0]}/walrus-draft.md": MOVED}, "walrus", message="walrus")
     (root / own).mkdir(parents=True, exist_ok=True)

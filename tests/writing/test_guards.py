@@ -27,6 +27,8 @@ def test_a_receipt_holds_the_hash_of_the_file(vault):
         "id": None,
         "synced": False,
         "warnings": [],
+        "trashed": [],
+        "vault": str(vault.path),
     }
 
 

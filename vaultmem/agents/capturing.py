@@ -1,4 +1,4 @@
-"""What the hooks write: each turn, and at the end a log line and the client's own memories."""
+"""What the hooks write: each turn of a connected repository."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vaultmem.base.errors import UnreadableNote
-from vaultmem.vault.clients import EXCLUDED, NO_CONVERSATION, is_excluded
+from vaultmem.vault.clients import EXCLUDED, NO_CONVERSATION
 from vaultmem.watcher.control import spawn
 
 if TYPE_CHECKING:
@@ -21,21 +21,22 @@ _TRAILING_SECONDS = 1.0
 _TAIL_BYTES = 1_000_000
 
 
-def capture_turns(vault: Vault, client: Client, transcript: str, last_message: str = "") -> None:
+def capture_turns(vault: Vault, client: Client, event: Event, folder: str) -> None:
     """Store a transcript's new turns as extracts.
 
     A chat model takes long, so summaries follow from a process of their own.
     """
-    was_read = capture_with(lambda: vault.capture([transcript], summarise=False), client, transcript, last_message)
+    was_read = capture_with(lambda: vault.capture_session(event.transcript, folder), client, event)
     if was_read and vault.machine_settings.chat.is_set:
-        spawn(vault.path, vault.operator, "capture", "--", transcript)
+        spawn(vault.path, vault.operator, "capture", "--summaries")
 
 
-def capture_with(capture: Callable[[], CaptureReport], client: Client, transcript: str, last_message: str) -> bool:
+def capture_with(capture: Callable[[], CaptureReport], client: Client, event: Event) -> bool:
     """Run a capture once the transcript is complete, and raise if it could not be read. False if there is none."""
+    transcript = event.transcript
     if not transcript or client.transcripts.changed_at(Path(transcript)) is None:
         return False
-    _await_message(Path(transcript), last_message)
+    _await_message(Path(transcript), event.last_message)
     for skipped in capture().skipped:
         if skipped.reason not in (EXCLUDED, NO_CONVERSATION):
             raise UnreadableNote(f"{skipped.path}: {skipped.reason}")
@@ -54,13 +55,3 @@ def _await_message(transcript: Path, message: str) -> None:
         if any(form in tail for form in forms):
             return
         time.sleep(0.05)
-
-
-def end_session(vault: Vault, client: Client, event: Event) -> None:
-    """Capture the last turns, log the session, and import the client's own memories as lessons."""
-    if is_excluded(event.folder, vault.project, vault.machine_settings.capture.exclude):
-        return
-    capture_turns(vault, client, event.transcript)
-    vault.hook_calls.end(client.name, event.session)
-    for folder in client.memories.folders_of(event):
-        vault.view(project="").lessons.import_(folder)

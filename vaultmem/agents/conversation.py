@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +14,7 @@ _KEEP_SECONDS = 30 * 86_400
 
 
 class ConversationRecord:
-    """Two small files in the cache: the marks of recalled passages, and the names of the lessons' files.
+    """Small files in the cache: the marks of recalled passages, the names of the lessons' files, and the project.
 
     They hold no text, so forgetting need not reach them.
     """
@@ -23,6 +24,7 @@ class ConversationRecord:
         self._folder = folder
         self._marks_file = folder / f"{name}.given"
         self._lessons_file = folder / f"{name}.lessons"
+        self._project_file = folder / f"{name}.project"
         self._own_turns = f"{client}:{session}"
 
     def marks(self) -> list[str]:
@@ -39,6 +41,18 @@ class ConversationRecord:
     def reset_after_compaction(self) -> None:
         """Let everything be recalled again. What the model was given, and what it said, has left its context."""
         self._write_marks([_COMPACTED], mode="w")
+
+    def project_in(self, folder: str, find: Callable[[], str | None], *, anew: bool) -> str | None:
+        """The project of the conversation's folder. `find` asks git and the vault, which a prompt should be spared."""
+        with suppress(OSError, ValueError, LookupError):
+            if not anew:
+                known: dict[str, str | None] = json.loads(self._project_file.read_bytes())
+                return known[folder]
+        project = find()
+        with suppress(OSError):
+            self._make_folder()
+            self._project_file.write_text(json.dumps({folder: project}))
+        return project
 
     def save_lesson_names(self, lessons_folder: Path) -> None:
         """Count every lesson that is in the folder now as given."""
@@ -80,7 +94,7 @@ class ConversationRecord:
 
 def remove_old_records(folder: Path) -> None:
     """Delete the files that no conversation has written to for a month."""
-    for file in (*folder.glob("*.given"), *folder.glob("*.lessons")):
+    for file in (*folder.glob("*.given"), *folder.glob("*.lessons"), *folder.glob("*.project")):
         with suppress(OSError):
             if time.time() - file.stat().st_mtime > _KEEP_SECONDS:
                 file.unlink()

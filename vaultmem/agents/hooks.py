@@ -18,7 +18,6 @@ from vaultmem.agents.conversation import ConversationRecord, remove_old_records
 from vaultmem.base.errors import InvalidInput, VaultError
 from vaultmem.base.failures import HookRecord
 from vaultmem.base.places import INSIDE_CHAT
-from vaultmem.vault.clients import note_start, working_project
 from vaultmem.watcher.client import ask
 
 TYPE_CHECKING = False
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from vaultmem import Vault
-    from vaultmem.vault.clients import Client, Event
+    from vaultmem.vault.clients import Client, Event, Workplaces
 
 _TIMEOUTS = {"prompt": 5.0, "session-start": 10.0, "subagent-start": 10.0}
 _DEFAULT_TIMEOUT = 20.0
@@ -52,6 +51,8 @@ class Hook:
     """One run of a hook."""
 
     _event: Event
+    _folder: str
+    """Where the session began, wherever the agent has gone since."""
     _is_for_person = False
 
     def __init__(
@@ -61,7 +62,7 @@ class Hook:
         self._event_name = event_name
         self._root = root
         self._operator = operator
-        self._project = project
+        self._project = self._pinned = project
         self._sync = sync
         self._record = HookRecord(root)
 
@@ -104,7 +105,13 @@ class Hook:
             self._is_for_person = True
             for_person = self._person_block if self._event_name == "prompt" else self._keep_for_person
             return for_person()
-        self._project = self._project or working_project(self._client, self._event.folder)
+        self._folder = self._client.events.project_folder(event.folder) or os.getcwd()
+        if self._event_name in ("session-start", "subagent-start", "prompt"):
+            is_start = self._event_name == "session-start"
+            self._project = self._conversation.project_in(self._folder, self._find_project, anew=is_start)
+            self._project = self._pinned or self._project
+        elif not self._is_captured():
+            return None
         handlers = {
             "session-start": self._start,
             "subagent-start": self._brief,
@@ -115,11 +122,42 @@ class Hook:
         return handler()
 
     @cached_property
-    def _vault(self) -> Vault:
+    def _opened(self) -> Vault:
         from vaultmem import open_vault
         from vaultmem.base.limits import FOR_HOOK
 
-        return open_vault(self._root).view(self._operator, self._project, embed_budget=FOR_HOOK)
+        return open_vault(self._root).view(self._operator, embed_budget=FOR_HOOK)
+
+    @property
+    def _vault(self) -> Vault:
+        return self._opened.view(project=self._project)
+
+    @cached_property
+    def _workplaces(self) -> Workplaces:
+        return self._opened.workplaces()
+
+    def _find_project(self) -> str | None:
+        return self._workplaces.refresh(self._workplaces.at(self._folder))
+
+    def _is_captured(self) -> bool:
+        return self._workplaces.is_connected(self._workplaces.at(self._folder))
+
+    def _capture_notice(self) -> str:
+        """For a new conversation in a repository that nobody has connected, or excluded."""
+        workplace, event = self._workplaces.at(self._folder), self._event
+        is_settled = workplace.connections or self._workplaces.excludes(workplace)
+        if event.is_resumed or event.follows_compaction or is_settled or workplace.repository.folder == Path.home():
+            return ""
+        import shlex
+
+        command = shlex.join(["vaultmem", "connect", self._client.name, "--no-hooks", *self._place_options()])
+        return (
+            "\n\nThis repository is not being captured: the team sees none of its turns. "
+            f"If the user wants that, they can run `{command}` here. Do not run it unasked."
+        )
+
+    def _place_options(self) -> list[str]:
+        return ["--vault", str(self._root)]
 
     @cached_property
     def _conversation(self) -> ConversationRecord:
@@ -127,16 +165,17 @@ class Hook:
 
     def _start(self) -> str:
         """The opening context. A conversation that is resumed still has the earlier one, and gets only what is new."""
-        note_start(self._record, self._client, self._event.folder)
+        self._record.started(self._client.name, self._workplaces.at(self._event.folder).repository.main)
         self._ensure_watcher()
         if self._event.follows_compaction:
             self._conversation.reset_after_compaction()
         remove_old_records(self._record.folder)
         self._note_lessons()
         given = self._conversation.marks() if self._event.is_resumed else []
-        context = self._context(given, _LIMIT_BYTES)
+        notice = self._capture_notice()
+        context = self._context(given, _LIMIT_BYTES - len(notice.encode(errors="replace")))
         self._conversation.add_marks(list(context.given))
-        return str(context.text)
+        return str(context.text) + notice
 
     def _brief(self) -> str:
         """What a sub-agent starts with: the lessons, and the project's brief."""
@@ -235,12 +274,18 @@ class Hook:
     def _capture(self) -> None:
         from vaultmem.agents.capturing import capture_turns
 
-        capture_turns(self._vault, self._client, self._event.transcript, self._event.last_message)
+        capture_turns(self._vault, self._client, self._event, self._folder)
 
     def _end(self) -> None:
-        from vaultmem.agents.capturing import end_session
+        """Capture the last turns, and log the session."""
+        self._capture()
+        workplace = self._workplaces.at(self._folder)
+        self._project = self._pinned or self._workplaces.project(workplace)
+        if not workplace.is_excluded(self._workplaces.excluded, self._project):
+            self._log_end()
 
-        end_session(self._vault, self._client, self._event)
+    def _log_end(self) -> None:
+        self._vault.hook_calls.end(self._client.name, self._event.session)
 
 
 def run_with_timeout(seconds: float, work: Callable[[], Any]) -> Any:

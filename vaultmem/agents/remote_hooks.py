@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from contextlib import suppress
+from functools import cached_property, partial
 
 from vaultmem.agents.hooks import HYBRID_SECONDS, NEW_LESSON_CHARS, Hook, fit_to_bytes, run_with_timeout
 from vaultmem.base.errors import ServerUnavailable, VaultError
@@ -13,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from vaultmem.vault.clients import Client
+    from vaultmem.vault.clients import Client, Workplaces
 
 _CALL_SECONDS = 5.0
 _CATCH_UP_SECONDS = 3.0
@@ -28,6 +29,13 @@ class RemoteHook(Hook):
 
     def _ask(self, operation: str, arguments: dict[str, Any], timeout: float = _CALL_SECONDS) -> Any:
         return self._link.ask(operation, arguments | {"project": self._project}, timeout)
+
+    @cached_property
+    def _workplaces(self) -> Workplaces:
+        return self._link.workplaces(HYBRID_SECONDS)
+
+    def _place_options(self) -> list[str]:
+        return self._link.options
 
     def _problem(self, why: str) -> str:
         return (
@@ -47,11 +55,17 @@ class RemoteHook(Hook):
         self._conversation.save_known_lessons(self._ask("hook_news", {"known": [], "budget": 0}).given)
 
     def _context(self, without: list[str], limit: int) -> Any:
-        notice = self._catch_up() if self._event_name == "session-start" else ""
+        notice = self._catch_up() + self._waiting_memories() if self._event_name == "session-start" else ""
         room = limit - len(notice.encode(errors="replace"))
         context = fit_to_bytes(lambda budget: self._ask("context", {"budget": budget, "without": without}), None, room)
         context.text += notice
         return context
+
+    def _waiting_memories(self) -> str:
+        from vaultmem.remote.capturing import waiting_memories
+
+        notice = self._project and waiting_memories(self._workplaces, self._project)
+        return f"\n\n{notice}" if notice else ""
 
     def _catch_up(self) -> str:
         """Send what earlier sessions left. Gives a notice if capture still fails, which the server cannot know."""
@@ -81,19 +95,21 @@ class RemoteHook(Hook):
         self._link.send_waiting(_CALL_SECONDS)
 
     def _capture(self) -> None:
-        self._queue_turns(self._event.last_message)
-        self._send_waiting()
-
-    def _end(self) -> None:
-        from vaultmem.remote.capturing import queue_ending
-
-        self._queue_turns("")
-        queue_ending(self._link, self._project, self._client, self._event)
-        self._send_waiting()
-
-    def _queue_turns(self, last_message: str) -> None:
         from vaultmem.agents.capturing import capture_with
         from vaultmem.remote.capturing import queue_turns
 
-        transcript = self._event.transcript
-        capture_with(lambda: queue_turns(self._link, self._project, transcript), self._client, transcript, last_message)
+        event, workplaces = self._event, self._workplaces
+        queue = partial(queue_turns, self._link, workplaces, self._pinned, event.transcript, self._folder)
+        capture_with(queue, self._client, event)
+        if self._event_name != "session-end":
+            self._send_waiting()
+
+    def _end(self) -> None:
+        super()._end()
+        self._send_waiting()
+
+    def _log_end(self) -> None:
+        from vaultmem.remote.queue import WriteQueue
+
+        ending = {"client": self._client.name, "session": self._event.session, "project": self._project}
+        WriteQueue(self._link.place).add("hook_end", ending)

@@ -37,25 +37,12 @@ Unless a chat model is set, messages do not become facts by themselves: call `fa
 lasts, with a `key` if it may change, and with `pin` if no reply may ever miss it.
 A write is saved only if you get its receipt."""
 
-# Each tool costs room in every prompt. These are rare, or another tool does their job.
-_NOT_TOOLS = frozenset(
-    {
-        "status",
-        "note_delete",
-        "site_list",
-        "site_remove",
-        "message_import",
-        "message_expire",
-        "person_list",
-        "person_export",
-        "person_merge",
-        "hot_show",
-        "log_show",
-    }
-)
 _NOT_FOR_MODELS = frozenset(
     {
         "without",
+        "everywhere",
+        "search.people",
+        "by_agent",
         "today",
         "lint.strict",
         "note_set.request_id",
@@ -66,7 +53,7 @@ _NOT_FOR_MODELS = frozenset(
 _OF_ALL_PROJECTS = ("list", "activity")
 """Like `search`, they are asked for on purpose. Their `about` names a project."""
 _CALL = inspect.Parameter("call", inspect.Parameter.KEYWORD_ONLY, annotation=Context)
-_PROJECT_ONLY = inspect.Parameter("only_this_project", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=bool)
+_PROJECT_ONLY = inspect.Parameter("only_this_project", inspect.Parameter.KEYWORD_ONLY, default=True, annotation=bool)
 
 
 class _Server(MCPServer):
@@ -74,10 +61,6 @@ class _Server(MCPServer):
         return [
             tool.model_copy(update={"input_schema": compact(tool.input_schema)}) for tool in await super().list_tools()
         ]
-
-
-def is_tool(operation: Operation) -> bool:
-    return operation.name not in _NOT_TOOLS and not operation.name.startswith("hook_")
 
 
 def build_server(
@@ -88,7 +71,7 @@ def build_server(
 ) -> MCPServer:
     """An MCP server with a tool for each of these operations that is worth one."""
     server = _Server("vaultmem", instructions=instructions, version=__version__, log_level="WARNING")
-    tools = {operation.name: operation for operation in operations if is_tool(operation)}
+    tools = {operation.name: operation for operation in operations if operation.is_tool}
     arguments = {name: {parameter.name for parameter in _parameters(tool)} for name, tool in tools.items()}
     reword = partial(in_tool_words, arguments_by_tool=arguments)
     if "note_new" in tools and instructions == INSTRUCTIONS:
@@ -97,7 +80,7 @@ def build_server(
         reads = operation.effect == "reads"
         hints = ToolAnnotations(  # None where the protocol's default is right, or the hint does not apply.
             read_only_hint=reads or None,
-            destructive_hint=None if reads else operation.effect == "destroys",
+            destructive_hint=None if reads else operation.needs_consent,
             open_world_hint=operation.name == "sync",
         )
         # With structured output, the clients show a model the JSON and not the text.
@@ -128,8 +111,10 @@ def _tool(
     def answer(request: Any, arguments: dict[str, Any]) -> str:
         try:
             vault = vault_for(operation, request)
-            if is_lesson and not arguments.pop(_PROJECT_ONLY.name):  # A lesson must reach every agent.
-                vault = vault.view(project="")
+            if is_lesson:
+                arguments["everywhere"] = not arguments.pop(_PROJECT_ONLY.name)
+            if any(parameter.name == "by_agent" for parameter in operation.parameters):
+                arguments["by_agent"] = True
             if operation.name in _OF_ALL_PROJECTS:
                 vault = vault.view(project="")
             result = operation.call(vault, arguments)

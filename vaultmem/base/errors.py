@@ -55,6 +55,10 @@ class Busy(VaultError):
     code = "busy"
 
 
+class CodeChanged(Busy):
+    """vaultmem was upgraded under a watcher or a server, which must start again."""
+
+
 class ServerUnavailable(VaultError):
     """A vault's server does not answer, or what answers is not one."""
 

@@ -20,11 +20,11 @@ def vault_id(root: str | os.PathLike[str]) -> str:
 
 def find_named_vault(given: str | os.PathLike[str] | None) -> str | None:
     """The vault that was named, else the nearest one. It needs no settings."""
-    chosen = given or os.environ.get("VAULTMEM_VAULT") or _nearest_vault()
+    chosen = given or os.environ.get("VAULTMEM_VAULT") or nearest_vault()
     return os.path.realpath(os.path.expanduser(chosen)) if chosen else None
 
 
-def _nearest_vault() -> str | None:
+def nearest_vault() -> str | None:
     here = os.getcwd()
     folders = [here, os.path.join(here, "vault")]
     while here != (here := os.path.dirname(here)):

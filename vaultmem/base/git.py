@@ -51,24 +51,23 @@ class GitResult(NamedTuple):
 class Git:
     """Runs git's commands in one folder."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, variables: dict[str, str] = _NO_PROMPTS) -> None:
         self.folder = folder
         self.settings = dict(_SETTINGS)
-        self._variables = dict(_NO_PROMPTS)
+        self._variables = variables
 
     def in_work_tree(self, folder: Path, git_dir: Path) -> "Git":
         """The same git, with another folder as the repository's work tree."""
-        other = Git(folder)
+        return self._with(folder, GIT_DIR=str(git_dir), GIT_WORK_TREE=str(folder))
+
+    def _with(self, folder: Path, **variables: str) -> "Git":
+        other = type(self)(folder, self._variables | variables)
         other.settings = self.settings
-        other._variables = self._variables | {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(folder)}
         return other
 
     def offline(self) -> "Git":
         """The same git, which fails where a partial clone would fetch a missing object by itself."""
-        other = Git(self.folder)
-        other.settings = self.settings
-        other._variables |= {"GIT_NO_LAZY_FETCH": "1"}
-        return other
+        return self._with(self.folder, GIT_NO_LAZY_FETCH="1")
 
     def answer(self, *arguments: str) -> list[str]:
         """The lines that a command prints, even if it then fails. There are none without git, or without the folder."""

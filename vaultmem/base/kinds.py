@@ -69,6 +69,8 @@ KINDS = (
     TOMBSTONE := _BOOKKEEPING._replace(
         name="tombstone", in_operator_folder="forgotten.md", in_person_folder="forgotten.md"
     ),
+    MERGE := _BOOKKEEPING._replace(name="merge", in_person_folder="merged.md"),
+    REPOSITORY := _BOOKKEEPING._replace(name="repository", in_operator_folder="repositories.md"),
     DISTILLED := _BOOKKEEPING._replace(
         name="distilled", in_operator_folder="distilled.md", in_person_folder="distilled.md"
     ),

@@ -15,11 +15,14 @@ SESSIONS = kinds.SESSION.in_operator_folder
 FACTS = kinds.FACT.in_person_folder
 MESSAGES = kinds.MESSAGE.in_person_folder
 TOMBSTONES = kinds.TOMBSTONE.in_person_folder
+MERGED = kinds.MERGE.in_person_folder
 DISTILLED = kinds.DISTILLED.in_person_folder
 
 _OPERATOR_KINDS = {kind.in_operator_folder: kind for kind in KINDS if kind.in_operator_folder}
 _PERSON_KINDS = {kind.in_person_folder: kind for kind in KINDS if kind.in_person_folder}
 
+TRASH = ".trash"
+"""Obsidian's own. Each write that uses it makes a folder there, in which a file keeps its path."""
 GUIDES = ("AGENTS.md", "AGENTS.vaultmem.md")
 """The guide for agents, and its name in a vault that has an AGENTS.md of its own."""
 
@@ -41,10 +44,10 @@ class Layout:
         self._kinds = sorted(by_folder.items(), key=lambda item: -len(item[0]))  # The innermost folder decides.
 
     def scope_of(self, path: str) -> str:
-        """`team`, `person:FOLDER` or `site:FOLDER`."""
+        """`team`, `person:FOLDER`, `site:FOLDER` or `staff:FOLDER`."""
         if self.initialised:
             folders = self.folders
-            for folder, prefix in ((folders.people, "person"), (folders.sites, "site"), (folders.handoffs, "site")):
+            for folder, prefix in ((folders.people, "person"), (folders.sites, "site"), (folders.handoffs, "staff")):
                 if len(parts := below(path, folder)) > 1:
                     return f"{prefix}:{parts[0]}"
         return TEAM
@@ -56,10 +59,13 @@ class Layout:
         found: list[str] = []
         for name in scopes.names:
             group, _, owner = name.partition(":")
-            is_person = group in ("people", "person")
-            tops = [self.folders.people] if is_person else [self.folders.sites, self.folders.handoffs]
-            found += (f"{top}/{owner}" if owner else top for top in tops)
+            top = getattr(self.folders, {"person": "people", "site": "sites", "staff": "handoffs"}.get(group, group))
+            found.append(f"{top}/{owner}" if owner else top)
         return tuple(found)
+
+    def is_public(self, path: str) -> bool:
+        """Whether it lies among a site's pages, which are there to be told to anyone."""
+        return self.initialised and bool(below(path, self.folders.sites))
 
     def kind_of(self, path: str) -> Kind:
         """The kind that follows from a note's place. `Policy.kind_of` also reads its `type` property."""
@@ -96,8 +102,8 @@ class Layout:
         """Where customers' words are kept. A vault may keep these out of git."""
         return (self.folders.people, self.folders.handoffs) if self.initialised else ()
 
+    def is_personal(self, path: str) -> bool:
+        return any(below(path, folder) for folder in self.personal_folders)
+
     def operator_folder(self, operator: str) -> str:
         return f"{self.folders.operators}/{file_name(operator)}"
-
-    def person_folder(self, person: str) -> str:
-        return f"{self.folders.people}/{file_name(person)}"

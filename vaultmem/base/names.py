@@ -39,8 +39,16 @@ def file_name(name: str) -> str:
     """A plain lower-case slug is its own file name. Any other gets `--` and a hash, which no plain slug holds."""
     if len(name) <= 80 and _PLAIN_SLUG.fullmatch(name) and name not in WINDOWS_DEVICES:
         return name
-    digest = hashlib.sha256(nfc(name).encode(errors="surrogatepass")).hexdigest()
-    return f"{slug(name, 40) or 'x'}--{digest[:16]}"
+    return f"{slug(name, 40) or 'x'}--{_digest(name)}"
+
+
+def opaque_name(id: str) -> str:
+    """A file name that does not show the id, which may be a phone number."""
+    return f"id--{_digest(id)}"
+
+
+def _digest(name: str) -> str:
+    return hashlib.sha256(nfc(name).encode(errors="surrogatepass")).hexdigest()[:16]
 
 
 def project_key(project: str | None) -> str:
@@ -53,7 +61,7 @@ def project_key(project: str | None) -> str:
 
 def operator_name(given: str | None, of_machine: str) -> str:
     """The name that was given, else the machine's, else `<user>-<host>`."""
-    return checked_name(given or of_machine or _default_operator(), "operator")
+    return checked_name(given or of_machine or default_operator(), "operator")
 
 
 def checked_name(name: str, role: str) -> str:
@@ -69,7 +77,7 @@ def checked_id(name: str, role: str) -> str:
     return name
 
 
-def _default_operator() -> str:
+def default_operator() -> str:
     import getpass
 
     try:

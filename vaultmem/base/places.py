@@ -32,6 +32,24 @@ def private_dir() -> Path:
     return config_dir() / "private"
 
 
+def machine_id() -> str:
+    """A random name for this machine. Containers often share a user and a host name."""
+    from vaultmem.base.files import make_private, replace_file
+    from vaultmem.base.locks import locked
+
+    file = private_dir() / "machine"
+    if not file.exists():
+        make_private(private_dir())
+        with locked(private_dir()):
+            if not file.exists():
+                replace_file(file, os.urandom(6).hex().encode())
+    return file.read_text(encoding="ascii")
+
+
+def connections_file() -> Path:
+    return config_dir() / "connections.json"
+
+
 def _user_dir(variable: str, kind: str) -> Path:
     if chosen := os.environ.get(variable):
         return expanded(chosen).absolute()

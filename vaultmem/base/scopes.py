@@ -1,17 +1,23 @@
 """The parts of a vault that a caller may see."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from vaultmem.base.errors import InvalidInput, Refused
 from vaultmem.base.names import file_name, nfc
 
 TEAM = "team"
-_GROUPS = {"person": "people", "site": "sites"}
+SCOPE_NAMES = "team, people, person:ID, sites, site:NAME, staff or staff:NAME"
+_GROUPS = {"person": "people", "site": "sites", "staff": "staff"}
 
 
-def person_scope(person: str) -> str:
-    return f"person:{file_name(person)}"
+def person_scope(folder: str) -> str:
+    """By the path of the person's folder, which `Tree.person_folder` gives."""
+    return f"person:{folder.rpartition('/')[2]}"
+
+
+def staff_scope(site: str) -> str:
+    return f"staff:{file_name(site)}"
 
 
 def site_scope(site: str) -> str:
@@ -26,7 +32,10 @@ def names_of(scope: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Scopes:
-    """`team`, `people`, `sites`, `person:FOLDER` and `site:FOLDER`. None at all is the owner's view: everything."""
+    """`team`; `person:FOLDER`, `site:FOLDER` and `staff:FOLDER`; and `people`, `sites` and `staff` for all of those.
+
+    None at all is the owner's view: everything. Staff have their site's scope too.
+    """
 
     names: tuple[str, ...] = ()
     persons: tuple[str, ...] = ()
@@ -46,13 +55,22 @@ class Scopes:
                 if kind == "person":
                     persons.add(nfc(name))
             else:
-                raise InvalidInput(f"{text!r} is no scope. Use team, people, person:ID, sites or site:NAME.")
+                raise InvalidInput(f"{text!r} is no scope. Use {SCOPE_NAMES}.")
+            if kind == "staff":
+                names.add(site_scope(name) if name else "sites")
         return cls(tuple(sorted(names)), () if "people" in names else tuple(sorted(persons)))
 
     @property
     def with_all_handoffs(self) -> "Scopes":
-        """For code that opens hand-offs for a person, and sees to it that they get only their own part."""
-        return Scopes(self.names)
+        """For code that opens a site's hand-offs for a customer, and sees to it that they get only their own part."""
+        of_sites = ("staff" + name.removeprefix("site").removeprefix("s") for name in self.names if name[:4] == "site")
+        return Scopes(tuple(sorted({*self.names, *of_sites})))
+
+    def with_folders(self, folders_of: Callable[[str], Iterable[str]]) -> "Scopes":
+        """The same, where each person's scope is named by the folders that they have now."""
+        others = (name for name in self.names if not name.startswith("person:"))
+        own = (person_scope(folder) for person in self.persons for folder in folders_of(person))
+        return Scopes(tuple(sorted({*others, *own})), self.persons)
 
     @property
     def sole_person(self) -> str | None:
@@ -62,7 +80,7 @@ class Scopes:
         return not self.names or any(name in self.names for name in names_of(scope))
 
     def reaches(self, kind: str) -> bool:
-        """Whether any scope of this kind is open: `team`, `person` or `site`."""
+        """Whether any scope of this kind is open: `team`, `person`, `site` or `staff`."""
         return not self.names or any(name.partition(":")[0] in (kind, _GROUPS.get(kind)) for name in self.names)
 
     def only(self, scope: str) -> "Scopes":

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from vaultmem.base.errors import InvalidInput
-from vaultmem.base.places import SERVER_VARIABLE, named_vault
+from vaultmem.base.places import SERVER_VARIABLE, connections_file, named_vault
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,9 +18,12 @@ if TYPE_CHECKING:
 
     from vaultmem import Vault
     from vaultmem.remote.link import Link
+    from vaultmem.vault.clients import Workplaces
 
 _OF_THIS_MACHINE = ("init", "config", "serve", "token", "watch")
 """The commands that never go to a server."""
+_NOT_BY_CONNECTION = ("init", "hook", "completion")
+_IN_A_PROJECT = ("context", "recall", "hot", "log", "lesson", "episode", "note", "ingest", "reflect", "distill")
 
 
 class Argument:
@@ -74,13 +77,19 @@ class Call(argparse.Namespace):
 
     link: Link | None = None
     """The server that stands in place of a vault, if one does."""
+    connected_to = ""
+    """The vault or the server, if the current folder's connection chose it."""
 
-    def choose_server(self, command: Command) -> None:
-        """Take the server of --server, or of VAULTMEM_SERVER unless --vault is given."""
-        is_local = command.name.split()[0] in _OF_THIS_MACHINE
+    def choose_place(self, command: Command) -> None:
+        """Take the server of --server or VAULTMEM_SERVER, or else what the current folder is connected to."""
+        group = command.name.split()[0]
+        is_local = group in _OF_THIS_MACHINE
         url = self.server
         if url is None and not is_local and not self.vault_path:
             url = os.environ.get(SERVER_VARIABLE) or None
+        needs_none = group in _NOT_BY_CONNECTION or (group == "connect" and (self.remove or not self.client))
+        if url is None and not self.vault_path and not needs_none:
+            url = self._follow_connection(is_local=is_local)
         if url is None:
             return
         if is_local:
@@ -90,6 +99,39 @@ class Call(argparse.Namespace):
         from vaultmem.remote.link import Link
 
         self.link = Link(url, self.token_file)
+
+    def _follow_connection(self, *, is_local: bool) -> str | None:
+        """Name the current folder's vault, or give its server's address."""
+        from vaultmem.vault.clients import connection_for_commands
+
+        connection = connection_for_commands()
+        if not connection or (connection.token_file and is_local):
+            return None
+        self.connected_to = connection.place
+        if not connection.token_file:
+            self.vault_path: str | None = connection.place
+            return None
+        self.token_file: str | None = self.token_file or connection.token_file
+        return connection.place
+
+    def choose_project(self, command: Command) -> None:
+        """With no --project, take that of the current folder."""
+        if self.project is not None or command.name.split()[0] not in _IN_A_PROJECT or command.name == "lesson import":
+            return
+        anywhere = command.name == "lesson add"  # Or it would steer every project.
+        if anywhere or connections_file().exists():
+            from vaultmem.vault.clients import working_project
+
+            writes = "request_id" in self
+            found = working_project(self.workplaces(), self.working_folder, claim=writes, anywhere=anywhere)
+            self.project: str | None = found
+
+    def workplaces(self) -> Workplaces:
+        if self.link:
+            return self.link.workplaces()
+        from vaultmem import open_vault
+
+        return open_vault(self.root, self.operator).workplaces()
 
     def read_stdin(self, command: Command) -> None:
         """Replace the one argument that is `-` with the text on stdin."""
@@ -122,14 +164,6 @@ class Call(argparse.Namespace):
         """Where the command was typed."""
         return os.getcwd()
 
-    def in_working_project(self) -> Call:
-        """With no --project, take that of the current folder, if a coding client is connected there."""
-        from vaultmem.vault.clients import connected_project
-
-        place = self.link.server.url if self.link else self.root
-        self.project: str | None = self.project or connected_project(place, self.working_folder)
-        return self
-
     def long_lived_vault(self) -> Vault:
         """The vault for a watcher or a server, whose operator must not be the default of callers who name none."""
         inherited = os.environ.pop("VAULTMEM_OPERATOR", None)
@@ -153,9 +187,7 @@ class Call(argparse.Namespace):
         from vaultmem import open_vault
         from vaultmem.cli.terminal import ProgressBar
 
-        return open_vault(
-            self.vault_path, self.operator, project=self.project, scopes=self.scopes, progress=ProgressBar()
-        )
+        return open_vault(self.root, self.operator, project=self.project, scopes=self.scopes, progress=ProgressBar())
 
 
 class Command:

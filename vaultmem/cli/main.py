@@ -66,6 +66,11 @@ def _vault_of_warm_command(argv: Sequence[str]) -> str | None:
     if os.environ.get(SERVER_VARIABLE):
         return None
     named = [options[at + 1] for at, word in enumerate(options[:-1]) if word == "--vault"]
+    if not named and not os.environ.get("VAULTMEM_VAULT"):
+        from vaultmem.base.places import connections_file
+
+        if connections_file().exists():  # The folder's connection may name another than the nearest.
+            return None
     return find_named_vault(named[-1] if named else None)
 
 

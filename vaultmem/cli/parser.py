@@ -65,7 +65,7 @@ COMMON = (
     Argument("--project", "the work that entries and lessons belong to", metavar="NAME"),
     Argument(
         "--scope",
-        "keep to team, people, person:ID, sites or site:NAME; repeatable",
+        "keep to team, people, person:ID, sites, site:NAME, staff or staff:NAME; repeatable",
         dest="scopes",
         metavar="SCOPE",
         action="append",

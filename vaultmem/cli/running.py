@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from collections.abc import Callable, Sequence
 
-from vaultmem.base.errors import InvalidInput, StorageFailed, VaultError
+from vaultmem.base.errors import CodeChanged, InvalidInput, StorageFailed, VaultError
 from vaultmem.cli.command import Call, Command
 from vaultmem.cli.parser import parse, parse_quietly
 from vaultmem.cli.terminal import caller_is_styled, printable
@@ -28,14 +29,18 @@ def run_here(argv: Sequence[str], *, may_ask_watcher: bool) -> int:
         share_one_heap()
     if not may_ask_watcher:
         call.ask_watcher = lambda operation, arguments, caller: None
+    environment = dict(os.environ)
     try:
-        call.choose_server(command)
+        call.choose_place(command)
+        call.choose_project(command)
         call.read_stdin(command)
         result = command.run(call)
         sys.stderr.write(_warnings(result))
         text = _text(command, call, result)
     except BrokenPipeError:
         raise
+    except CodeChanged:
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)
     except (VaultError, OSError) as error:
         code = error.code if isinstance(error, VaultError) else StorageFailed.code
         if call.json:
@@ -56,6 +61,7 @@ def run_for_caller(root: Path, answer: Callable[..., Any], typed: dict[str, Any]
         raise InvalidInput(f"{command.name} is no warm command")
     call.root, call.working_folder, call.ask_watcher = root, typed["folder"], answer
     call.operator = call.operator or operator
+    call.choose_project(command)
     caller_is_styled.set(typed["styled"])  # Each call has a thread, and so a context, of its own.
     result = command.run(call)
     return {"text": _text(command, call, result), "warnings": _warnings(result)}

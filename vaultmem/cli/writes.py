@@ -57,6 +57,9 @@ def show_receipt(receipt: Receipt, call: Call) -> str:
     if details:
         first_line += styled(f" ({', '.join(details)})", DIM)
     others = [printable(f"also changed {path}") for path in receipt.changed if path != receipt.path]
+    others += (printable(f"the old text is in {path}") for path in receipt.trashed)
+    if call.connected_to:
+        others.append(printable(f"in {call.connected_to}" + (f", for {call.project}" if call.project else "")))
     return "\n".join([first_line, *others])
 
 

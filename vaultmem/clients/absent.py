@@ -4,10 +4,9 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from pathlib import Path
     from typing import Any, BinaryIO
-
-    from vaultmem.clients.events import Event
 
 
 def read(payload: dict[str, Any]) -> None:
@@ -34,9 +33,5 @@ def open_file(path: Path) -> BinaryIO:
     raise FileNotFoundError(f"{path} is no transcript of this client")
 
 
-def find(folder: Path | None, include_user: bool, excluded: tuple[str, ...]) -> list[Any]:
-    return []
-
-
-def folders_of(event: Event) -> list[Path]:
+def folders(named: Path | None = None, checkouts: Iterable[str] = ()) -> list[Any]:
     return []

@@ -3,8 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import gettempdir
@@ -17,16 +16,18 @@ from vaultmem.base.places import expanded
 from vaultmem.base.results import Skipped
 from vaultmem.clients.cursors import Cursor, Cursors, tail_of
 from vaultmem.clients.destination import Destination
-from vaultmem.clients.events import NO_CONVERSATION, NO_TIME, UNREAD_TURNS
-from vaultmem.clients.memsearch import memsearch_drafts
-from vaultmem.clients.projects import EXCLUDED, is_excluded, project_of
+from vaultmem.clients.events import EXCLUDED, NO_CONVERSATION, NO_TIME, UNREAD_TURNS
+from vaultmem.clients.memsearch import folder_of_daily_file, memsearch_drafts
 from vaultmem.clients.protocol import Client, Transcript
 from vaultmem.clients.registry import CLIENTS, DEFAULT_CLIENT
-from vaultmem.memory.turns import Draft, Turn, turn_id
+from vaultmem.clients.workplace import Workplace, Workplaces, is_named_by
+from vaultmem.entries.entry import new_id
+from vaultmem.memory.turns import Draft, Turn, extract_of, learn_secrets, turn_id
 from vaultmem.models.chat import TASK_MARK
+from vaultmem.writing.likely_secrets import Masker
 
 _BATCH = 200
-_READER = 2
+_READER = 3
 """Raise it when turns are read in a new way, so that each transcript is read once more."""
 
 
@@ -45,14 +46,15 @@ def all_transcripts() -> list[Path]:
     return [path for client in CLIENTS.values() for path in client.transcripts.find_all()]
 
 
-def unmatched_exclusions(patterns: Iterable[str]) -> list[str]:
+def unmatched_exclusions(workplaces: Workplaces) -> list[str]:
     """A warning for each pattern of capture.exclude that names no folder here, and no project of any session."""
-    unmatched = [pattern for pattern in patterns if not os.path.isdir(os.path.expanduser(pattern))]
+    unmatched = [pattern for pattern in workplaces.excluded if not os.path.isdir(os.path.expanduser(pattern))]
     for folder in chain([os.getcwd()], _session_folders()):
         if not unmatched:
             break
-        project = project_of(folder)
-        unmatched = [pattern for pattern in unmatched if not is_excluded(folder, project, [pattern])]
+        workplace = workplaces.at(folder)
+        names = [name for connection in workplace.connections for name in (connection.pinned, connection.project)]
+        unmatched = [pattern for pattern in unmatched if not workplace.is_excluded([pattern], *names)]
     problem = "matches no folder or project on this machine. Check its spelling."
     return [f"capture.exclude: `{pattern}` {problem}" for pattern in unmatched]
 
@@ -82,26 +84,40 @@ def named_files(given: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return files
 
 
-def chosen_files(
-    given: Iterable[str | os.PathLike[str]], project: str | None, *, all: bool
-) -> tuple[list[Path], str | None]:
-    """What `capture` reads, and the one project that it keeps to, if any."""
-    files = named_files([given] if isinstance(given, str | os.PathLike) else given)
-    if given and not all:
-        return files, None
-    return files + all_transcripts(), project or (None if all else project_of(os.getcwd()))
-
-
 class Capture:
-    """One run of `capture`."""
+    """One run of `capture`. A transcript that a person names is taken whole, any other only where it is connected."""
 
-    def __init__(self, destination: Destination, cursors: Cursors, *, only: str | None) -> None:
-        """`only` keeps to one project. Without it, the destination's project, if any, is given to every turn."""
+    def __init__(self, destination: Destination, cursors: Cursors, workplaces: Workplaces) -> None:
         self._destination = destination
         self._cursors = cursors
-        self._only = only
-        self._project_of = cache(project_of)
+        self._workplaces = workplaces
+        self._only: str | None = None
+        """The one project to keep to. Without it, the destination's project, if any, is given to every turn."""
+        self._named: set[Path] = set()
+        self._of_hook: Workplace | None = None
+        self._has_unconnected_turns = False
+        self._masker = Masker()
         self._skipped: dict[Skipped, None] = {}
+
+    def chosen(self, given: Iterable[str | os.PathLike[str]], *, all: bool) -> CaptureReport:
+        """Take the files that were named. With none, the current repository's, or with `all` every connected one's."""
+        files = named_files([given] if isinstance(given, str | os.PathLike) else given)
+        self._named = set(files)
+        if given and not all:
+            return self.run(files)
+        self._only = self._destination.project
+        if not all and not self._only:
+            self._only = self._workplaces.connected_project(self._workplaces.at(os.getcwd()))
+        report = self.run(files + all_transcripts())
+        warnings = unmatched_exclusions(self._workplaces)
+        if self._has_unconnected_turns:
+            warnings.append("sessions in repositories that are not connected to this vault were left out.")
+        return replace(report, warnings=(*report.warnings, *warnings))
+
+    def of_hook(self, transcript: str, folder: str) -> CaptureReport:
+        """Take the transcript of a session that runs in this folder."""
+        self._of_hook = self._workplaces.at(folder)
+        return self.run(named_files([transcript]))
 
     def run(self, files: list[Path]) -> CaptureReport:
         captured = 0
@@ -114,13 +130,16 @@ class Capture:
         return CaptureReport(captured, 0, tuple(self._skipped), tuple(self._destination.warnings))
 
     def _daily_file(self, file: Path) -> int:
-        drafts = (
-            self._admitted(draft, file, str(file.parent)) for draft in memsearch_drafts(file, self._destination.clock)
-        )
-        return self._store(filter(None, drafts))
+        folder = folder_of_daily_file(file)
+        workplace = self._workplaces.at(folder) if folder else None
+        drafts = memsearch_drafts(file, self._destination.clock)
+        admitted = (self._admitted(draft, file, workplace, str(file.parent)) for draft in drafts)
+        return self._store(filter(None, admitted))
 
     def _transcript(self, path: Path) -> int:
-        rules = repr((_READER, self._destination.name, self._destination.excluded, self._only))
+        # What was passed over is read again once another repository is connected, or the file is named.
+        reach = None if path in self._named else sorted({each.folder for each in self._workplaces.connections})
+        rules = new_id(repr((_READER, self._destination.name, self._workplaces.excluded, self._only, reach)))
         cursor = self._cursors.load(path, rules)
         client = client_of(path) or DEFAULT_CLIENT
         with client.transcripts.open_file(path) as file:
@@ -128,6 +147,10 @@ class Capture:
                 cursor = Cursor(cursor.path, cursor.rules)
             transcript = client.transcripts.read(file)
             cursor.folder = cursor.folder or transcript.first_folder()
+            self._masker = Masker()
+            for offset in cursor.hiding:
+                for turn in islice(client.transcripts.read(file).turns(offset), 1):
+                    learn_secrets(self._masker, turn)
             start = cursor.turn if transcript.is_within_a_turn(cursor.end) else cursor.end
             captured = self._store(self._drafts(client, transcript, start, cursor, path))
             if transcript.has_unread_turns or Skipped(str(path), NO_TIME) in self._skipped:
@@ -155,6 +178,8 @@ class Capture:
         is_open = False
         for turn in transcript.turns(start):
             cursor.turn, is_open = turn.offset, not turn.is_finished
+            if learn_secrets(self._masker, turn) and turn.offset not in cursor.hiding:
+                cursor.hiding.append(turn.offset)
             if (turn.is_finished or turn.replies) and (draft := self._draft(client, turn, cursor.folder, path)):
                 cursor.last_id, cursor.last_time = draft.id, stamp(draft.time)
                 yield draft
@@ -172,24 +197,35 @@ class Capture:
             self._skipped[Skipped(str(path), NO_TIME)] = None
             return None
         source = f"{client.name}:{turn.session}/{turn.uuid}"
-        # A step into a subfolder, or into /tmp, is no change of project.
-        has_left = not any(map(Path(turn.folder).is_relative_to, (first_folder, gettempdir())))
-        project = self._project_of(turn.folder if has_left else first_folder)
-        return self._admitted(Draft(turn_id(turn.uuid), time, project, source, turn), path, first_folder, turn.folder)
+        draft = Draft(turn_id(turn.uuid), time, None, source, extract_of(self._masker, turn))
+        return self._admitted(draft, path, self._workplace_of(turn, first_folder), first_folder, turn.folder)
 
-    def _admitted(self, draft: Draft, path: Path, *folders: str) -> Draft | None:
-        """The draft with its final project, or None if its project is excluded or was not asked for."""
-        places = [
-            ("", draft.project),
-            ("", self._destination.project),
-            *((folder, self._project_of(folder)) for folder in folders),
-        ]
-        if any(is_excluded(folder, project, self._destination.excluded) for folder, project in places):
+    def _workplace_of(self, turn: Turn, first_folder: str) -> Workplace | None:
+        """Where a turn's work belongs. A step into a subfolder, or into /tmp, is no change of project."""
+        folder = turn.folder or first_folder
+        if not os.path.isabs(folder):
+            return self._of_hook
+        workplace = self._workplaces.at(folder)
+        is_scratch = not workplace.repository.is_git and Path(folder).is_relative_to(gettempdir())
+        if first_folder and not workplace.connections and (is_scratch or Path(folder).is_relative_to(first_folder)):
+            workplace = self._workplaces.at(first_folder)
+        is_unknown = workplace.is_gone and not workplace.connections
+        return (self._of_hook or workplace) if is_unknown else workplace
+
+    def _admitted(self, draft: Draft, path: Path, workplace: Workplace | None, *folders: str) -> Draft | None:
+        """The draft with its project, or None if that is not connected, is excluded, or was not asked for."""
+        workplaces, pinned = self._workplaces, self._destination.project
+        if path not in self._named and not (workplace and workplaces.is_connected(workplace)):
+            self._has_unconnected_turns = True
+            return None
+        touched = [workplaces.at(folder) for folder in folders if folder] + ([workplace] if workplace else [])
+        if any(map(workplaces.excludes, touched)) or is_named_by(workplaces.excluded, pinned):
             self._skipped[Skipped(str(path), EXCLUDED)] = None
             return None
+        project = workplaces.project(workplace, claim=not self._destination.dry_run) if workplace else None
         if self._only:
-            return draft if project_key(draft.project) == project_key(self._only) else None
-        return draft._replace(project=self._destination.project or draft.project)
+            return draft._replace(project=project) if project_key(project) == project_key(self._only) else None
+        return draft._replace(project=pinned or project)
 
     def _store(self, drafts: Iterator[Draft]) -> int:
         """Store drafts in batches, and count the new ones. A dry run only counts."""

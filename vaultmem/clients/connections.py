@@ -1,6 +1,5 @@
-"""`connect`: giving a client our hooks and MCP server, and remembering where that was done."""
+"""`connect`: giving a client our hooks and MCP server, and undoing that."""
 
-import hashlib
 import os
 import shlex
 import shutil
@@ -9,12 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from vaultmem.base.errors import InvalidInput, Refused
 from vaultmem.base.files import make_private, replace_file
-from vaultmem.base.places import private_dir
+from vaultmem.base.names import project_key
+from vaultmem.base.places import connections_file
+from vaultmem.clients.connected import Connection, changing_connections, load_connections, token_file
 from vaultmem.clients.events import EVENTS
 from vaultmem.clients.protocol import Client, Setup
 from vaultmem.clients.registry import CLIENTS, DEFAULT_CLIENT
-from vaultmem.clients.settings_files import connections_file
+from vaultmem.clients.workplace import Namer, Workplace, facts_of
 
 RETENTION_DAYS = 365
 """How long a client should keep its transcripts."""
@@ -56,39 +58,53 @@ class Target(NamedTuple):
     """A vault's folder, or a server's address."""
     operator: str
     project: str | None
+    namer: Namer
     token: str = ""
     """Only a server has one."""
-
-
-def token_file(place: str, hooks_file: Path) -> Path:
-    """Where one connection's token is kept. A client's own files may be committed, and its hooks get no variables."""
-    return private_dir() / f"{hashlib.sha256(os.fsencode(f'{place} {hooks_file}')).hexdigest()[:16]}.token"
+    shares_people: bool = True
 
 
 def find_clients() -> FoundClients:
     """Those whose program is on the PATH, or that have a folder in the user's home."""
-    connections, found = connections_file().data, []
+    connections, found = {each.hooks_file: each for each in load_connections()}, []
     for client in CLIENTS.values():
         settings = client.settings
         files = {"this folder": settings.hooks_file(False), "every project": settings.hooks_file(True)}
         if settings.TRAITS.is_for_people:
             files = {"every conversation": settings.hooks_file(True)}
-        connected = tuple(place for place, file in files.items() if str(file) in connections and file.exists())
+        own = {place: connections.get(str(file)) for place, file in files.items()}
+        connected = tuple(
+            place for place, each in own.items() if each and (files[place].exists() or not each.has_hooks)
+        )
         if connected or shutil.which(settings.TRAITS.program) or settings.home().is_dir():
             found.append(FoundClient(client.name, client.title, connected))
     return FoundClients(tuple(found))
 
 
-def connect(target: Target, client: Client, *, user: bool, sync: bool, keep_transcripts: bool) -> ConnectReport:
-    """Install our hooks and MCP server in a client's settings."""
-    connections, hooks_file = connections_file(), client.settings.hooks_file(user)
-    changed = client.settings.install(_setup(target, client, hooks_file, sync=sync), user)
-    if (earlier := connections.data.get(str(hooks_file))) != target.place:
-        changed += _remove_token(earlier, hooks_file)
-    changed += _save_token(target, hooks_file)
-    connections.data[str(hooks_file)] = target.place
-    connections.save()
-    warnings = _overlap(client, user=user)
+def connect(
+    target: Target, client: Client, *, user: bool, sync: bool, keep_transcripts: bool, hooks: bool = True
+) -> ConnectReport:
+    """Install our hooks and MCP server in a client's settings. Without `hooks`, only have this repository captured."""
+    if user and not hooks:
+        raise InvalidInput("--no-hooks is for one repository. Run it there, without --user.")
+    user = user or client.settings.TRAITS.is_for_people
+    hooks_file = client.settings.hooks_file(user)
+    connection = Connection(client.name, str(hooks_file), target.place, has_hooks=hooks, pinned=target.project)
+    if target.token:
+        connection.token_file = str(token_file(target.place, hooks_file))
+    warnings = [] if user else _connect_repository(connection, target)
+    changed = client.settings.install(_setup(target, client, connection, sync=sync) if hooks else None, user)
+    with changing_connections() as connections:
+        for earlier in _made_here(connections, client, hooks_file, user=user):
+            connections.remove(earlier)
+            if earlier.token_file != connection.token_file:
+                changed += _remove_token(earlier)
+            if earlier.place == connection.place:
+                connection.checkouts = list(dict.fromkeys(earlier.checkouts + connection.checkouts))
+        changed += _save_token(target, connection)
+        connections.append(connection)
+    changed += [] if hooks else [f"{connections_file()}: this repository is captured"]
+    warnings += _overlap(client, connection)
     if problem := retention_problem(client):
         if keep_transcripts:
             changed.append(
@@ -97,25 +113,56 @@ def connect(target: Target, client: Client, *, user: bool, sync: bool, keep_tran
         elif not target.token:  # A server offers no `session show`.
             cure = f"Connect with --keep-transcripts to raise that to {RETENTION_DAYS}."
             warnings.append(f"{problem}, and `session show` needs them. {cure}")
-    return ConnectReport(tuple(changed), _notice(target, client, user=user, sync=sync), tuple(warnings))
+    return ConnectReport(tuple(changed), _notice(target, client, connection, sync=sync), tuple(warnings))
+
+
+def _connect_repository(connection: Connection, target: Target) -> list[str]:
+    """Give a new connection the current folder, and the project that the vault names for it. Gives the warnings."""
+    workplace = Workplace(Path.cwd())
+    repository = workplace.repository
+    if Path.home().resolve().is_relative_to(repository.folder):
+        raise Refused(
+            f"{repository.folder} holds all your work, and is no project. Run this in a repository, or add --user "
+            "for context and recall everywhere."
+        )
+    earlier = workplace.connection_to(target.place)
+    if earlier:
+        workplace.refresh(target.place, target.namer)
+    connection.set_folder(repository)
+    connection.project = target.namer(facts_of(repository, connection, is_new=True), claim=True)
+    if target.project or project_key(connection.project) == project_key(repository.name):
+        return []
+    if project_key(connection.project).startswith(
+        (project_key(repository.longer_name), f"{project_key(repository.name)}-")
+    ):
+        cure = f"If both are one project, connect again with --project {shlex.quote(repository.name)}."
+        return [f"another repository is called {repository.name} in this vault. {cure}"]
+    return []
+
+
+def _made_here(connections: list[Connection], client: Client, hooks_file: Path, *, user: bool) -> list[Connection]:
+    """A client's connections of the current folder, also from before it was renamed."""
+    of_repository = [] if user else Workplace(Path.cwd(), connections).connections
+    moved = [each for each in of_repository if each.client == client.name and not os.path.isdir(each.folder)]
+    return [each for each in connections if each.hooks_file == str(hooks_file) or each in moved]
 
 
 def disconnect(client: Client, *, user: bool) -> ConnectReport:
     """Remove them again."""
-    connections = connections_file()
     changed = client.settings.install(None, user)
-    hooks_file = client.settings.hooks_file(user)
-    changed += _remove_token(connections.data.pop(str(hooks_file), None), hooks_file)
-    connections.save()
-    others = (
-        f"{name} is still connected. Remove that from its own folder, or with --user." for name in connections.data
-    )
+    with changing_connections() as connections:
+        for connection in _made_here(connections, client, client.settings.hooks_file(user), user=user):
+            connections.remove(connection)
+            changed += _remove_token(connection)
+            changed += [] if connection.has_hooks else [f"{connections_file()}: this repository is removed"]
+    cure = "Remove that from its own folder, or with --user."
+    others = (f"{connection.hooks_file} is still connected. {cure}" for connection in connections)
     notice = "These hooks capture nothing more. The vault keeps what they did."
     return ConnectReport(tuple(changed), notice if changed else "Nothing was connected here.", tuple(others))
 
 
-def _save_token(target: Target, hooks_file: Path) -> list[str]:
-    file, token = token_file(target.place, hooks_file), target.token.encode()
+def _save_token(target: Target, connection: Connection) -> list[str]:
+    file, token = Path(connection.token_file), target.token.encode()
     if not token or (file.exists() and file.read_bytes() == token):
         return []
     make_private(file.parent)
@@ -123,26 +170,17 @@ def _save_token(target: Target, hooks_file: Path) -> list[str]:
     return [f"{file}: token saved"]
 
 
-def _remove_token(place: str | None, hooks_file: Path) -> list[str]:
-    file = token_file(place or "", hooks_file)
-    if not file.exists():
+def _remove_token(connection: Connection) -> list[str]:
+    if not os.path.isfile(connection.token_file):
         return []
-    file.unlink()
-    return [f"{file}: token removed"]
+    os.unlink(connection.token_file)
+    return [f"{connection.token_file}: token removed"]
 
 
-def connected_files(root: Path | str, client: Client) -> list[Path]:
-    """A client's files of hooks that point to this vault, or to the server at this address."""
-    files = (Path(name) for name, vault in connections_file().data.items() if vault == str(root))
-    return [file for file in files if file.exists() and client.settings.owns(file)]
-
-
-def connected_folder(client: Client, hooks_file: Path) -> Path | None:
-    """The project that a file of hooks is for, or None if it is for every project."""
-    if hooks_file == client.settings.hooks_file(True):
-        return None
-    depth = len(client.settings.hooks_file(False).relative_to(Path.cwd()).parts)
-    return hooks_file.parents[depth - 1]
+def installed(client: Client, place: Path | str | None = None) -> list[Connection]:
+    """A client's connections whose hooks are still there: all, or those to one vault or server."""
+    found = (each for each in load_connections() if each.client == client.name and each.has_hooks)
+    return [each for each in found if place in (None, each.place, Path(each.place)) and os.path.exists(each.hooks_file)]
 
 
 def retention_problem(client: Client) -> str | None:
@@ -151,25 +189,25 @@ def retention_problem(client: Client) -> str | None:
     return f"{client.title} deletes transcripts after {days} days" if is_short else None
 
 
-def _overlap(client: Client, *, user: bool) -> list[str]:
+def _overlap(client: Client, new: Connection) -> list[str]:
     """A warning if a client has hooks both for every project and for one, since it may run both."""
-    files = [Path(name) for name in connections_file().data]
-    in_use = [file for file in files if file.exists() and client.settings.owns(file)]
-    own = client.settings.hooks_file(user)
-    others = [file for file in in_use if file != own and (user or not connected_folder(client, file))]
-    if not others or not client.settings.TRAITS.has_hooks:
+    others = [each for each in installed(client) if bool(each.folder) != bool(new.folder)]
+    if not others or not new.has_hooks or not client.settings.TRAITS.has_hooks:
         return []
-    return [f"{client.title} is also connected in {others[0]}. Where both apply, it may be given everything twice."]
+    return [
+        f"{client.title} is also connected in {others[0].hooks_file}. Where both apply, it may be given everything "
+        "twice. Connect a repository with --no-hooks to use those for every project alone."
+    ]
 
 
-def _setup(target: Target, client: Client, hooks_file: Path, *, sync: bool) -> Setup:
+def _setup(target: Target, client: Client, connection: Connection, *, sync: bool) -> Setup:
     """Commands that pin this program, vault and operator, since a client runs them with an environment of its own."""
     places = {name: os.path.abspath(os.environ[name]) for name in _PLACES if os.environ.get(name)}
     script = Path(sys.executable).with_name("vaultmem")
     program = [str(script)] if script.exists() else [sys.executable, "-P", "-m", "vaultmem"]
     pinned = ["--vault", target.place, f"--operator={target.operator}"]
     if target.token:
-        pinned = ["--server", target.place, "--token-file", str(token_file(target.place, hooks_file))]
+        pinned = ["--server", target.place, "--token-file", connection.token_file]
     if target.project:
         pinned.append(f"--project={target.project}")
     hook_options = list(pinned)
@@ -180,28 +218,40 @@ def _setup(target: Target, client: Client, hooks_file: Path, *, sync: bool) -> S
     variables = "".join(f"{name}={shlex.quote(place)} " for name, place in places.items())
     hooks = {event: variables + shlex.join([*program, "hook", event, *hook_options]) for event in EVENTS}
     server = {"command": program[0], "args": [*program[1:], "mcp", *pinned, "--auto-project"], "env": places}
-    return Setup(hooks, server, [*program, *pinned], target.operator)
+    return Setup(hooks, server, [*program, *pinned], target.operator, connection.project)
 
 
-def _notice(target: Target, client: Client, *, user: bool, sync: bool) -> str:
+def _notice(target: Target, client: Client, connection: Connection, *, sync: bool) -> str:
     traits = client.settings.TRAITS
     if not traits.has_hooks:
         return traits.advice
-    sharing = "It is pushed to the vault's remote by itself" if sync else "It stays here until you run `vaultmem sync`"
+    sharing = (
+        "After your first `vaultmem sync` it is pushed by itself"
+        if sync
+        else "It stays here until you run `vaultmem sync`"
+    )
     if target.token:
         sharing = "It is sent there after each turn"
+    sharing += ", and everyone who shares the vault can read it"
     if traits.is_for_people:
+        sharing = sharing if target.shares_people else "That folder is out of git, so it stays on this machine"
         return (
             f"From now on, all that people say to {client.title}, its replies, and what it saves to its own memory "
             f"are kept in {target.place}, under people/. Yours are those of `owner-{target.operator}`. "
-            f"{sharing}, and everyone who shares the vault can read it. "
-            f"Never kept: tool output, text in <private> tags, and recognised secrets.\n\n{traits.advice}"
+            f"{sharing}. Never kept: tool output, text in <private> tags, and recognised secrets.\n\n{traits.advice}"
+        )
+    project = connection.pinned or connection.project
+    where = f"From now on, each turn of {client.title} in this repository, the project {project},"
+    if not connection.folder:
+        where = (
+            f"{client.title} now gets context and recall in every folder. Only in a repository where you run "
+            f"`vaultmem connect {client.name} --no-hooks`, each turn"
         )
     notice = (
-        f"From now on, each turn of {client.title} {'in any project' if user else 'in this folder'} is "
+        f"{where} is "
         f"captured in {target.place} as {target.operator}: "
         "what you asked, what it concluded, and the names of the files it touched. "
-        f"{sharing}, and everyone who shares the vault can read it. "
+        f"{sharing}. "
         "Never captured: tool output, text in <private> tags, recognised secrets, and projects in capture.exclude."
     )
     approval = traits.approval and f"One more step: {traits.approval}"

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,6 +28,8 @@ class Cursor:
     tail: str = ""
     last_id: str = ""
     last_time: str = ""
+    hiding: list[int] = field(default_factory=list)
+    """Where the turns start that hide a value. They are read again, since a later turn may repeat it."""
 
 
 def tail_of(file: BinaryIO, end: int) -> str:

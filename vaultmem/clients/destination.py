@@ -1,11 +1,15 @@
 """Where `capture` puts its turns: in a vault on this machine, or on the way to a server."""
 
 from datetime import datetime
+from functools import partial
 from typing import Protocol
 
 from vaultmem.base.clock import Clock
 from vaultmem.base.progress import Progress
+from vaultmem.clients.workplace import Workplaces
+from vaultmem.memory.projects import Projects, RepositoryFacts
 from vaultmem.memory.turns import Draft, TurnStore
+from vaultmem.writing.secrets import MASK
 from vaultmem.writing.workspace import Workspace
 
 
@@ -16,8 +20,6 @@ class Destination(Protocol):
     """Once it changes, each transcript is read again."""
     project: str | None
     clock: Clock
-    excluded: tuple[str, ...]
-    """This machine's capture.exclude."""
     progress: Progress
     dry_run: bool
     warnings: dict[str, None]
@@ -29,6 +31,16 @@ class Destination(Protocol):
         """Gives how many were new. A dry run only counts."""
 
 
+def name_in(workspace: Workspace, facts: RepositoryFacts, *, claim: bool) -> str:
+    """The `Namer` of a vault on this machine."""
+    projects = Projects(workspace)
+    return projects.claim(facts) if claim and workspace.layout.initialised else projects.name_of(facts)
+
+
+def workplaces_of(workspace: Workspace) -> Workplaces:
+    return Workplaces(workspace.tree.root, partial(name_in, workspace), workspace.machine.capture.exclude)
+
+
 class VaultTurns:
     """The `Destination` of a vault on this machine."""
 
@@ -37,7 +49,6 @@ class VaultTurns:
         self.name = workspace.operator
         self.project = workspace.project
         self.clock = workspace.clock
-        self.excluded = workspace.machine.capture.exclude
         self.progress = workspace.progress
         self.dry_run = dry_run
         self.warnings = dict.fromkeys(workspace.settings_warnings)
@@ -56,6 +67,6 @@ class VaultTurns:
             return len(new)
         with self._workspace.change() as change:
             stored = self._turns.store(change, drafts, summarise=self._summarise)
-        if change.receipt("").warnings:
+        if any(MASK in (x.content if isinstance(x.content, str) else x.content.text) for x in drafts):
             self.warnings["secrets were masked in some turns."] = None
         return stored

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 EVENTS = ("session-start", "subagent-start", "prompt", "stop", "pre-compact", "session-end")
 NO_CONVERSATION = "it holds no conversation in a coding client's format"
 """Why a transcript is skipped. At a session's first events that is no failure."""
+EXCLUDED = "capture.exclude names its project"
 NO_TIME = "a turn has no time that can be read"
 UNREAD_TURNS = "it has grown, and no turn was recognised in that. If the client's format is new, upgrade vaultmem"
 _LONGEST_FOLLOW_UP = 100

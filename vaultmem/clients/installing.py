@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from vaultmem.clients.settings_files import OwnFile, Repository, SettingsFile
+from vaultmem.clients.settings_files import OwnFile, ProjectFiles, SettingsFile
 
 _SKILL_SOURCE = Path(__file__).with_name("skills") / "vaultmem" / "SKILL.md"
 
@@ -20,7 +20,7 @@ def save_files(files: dict[SettingsFile, str], *, is_set: bool, user: bool) -> l
     over them. A committed text of ours, such as the skill, is the team's own, and stays as it is.
     """
     folder = Path.cwd()
-    repository = Repository(folder)
+    repository = ProjectFiles(folder)
     names = {} if user else {file: file.path.relative_to(folder).as_posix() for file in files}
     saved = dict(files)
     for file, name in names.items():

@@ -3,7 +3,7 @@
 The modules are hooks.py (Events), config.py (Settings), history.py (Transcripts) and auto_memory.py (Memories).
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, Protocol
 
@@ -11,6 +11,55 @@ from vaultmem.base.results import Skipped
 from vaultmem.clients.events import Event
 from vaultmem.memory.lesson_import import ClientMemory
 from vaultmem.memory.turns import Turn
+
+UNASKED_TOOLS = [
+    "context",
+    "recall",
+    "search",
+    "read",
+    "links",
+    "list",
+    "activity",
+    "history",
+    "lint",
+    "session_show",
+    "note_new",
+    "note_append",
+    "hot_set",
+    "hot_clear",
+    "log_add",
+    "lesson_add",
+    "lesson_list",
+    "episode_add",
+    "episode_list",
+    "reflect",
+    "distill",
+    "message_add",
+    "message_list",
+    "fact_set",
+    "fact_list",
+    "ask",
+    "reply",
+    "handoff_list",
+    "handoff_release",
+    "conflict_list",
+    "sync",
+]
+"""The MCP tools that a client may run by itself. Each tool costs room in every prompt, so rare operations have none."""
+ASKED_TOOLS = [
+    "note_write",
+    "note_edit",
+    "note_set",
+    "note_move",
+    "lesson_accept",
+    "lesson_retire",
+    "forget",
+    "fact_forget",
+    "person_forget",
+    "handoff_answer",
+    "conflict_resolve",
+]
+"""Those that delete something, or accept a lesson. A client must ask its user first."""
 
 
 class Events(Protocol):
@@ -36,6 +85,8 @@ class Setup(NamedTuple):
     program: list[str]
     """Our program, with the options that pin its vault."""
     operator: str
+    project: str | None
+    """The connected repository's."""
 
     def detached(self, event: str) -> str:
         """A command that returns at once and works on by itself, for an event that a client does not wait for."""
@@ -76,6 +127,9 @@ class Settings(Protocol):
 
     def lacks_server(self, hooks_file: Path) -> bool:
         """Whether our MCP server is missing anywhere that these hooks run."""
+
+    def runs_every_tool(self, hooks_file: Path) -> bool:
+        """Whether the client is set to run even those of our tools that delete without asking."""
 
     def retention_days(self) -> int | None:
         """How long the client keeps its transcripts. None is for ever."""
@@ -124,14 +178,19 @@ class Transcripts(Protocol):
     def read(self, file: BinaryIO) -> Transcript: ...
 
 
+class MemoryFolder(NamedTuple):
+    path: Path
+    worked_in: str
+    """Empty if it is not known."""
+
+
 class Memories(Protocol):
     """The notes that the client keeps for itself."""
 
-    def find(self, folder: Path | None, include_user: bool, excluded: tuple[str, ...]) -> list[ClientMemory | Skipped]:
-        """Those in a folder, or all on this machine. `excluded` is the setting capture.exclude."""
+    def folders(self, named: Path | None = None, checkouts: Iterable[str] = ()) -> list[MemoryFolder]:
+        """The memory folders in a named folder, or else those of work in these checkouts."""
 
-    def folders_of(self, event: Event) -> list[Path]:
-        """The folders that one session may have written to."""
+    def read(self, folder: Path, include_user: bool) -> list[ClientMemory | Skipped]: ...
 
 
 class Client(Protocol):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 from vaultmem.base.arguments import checks_texts, required
@@ -16,9 +16,9 @@ from vaultmem.clients.protocol import Client
 from vaultmem.clients.registry import CLIENTS
 from vaultmem.entries.entry import Entry
 from vaultmem.entries.store import EntryStore
-from vaultmem.memory.turns import PENDING, Turn, is_untouched, rewrite, turn_text
+from vaultmem.memory.turns import PENDING, Turn, is_untouched, learn_secrets, rewrite, turn_text
 from vaultmem.models.chat import Chat
-from vaultmem.writing.secrets import masked
+from vaultmem.writing.likely_secrets import Masker
 from vaultmem.writing.workspace import Workspace
 
 _INSTRUCTIONS = (
@@ -51,8 +51,9 @@ class Sessions:
         entry = next(self._entries(required(source, "source").strip()), None)
         if entry is None:
             raise NotFound(f"no captured turn has the source {source!r}. Recall and search give each turn's source.")
-        if turn := self._original(entry):
-            return SessionTurn(masked(f"User: {turn.asked}\n\nAssistant: " + "\n\n".join(turn.steps))[0], False, ())
+        masker = Masker()
+        if turn := self._original(entry, masker):
+            return SessionTurn(masker.mask(f"User: {turn.asked}\n\nAssistant: " + "\n\n".join(turn.steps)), False, ())
         why = (
             "has expired"
             if entry.operator == self._workspace.operator
@@ -85,9 +86,10 @@ class Sessions:
         return done, tuple(dict.fromkeys(warnings))
 
     def _summarise(self, chat: Chat, entry: Entry) -> bool:
-        if not is_untouched(entry) or not (turn := self._original(entry)):
+        masker = Masker()
+        if not is_untouched(entry) or not (turn := self._original(entry, masker)):
             return False
-        asked, steps = (masked(text)[0] for text in ("\n".join(turn.messages), "\n".join(turn.steps)))
+        asked, steps = (masker.mask(text) for text in ("\n".join(turn.messages), "\n".join(turn.steps)))
         summary = chat.reply(
             _INSTRUCTIONS, {"asked": asked[: chat.input_chars // 3], "assistant": steps[-chat.input_chars * 2 // 3 :]}
         )
@@ -95,7 +97,7 @@ class Sessions:
             store = EntryStore.of_operator(self._workspace)
             file = store.edit(change, entry.path)
             if is_there := entry in file.entries:  # Unless it grew or was forgotten meanwhile.
-                rewrite(file, entry, turn_text(change, turn, summary), summary="derived")
+                rewrite(file, entry, turn_text(masker, turn, summary), summary="derived")
                 store.save(change, file)
         return is_there
 
@@ -104,8 +106,8 @@ class Sessions:
             entries = store.in_time_order(store.holding(source, SESSIONS))
             yield from (entry for entry in entries if source in (entry.id, entry.field_text("source")))
 
-    def _original(self, entry: Entry) -> Turn | None:
-        """The turn that an entry was made from, if its transcript is on this machine.
+    def _original(self, entry: Entry, masker: Masker) -> Turn | None:
+        """The turn that an entry was made from, if its transcript is on this machine. The masker learns what it hides.
 
         An entry may come by `git pull`, so it names no file: it only picks one of this machine's transcripts.
         """
@@ -119,13 +121,18 @@ class Sessions:
         # In a file of another name, only the very place is looked at: there may be thousands of them.
         for path in own_files or self._cursors.transcripts():
             with suppress(OSError, OverflowError):
-                if turn := _find(client, path, uuid, offset, search_all=bool(own_files)):
+                if turn := _find(client, path, uuid, offset, masker, search_all=bool(own_files)):
                     return turn
         return None
 
 
-def _find(client: Client, path: Path, uuid: str, offset: int, *, search_all: bool) -> Turn | None:
+def _find(client: Client, path: Path, uuid: str, offset: int, masker: Masker, *, search_all: bool) -> Turn | None:
     with client.transcripts.open_file(path) as file:
-        turns = islice(client.transcripts.read(file).turns(offset), 1)
-        everywhere = client.transcripts.read(file).turns() if search_all else iter(())
-        return next((turn for turn in chain(turns, everywhere) if turn.uuid == uuid), None)
+        at_its_place = islice(client.transcripts.read(file).turns(offset), 1)
+        if not search_all and not any(turn.uuid == uuid for turn in at_its_place):
+            return None
+        for turn in client.transcripts.read(file).turns():
+            learn_secrets(masker, turn)
+            if turn.uuid == uuid:
+                return turn
+    return None

@@ -12,7 +12,6 @@ import tomlkit
 from vaultmem.base.errors import InvalidSettings, Refused, StorageFailed
 from vaultmem.base.files import replace_file
 from vaultmem.base.git import Git
-from vaultmem.base.places import config_dir
 
 SERVER = "vaultmem"
 """The name of our MCP server in a client's settings."""
@@ -118,11 +117,11 @@ class JsonFile(SettingsFile):
             value = value.get(key) if isinstance(value, dict) else None
         return value is not None
 
-    def set_server(self, keys: tuple[str, ...], server: dict[str, Any] | None, **defaults: object) -> None:
+    def set_server(self, keys: tuple[str, ...], server: dict[str, Any] | None) -> None:
         """Put our MCP server under these keys, or with None remove it. What the user set in its entry stays."""
         if server:
             entry = dict(self.at(*keys, SERVER)) if self.has_server(*keys) else {}
-            wanted = entry | server | {key: value for key, value in defaults.items() if key not in entry}
+            wanted = entry | server
             if wanted != entry:
                 self.at(*keys)[SERVER] = wanted
         elif self.has_server(*keys):
@@ -151,13 +150,8 @@ class TomlFile(JsonFile):
         return tomlkit.dumps(self.data).rstrip() + "\n"
 
 
-def connections_file() -> JsonFile:
-    """The vault behind each file of hooks, so that `doctor` can check them."""
-    return JsonFile(config_dir() / "connections.json")
-
-
-class Repository:
-    """The project's. A folder that is none has nothing to keep files out of."""
+class ProjectFiles:
+    """What a project's repository does with files in a folder. Outside one, there is nothing to keep them out of."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

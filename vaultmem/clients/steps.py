@@ -6,7 +6,7 @@ from enum import Enum
 from typing import Any, BinaryIO, NamedTuple
 
 from vaultmem.clients.transcript_files import MOST_STEPS, json_lines, note_call
-from vaultmem.clients.withheld import without_withheld
+from vaultmem.clients.withheld import private_parts, without_withheld
 from vaultmem.memory.turns import Turn
 
 _SESSION = re.compile(r"[\w-]{1,80}", re.ASCII)
@@ -20,6 +20,14 @@ class Prompt(NamedTuple):
     text: str
     offset: int
     """From where the turn can be read again."""
+    folder: str = ""
+    """If it is not where the session began."""
+
+
+class Move(NamedTuple):
+    """The turn's folder, where that is told only after its prompt."""
+
+    folder: str
 
 
 class Addition(NamedTuple):
@@ -45,7 +53,7 @@ class Sign(Enum):
     UNREAD = "something was said, in a format that is not known"
 
 
-Step = Prompt | Addition | Reply | Call | Sign
+Step = Prompt | Move | Addition | Reply | Call | Sign
 Records = Iterator[tuple[int, dict[str, Any]]]
 
 
@@ -79,11 +87,15 @@ class StepTranscript:
                     current.add(Sign.ENDED)
                     yield current.turn
                 asked = without_withheld(step.text)
-                current = _OpenTurn(Turn(step.id, self._session, step.time, self._folder, step.offset, asked, False))
+                folder = step.folder or self._folder
+                current = _OpenTurn(Turn(step.id, self._session, step.time, folder, step.offset, asked, False))
+                current.turn.private += private_parts(step.text)
                 self.has_unread_turns = False
             elif step is Sign.UNREAD or (isinstance(step, Reply) and not current):
                 self.has_unread_turns = True
-            elif current:
+            elif current and isinstance(step, Move):
+                current.turn.folder = step.folder or current.turn.folder
+            elif current and not isinstance(step, Move):
                 current.add(step)
         if current:
             yield current.turn
@@ -112,6 +124,7 @@ class _OpenTurn:
             return
         turn.records += 1
         if isinstance(step, Addition):
+            turn.private += private_parts(step.text)
             self._add_message(without_withheld(step.text))
         turn.is_finished = isinstance(step, Reply) and step.is_final
         if self._is_private:

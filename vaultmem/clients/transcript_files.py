@@ -1,11 +1,13 @@
 """What the readers of all clients' transcripts share: files of JSON lines, and the files that a turn touched."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO
 
+from vaultmem.base.repository import Repository
 from vaultmem.clients.events import parsed_record
-from vaultmem.clients.projects import repository_of
 from vaultmem.memory.turns import Turn
 
 MOST_STEPS = 200
@@ -54,11 +56,16 @@ def header_at(path: Path) -> dict[str, Any]:
         return {}
 
 
-def is_in_project(folder: str, project: Path | None) -> bool:
-    """Whether a session that began in a folder ran a project's hooks. None stands for the hooks of every project."""
-    return not project or (
-        Path(folder).is_relative_to(project) and repository_of(folder) == repository_of(str(project))
-    )
+def in_project(project: Path | None) -> Callable[[str], bool]:
+    """Tells whether a session that began in a folder ran a project's hooks. None stands for those of every project."""
+    main_of = cache(main_folder_of)
+    return lambda folder: not project or (Path(folder).is_relative_to(project) and main_of(folder) == main_of(project))
+
+
+def main_folder_of(folder: str | Path) -> Path | None:
+    """That of its repository. A folder that has been deleted counts as the one that held it."""
+    existing = (place for place in (Path(folder), *Path(folder).parents) if os.path.isdir(place))
+    return Repository(next(existing)).main if os.path.isabs(folder) else None
 
 
 def note_call(turn: Turn, tool: str, file: str, *, changes: bool) -> str:

@@ -7,6 +7,13 @@ _WITHHELD_TAG = re.compile(
 )
 
 
+_PRIVATE = re.compile(r"(?is)<private(?:\s[^<>]{0,200})?>(.*?)(?:</private>|\Z)")
+
+
+def private_parts(text: str) -> list[str]:
+    return _PRIVATE.findall(text)
+
+
 def without_withheld(text: str) -> str:
     """Without what is private or was injected. A tag that is never closed hides all that follows."""
     kept, done = [], 0

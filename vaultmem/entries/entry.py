@@ -14,8 +14,12 @@ from vaultmem.base.wording import one_line
 TYPED_PREFIX = "0"
 """Only the id of an entry typed by hand starts so."""
 
+MACHINE = "machine"
+"""The field of a hot topic whose operator has the default name, which another machine may have too."""
 _ID_LETTERS = "abcdefghjkmnpqrstuvwxyz123456789"
 _NEEDS_ESCAPE = re.compile("[\0-\x08\x0b-\x1f\ud800-\udfff]|%(?=%)|<(?=!--)")
+_LIVE_MARKUP = re.compile(_NEEDS_ESCAPE.pattern + r"|[<`\[]|~(?=~~)|:(?=:)|(?<=\$)=|(?<=\t)=|(?<=    )=")
+"""What could start HTML, a link, an image, or code for Dataview or Templater."""
 _MARKUP = re.compile(r"[\\`*\[\]<>#|~^$%&=]|(?<![^\W_])_|_(?![^\W_])")
 _UNSAFE_IN_COMMENT = re.compile("[<>%\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
@@ -54,8 +58,9 @@ def subject_of(key: str | None, project: str | None) -> tuple[str, str]:
 
 def clashes(entries: list[Entry]) -> list[str]:
     """The keys that were given two values at once, on two machines or by hand."""
-    counts = Counter(subject_of(entry.key, entry.project) for entry in entries)
-    keys = [entry.key for entry in entries if entry.key and counts[subject_of(entry.key, entry.project)] > 1]
+    subjects = [(subject_of(entry.key, entry.project), entry.field_text(MACHINE)) for entry in entries]
+    counts = Counter(subjects)
+    keys = [entry.key for entry, subject in zip(entries, subjects, strict=True) if entry.key and counts[subject] > 1]
     return list(dict.fromkeys(keys))
 
 
@@ -71,16 +76,17 @@ def inline(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", one_line(printable))
 
 
-def render(entry: Entry, *, as_section: bool = False) -> str:
+def render(entry: Entry, *, as_section: bool = False, of_customer: bool = False) -> str:
     """An entry as a list item: a caption for people, the fields in a comment, a block id, then the text as a quote.
 
-    `as_section` puts its key above it as a heading, as in a hot cache.
+    `as_section` puts its key above it as a heading, as in a hot cache. In the text `of_customer`, no markup works.
     """
     text = entry.text
     fields = _stored_fields(entry)
-    if _NEEDS_ESCAPE.search(text):
+    unsafe = _LIVE_MARKUP if of_customer else _NEEDS_ESCAPE
+    if unsafe.search(text):
         fields["escaped"] = True
-        text = _NEEDS_ESCAPE.sub(lambda found: f"&#{ord(found[0])};", text.replace("&#", "&#38;#"))
+        text = unsafe.sub(lambda found: f"&#{ord(found[0])};", text.replace("&#", "&#38;#"))
     as_json = json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
     comment = _UNSAFE_IN_COMMENT.sub(lambda found: f"\\u{ord(found[0]):04x}", as_json)
     lines = [f"- {_caption(entry, with_key=not as_section)} <!-- {comment} --> ^{entry.id}"]

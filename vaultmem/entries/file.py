@@ -67,6 +67,7 @@ class EntryFile:
         self._operator = self._owner if top == layout.folders.operators else None
         self._source = data if isinstance(data, Source) else Source.of(data)
         self._has_new_text = False
+        self._is_personal = layout.is_personal(path)
         self.blocks = [Block(raw, self._entry_in(raw)) for raw in self._split(self._source.text)]
         self.retired: set[str] = self._below_replaced_heading() if self.kind == kinds.FACT else set()
         """Of facts, the names of the blocks that stand under `## Replaced`."""
@@ -96,7 +97,10 @@ class EntryFile:
     def block_of(self, entry: Entry) -> Block:
         """Render an entry as a block for this file, without adding it."""
         self._has_new_text = True
-        return Block(render(entry, as_section=self.kind == kinds.HOT), replace(entry, path=self.path))
+        return Block(
+            render(entry, as_section=self.kind == kinds.HOT, of_customer=self._is_personal),
+            replace(entry, path=self.path),
+        )
 
     def add(self, entry: Entry) -> None:
         if self.kind == kinds.FACT and entry.replaces:  # No field says what a typed line replaced, so take that over.
@@ -253,10 +257,10 @@ def is_appended(source: Source, tail: bytes) -> bool:
     return source.raw.endswith(f"\n{tail.decode()}")
 
 
-def appended(source: Source, entries: Iterable[Entry]) -> bytes:
+def appended(source: Source, entries: Iterable[Entry], *, of_customer: bool) -> bytes:
     """A file's bytes with further entries at its end. What it holds is not parsed. Raises Refused, as `encode` does."""
     last_line_end = "\n" if source.text and not source.text.endswith("\n") else ""
-    added = last_line_end + "".join(map(render, entries))
+    added = last_line_end + "".join(render(entry, of_customer=of_customer) for entry in entries)
     return replace(source, raw=source.raw + added.replace("\n", source.newline)).encode()
 
 

@@ -2,8 +2,8 @@
 
 import copy
 import re
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 
 from vaultmem.base import kinds
 from vaultmem.base.layout import Layout, below
@@ -20,6 +20,8 @@ from vaultmem.notes.tree import Tree
 
 ASKED, NEAREST, CONVERSATION, ANSWER = "## Asked", "## Nearest pages", "## Conversation", "## Answer"
 
+ANSWERED_BY = "answered_by"
+"""A property: the published answer to a like question, of which this note's is a copy."""
 _ANSWER = re.compile(
     r"^(#{1,6}) +answer:?[ \t]*$\n?(.*?)(?=^(?!\1#)#{1,6} |^- [^\n]*<!-- \{|\Z)",
     re.IGNORECASE | re.MULTILINE | re.DOTALL,
@@ -39,6 +41,18 @@ def message_id_of(ask_id: str) -> str:
 def quoted_messages(ask: Entry) -> set[str]:
     """The ids of the messages whose words an entry of a hand-off may hold."""
     return {message_id_of(ask.id), *ask.field_list("quotes")}
+
+
+def asker_of(ask: Entry) -> str:
+    """The person, or else the conversation. Empty for someone whom no answer can be sent to."""
+    return nfc(ask.field_text("person") or ask.field_text("conversation") or "")
+
+
+def asked_by(tree: Tree, *people: str) -> Callable[[Entry], bool]:
+    """Tells the asks of these people, also those under an id that was merged into theirs."""
+    folder_of = cache(tree.person_folder)
+    folders = set(map(folder_of, people))
+    return lambda ask: bool(person := ask.field_text("person")) and folder_of(person or "") in folders
 
 
 class HandoffNote:
@@ -61,12 +75,31 @@ class HandoffNote:
         """All its entries: one for each time that the question was asked, and a hand-over's transcript."""
         return [entry for entry in self.file.entries if entry.time]
 
-    def part_of(self, people: Iterable[str]) -> "HandoffNote | None":
-        """The hand-off with only these people's asks, for reading. None if none of them asked."""
-        ids = set(map(nfc, people))
+    def part_of(self, is_theirs: Callable[[Entry], bool]) -> "HandoffNote | None":
+        """The hand-off with only some people's asks, for reading. None if none of them asked."""
         part = copy.copy(self)
-        part.asks = [ask for ask in self.asks if nfc(ask.field_text("person") or "") in ids]
+        part.asks = list(filter(is_theirs, self.asks))
+        part.answer = self.answer if self.is_for_all_askers else ""
         return part if part.asks else None
+
+    @property
+    def askers(self) -> list[str]:
+        """There are several only in a note that was stored when like questions still shared one."""
+        return list(dict.fromkeys(map(asker_of, self.questions)))
+
+    @property
+    def is_for_all_askers(self) -> bool:
+        """Whether its answer may go to each who asked."""
+        return len(self.askers) < 2 or self.is_published or bool(self.note.value(ANSWERED_BY))
+
+    def with_answer(self, answer: str) -> Note:
+        """The note with this text in place of its answer. One with no section for that gets one at its end."""
+        note = self.note
+        start, end = self.answer_span or (len(note.text), len(note.text))
+        before = "" if note.text[:start].endswith("\n") else "\n"
+        heading = "" if self.answer_span else f"\n{ANSWER}\n"
+        after = "\n" if end < len(note.text) else ""
+        return Note(note.path, note.source.spliced((start, end, f"{before}{heading}{answer}\n{after}")).encode())
 
     @property
     def question(self) -> str:

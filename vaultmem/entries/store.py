@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
@@ -21,6 +21,8 @@ from vaultmem.writing.change import Change
 from vaultmem.writing.workspace import Workspace
 
 _FREE_TEXT_FIELDS = ("source", "task")
+_NAMELESS = (kinds.TOMBSTONE, kinds.MERGE)
+"""These files outlast all else in a folder, so they name nobody."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,12 @@ class EntryList:
 class EntryStore:
     """The files of entries in one owner's folder. Make one for each operation: it reads the tombstones only once."""
 
-    def __init__(self, workspace: Workspace, owner: str, names: dict[str, str] | None = None) -> None:
-        """`names` are the real names behind the folder, for a new file's frontmatter."""
+    def __init__(self, workspace: Workspace, owner: str, names: dict[str, str] | None = None, via: str = "") -> None:
+        """`names` are the real names behind the folder, for a new file's frontmatter.
+
+        `via` is the folder of a merged id that led here. New entries name it, so that they go back with an undo.
+        """
+        self._via = via.rpartition("/")[2]
         self._workspace = workspace
         self.owner = owner
         self._names = names or {}
@@ -48,7 +54,8 @@ class EntryStore:
 
     @classmethod
     def of_person(cls, workspace: Workspace, person: str) -> Self:
-        return cls(workspace, workspace.layout.person_folder(person), {"person": person})
+        folder, own = workspace.tree.person_folder(person), workspace.tree.own_folder_of(person)
+        return cls(workspace, folder, {"person": person}) if folder == own else cls(workspace, folder, via=own)
 
     @classmethod
     def all_in(cls, workspace: Workspace, folder: str) -> list[Self]:
@@ -80,7 +87,7 @@ class EntryStore:
         """The files of entries at or under a name in the owner's folder."""
         layout = self._workspace.layout
         found = in_written_order(self._workspace.tree.notes([f"{self.owner}/{under}".rstrip("/")]))
-        return [path for path in found if layout.holds_entries(path) and layout.kind_of(path) != kinds.TOMBSTONE]
+        return [path for path in found if layout.holds_entries(path) and layout.kind_of(path) not in _NAMELESS]
 
     def read(self, path: str) -> EntryFile:
         """A file without what is forgotten. One that is not there is empty. Raises UnreadableNote."""
@@ -154,6 +161,7 @@ class EntryStore:
         key = change.mask(key) if key else None
         if not is_masked:
             text = change.mask(text, f"{key} is " if key else "")  # The key may say that the text is a password.
+        fields.setdefault("via", self._via or None)
         fields.setdefault("after", sorted(self.tombstones.forget_all_ids) or None)
         fields = {name: value for name, value in fields.items() if value is not None}
         fields |= {name: change.mask(fields[name]) for name in _FREE_TEXT_FIELDS if name in fields}
@@ -180,7 +188,7 @@ class EntryStore:
             held = {(entry.id, entry.text) for entry in self._parsed(path, source).entries}
             entries = [entry for entry in entries if (entry.id, entry.text) not in held]
         if entries:
-            change.put(path, appended(source, entries))
+            change.put(path, appended(source, entries, of_customer=self._workspace.layout.is_personal(path)))
 
     def append_in_parts(self, change: Change, path: str, entries: Iterable[Entry]) -> str:
         """Append to a file, or to its further parts once it is long. Gives the last that was written."""
@@ -193,8 +201,9 @@ class EntryStore:
         self._workspace.check_initialised()
         change.guard.check(path)
         data = change.read(path)
-        hashed = {role: name for role, name in (self._names | names).items() if file_name(name) != name}
-        if data is None and hashed and path != tombstones_path(self.owner):
+        hashed = {role: name for role, name in names.items() if file_name(name) != name}
+        hashed = {role: name for role, name in self._names.items() if not self.owner.endswith(f"/{name}")} | hashed
+        if data is None and hashed and self._workspace.layout.kind_of(path) not in _NAMELESS:
             from vaultmem.writing.frontmatter import frontmatter
 
             return frontmatter(hashed).encode(errors="replace")
@@ -215,4 +224,9 @@ class ServedEntries(EntryStore):
         return super().read(path).without_comments()
 
     def in_time_order(self, paths: Iterable[str]) -> list[Entry]:
-        return [entry for entry in super().in_time_order(paths) if entry.text]
+        from vaultmem.writing.secrets import without_secrets
+
+        served = (entry for entry in super().in_time_order(paths) if entry.text)
+        # A message that a forgotten fact came from would tell it again.
+        told = (entry for entry in served if entry.id not in self.tombstones.evidence)
+        return [replace(entry, text=without_secrets(entry.text)) for entry in told]

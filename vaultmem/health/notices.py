@@ -1,4 +1,4 @@
-"""What is serious enough for a line in `context`. Cheap: no git, no index, no model."""
+"""What is serious enough for a line in `context`. Cheap: no index, no model."""
 
 import shutil
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from vaultmem.base.conflicts import is_conflict_copy
 from vaultmem.base.failures import DoctorRecord, HookRecord
-from vaultmem.base.places import cache_dir
+from vaultmem.base.places import cache_dir, connections_file
 from vaultmem.base.scopes import TEAM
 from vaultmem.sync.report import describe
 from vaultmem.sync.state import last_problem, leftovers
@@ -47,6 +47,17 @@ def notices(workspace: Workspace) -> Iterator[str]:
 
         if waiting := count_open(workspace):
             yield f"Open hand-offs that wait for a person: {waiting}. See `vaultmem handoff list`."
+
+
+def waiting_memories(workspace: Workspace) -> Iterator[str]:
+    """A line if a client on this machine has memories of the project that were never imported."""
+    if workspace.project and connections_file().exists():
+        from vaultmem.clients.destination import workplaces_of
+        from vaultmem.clients.memories import connected_memories, waiting_notice
+        from vaultmem.memory.lesson_import import unshared_memories
+
+        if waiting := unshared_memories(workspace, connected_memories(workplaces_of(workspace), workspace.project)):
+            yield waiting_notice(len(waiting))
 
 
 def _names_others(workspace: Workspace, text: str) -> bool:

@@ -1,7 +1,7 @@
 """Labels say what a passage is and where it lies. Every filter, and every scope, is a choice of labels."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from vaultmem.base.encoding import without_surrogates
@@ -29,6 +29,11 @@ def kind_label(kind: Kind) -> str:
 
 def project_label(project: str | None) -> str:
     return label("project", project_key(project))
+
+
+def labels_of_project(keys: Collection[str]) -> list[str]:
+    """Those of what belongs to a project, or to none. Without a project there is nothing to choose by."""
+    return [*map(project_label, sorted(keys)), project_label(None)] if keys else []
 
 
 def scope_label(name: str) -> str:
@@ -69,9 +74,9 @@ class Selection:
         within = cls().having(*map(scope_label, scopes.names))
         return within.besides(kind_label(HANDOFF)) if scopes.persons else within
 
-    def servable(self, project: str | None = None, *, or_retired: bool = False) -> "Selection":
+    def servable(self, project_keys: Collection[str] = (), *, or_retired: bool = False) -> "Selection":
         """What the policy lets into a prompt. With a project: what belongs to it, or to none."""
-        projects = (project_label(project), project_label(None)) if project else ()
+        projects = labels_of_project(project_keys)
         return self.having(*((RECALLABLE, RETIRED) if or_retired else (RECALLABLE,))).having(*projects)
 
     def having(self, *any_of: str) -> "Selection":

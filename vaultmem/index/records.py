@@ -37,6 +37,7 @@ from vaultmem.notes.statuses import Status
 from vaultmem.notes.tasks import Checkbox, open_checkboxes
 from vaultmem.notes.text import Source
 from vaultmem.notes.tree import Tree, is_document
+from vaultmem.writing.secrets import as_served, without_secrets
 
 Labelled = tuple[Passage, list[str]]
 _APPLIES_WHEN_NAMES = ("applies_when", "applies-when", "applies when", "applieswhen")
@@ -90,14 +91,14 @@ class RecordBuilder:
         kind = policy.kind_of(note)
         if is_conflict_copy(path):
             return replace(record, skipped="it is a conflict copy. `vaultmem conflict resolve` ends it.")
-        if kind == kinds.TOMBSTONE or policy.is_excluded(path):
+        if kind in (kinds.TOMBSTONE, kinds.REPOSITORY, kinds.MERGE) or policy.is_excluded(path):
             return record
         record = replace(record, summary=Summary.of(note, policy))
         shared = _note_labels(note, record.scope, kind)
         if kind.holds_entries:
             passages = list(self._of_entries(note, note.source, kind, shared))
         else:
-            visible = note.without_comments()
+            visible = as_served(note, self._layout)
             visible = visible.with_body(without_machine_data(visible.body))
             passages = list(self._of_note(visible, kind, shared))
             record = replace(record, profile=Profile.of(visible, policy), checkboxes=tuple(open_checkboxes(visible)))
@@ -171,7 +172,7 @@ class RecordBuilder:
                 entry=entry.id,
                 source=without_surrogates(entry.field_text("source") or "")[:_LONGEST_SOURCE] or None,
             )
-            lines = without_machine_data(entry.text).split("\n")
+            lines = without_machine_data(without_secrets(entry.text)).split("\n")
             first_of_text = line + max(raw.rstrip().count("\n") + 1 - len(lines), 0)
             for span in cut(lines, first_of_text):
                 start = line if span.start_line == first_of_text else span.start_line  # With the entry's caption.
@@ -207,7 +208,10 @@ def _published_answer(handoff: HandoffNote, shared: list[str]) -> Iterator[Label
     if handoff.is_published:
         heading = without_surrogates(one_line(handoff.question))[:300]
         place = (handoff.note.path, "", kinds.HANDOFF.name, heading, *handoff.answer_lines)
-        yield Passage(*place, 0, nfc(handoff.answer), None, None, None), [*shared, *_serving_labels([""], True)]
+        yield (
+            Passage(*place, 0, nfc(without_secrets(handoff.answer, by_shape=True)), None, None, None),
+            [*shared, *_serving_labels([""], True)],
+        )
 
 
 def _tag_labels(tags: list[str]) -> list[str]:

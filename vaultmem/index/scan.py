@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from vaultmem.base import kinds, limits
 from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.files import UNSETTLED
-from vaultmem.base.layout import FACTS
+from vaultmem.base.layout import FACTS, below
 from vaultmem.base.progress import Progress
 from vaultmem.entries.tombstones import Tombstones
 from vaultmem.index.catalog import Catalog, Indexed
@@ -80,12 +81,13 @@ class Scan:
         if not record or (known and record.version == known.version):
             return []
         owner = tombstones_path.rpartition("/")[0]
-        tombstones = Tombstones.read(self._tree, owner)
-        reached = {
-            path
-            for path, id in self._catalog.entries_under(owner)
-            if tombstones.forget_all_ids or tombstones.names(id) or path.endswith(FACTS)
-        }
+        layout, tombstones_of = self._tree.layout, cache(partial(Tombstones.read, self._tree))
+        reach = layout.folders.operators if below(owner, layout.folders.operators) else owner
+        reached = set()
+        for path, id in self._catalog.entries_under(reach):
+            tombstones = tombstones_of(layout.owner_of(path) or owner)
+            if tombstones.forget_all_ids or tombstones.names(id) or path.endswith(FACTS):
+                reached.add(path)
         self._catalog.set_fact("forgot", 1)
         self._catalog.begin(reached)
         self._stamps |= self._tree.stamps(reached)

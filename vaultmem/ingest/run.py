@@ -67,7 +67,7 @@ def ingest(
         workspace, folder, sources, progress, Limits(max_pages, max_bytes, rate), options
     )
     add_contact_pages(all_sources)
-    mask_pages(all_sources, masker)
+    mask_pages(all_sources, masker, is_public=True)
     with workspace.change(**options) as change:
         site_pages = SitePages(workspace, change, site, folder)
         site_pages.update(all_sources, force=force)
@@ -122,9 +122,9 @@ def read_sources(
     return all_sources, masker
 
 
-def mask_pages(all_sources: list[SourcePages], masker: Change) -> None:
+def mask_pages(all_sources: list[SourcePages], masker: Change, *, is_public: bool = False) -> None:
     for source_pages in all_sources:
-        _mask(source_pages, masker)
+        _mask(source_pages, masker, is_public=is_public)
 
 
 def _local_source(workspace: Workspace, name: str, folder: str) -> Path:
@@ -153,7 +153,7 @@ def _crawl(
     return [crawl(start, known, progress, max_pages, max_bytes, rate) for start in starts]
 
 
-def _mask(source_pages: SourcePages, masker: Change) -> None:
+def _mask(source_pages: SourcePages, masker: Change, *, is_public: bool) -> None:
     """Mask the secrets in a source's pages.
 
     Masking a whole site takes seconds, so it is done before the lock is taken.
@@ -163,7 +163,10 @@ def _mask(source_pages: SourcePages, masker: Change) -> None:
             masker.warnings.append(f"{source}: {page.warning}")
         try:
             masked = replace(
-                page, body=masker.mask(page.body), title=masker.mask(page.title), name=masker.mask(page.name)
+                page,
+                body=masker.mask(page.body, by_shape=is_public),
+                title=masker.mask(page.title),
+                name=masker.mask(page.name),
             )
             source_pages.pages[id] = masker.mask(source), masked
         except InvalidInput as reason:

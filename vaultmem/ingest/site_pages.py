@@ -15,9 +15,11 @@ from vaultmem.ingest.pages import Page, SourcePages, digest, is_url
 from vaultmem.notes.note import Note, stem_of
 from vaultmem.notes.reader import Reader
 from vaultmem.writing.change import Change
-from vaultmem.writing.frontmatter import frontmatter
+from vaultmem.writing.frontmatter import frontmatter, with_property
 from vaultmem.writing.workspace import Workspace
 
+_DIGEST = "digest"
+"""A property: the hash of the note's text as it was ingested, which shows a hand edit."""
 _INSTRUCTIONS = frozenset({"agents", "claude", "gemini"})
 """On a case-blind disk, coding agents would obey a file of this name."""
 
@@ -90,9 +92,11 @@ class SitePages:
                 # A page that two sources hold belongs to the first, for as long as that holds it.
                 origin = old.origin if old and key not in dropped else source_pages.origin
                 try:
-                    self._store(f"{origin}/{id}", source, page, old.note if old else None)
+                    self._store(f"{origin}/{id}", source, page, old.note if old else None, force=force)
                 except (Refused, UnreadableNote) as reason:
                     source_pages.skip(id, source, reason)
+        if not self.held_sources:
+            self._change.keep(*(old.note.path for old in gone))
         for old in gone:
             if self.held_sources:
                 self.held.append(old.note.path)
@@ -150,31 +154,58 @@ class SitePages:
             )
         return source_pages.origin
 
-    def _store(self, mark: str, source: str, page: Page, old: Note | None) -> None:
-        """Write a page's note, unless it is up to date. `mark` is its `ingested` property."""
+    def _store(self, mark: str, source: str, page: Page, old: Note | None, *, force: bool) -> None:
+        """Write a page's note, unless it is up to date or was edited by hand. `mark` is its `ingested` property."""
         place = _place_of(source)
+        path = old.path if old else self._new_path(page.name or place, mark)
         title = page.title or posixpath.basename(place)
+        wording = _digest_of(Note(path, (frontmatter({"title": title}) + page.body).encode(errors="replace")))
         same_text = old is not None and (old.body, old.value("title")) == (page.body, title)
+        self._change.read(path)
+        if old and _digest_of(old) not in (wording, old.value(_DIGEST)):
+            if self._keeps_hand_edit(old, wording, force=force):
+                self._set(old, {"ingested": mark} | self._added_properties(old))
+                return
+            self._change.keep(path)
         earlier_date = old.date if old and same_text else None
         date = page.date or earlier_date or f"{self._workspace.clock.now():%Y-%m-%d}"
         if old and same_text and (old.date, old.value("source"), old.value("ingested")) == (date, source, mark):
-            self.unchanged += 1
+            self._set(old, {_DIGEST: wording} | self._added_properties(old))
             return
         site = None if file_name(self._site) == self._site else self._site
-        properties = {
-            "type": kinds.PAGE.name,
-            "title": title,
-            "source": source,
-            "date": date,
-            "site": site,
-            "ingested": mark,
-        } | self._own_properties(old)
-        path = old.path if old else self._new_path(page.name or place, mark)
-        self._change.read(path)
+        of_source = {"title": title, "source": source, "date": date, "site": site, "ingested": mark, _DIGEST: wording}
+        own = {name: value for name, value in old.properties.items() if name not in of_source} if old else {}
+        properties = {"type": kinds.PAGE.name} | of_source | own | self._added_properties(old)
         self._change.put(path, (frontmatter(properties) + page.body).encode(errors="replace"))
         self.written.append(path)
 
-    def _own_properties(self, old: Note | None) -> dict[str, Any]:
+    def _keeps_hand_edit(self, old: Note, wording: str, *, force: bool) -> bool:
+        """For a note that differs from its source, and from what was last ingested if that is known."""
+        if not old.value(_DIGEST):
+            self._change.warnings.append(
+                f"{old.path} was replaced. If it had been edited by hand, that text is in git or in .trash/."
+            )
+            return False
+        if old.value(_DIGEST) != wording and not force:
+            self._change.warnings.append(
+                f"{old.path} was edited by hand, and its source has changed too. The edit stays, so it may be out of "
+                "date. To take the source's text, delete the note and ingest again."
+            )
+        return old.value(_DIGEST) == wording or not force
+
+    def _set(self, old: Note, properties: dict[str, Any]) -> None:
+        """Leave a note's text as it is. It counts as written only if it gains more than our own marks."""
+        changed = {name: value for name, value in properties.items() if old.properties.get(name) != value}
+        for name, value in changed.items():
+            old = Note(old.path, with_property(old, name, value))
+        if changed:
+            self._change.put(old.path, old.source.encode())
+        if changed.keys() - {_DIGEST, "ingested"}:
+            self.written.append(old.path)
+        else:
+            self.unchanged += 1
+
+    def _added_properties(self, old: Note | None) -> dict[str, Any]:
         """What a subclass adds to a page's properties, or puts in their place."""
         return {}
 
@@ -191,6 +222,11 @@ class SitePages:
         if self._change.read(note.path) is not None:
             self._change.delete(note.path)
             self.removed.append(note.path)
+
+
+def _digest_of(note: Note) -> str:
+    """Of its words, since an editor may change line ends and spacing unasked."""
+    return digest(" ".join([*note.value("title").split(), *note.body.split()]))
 
 
 def _is_large_share(lost: int, pages: int) -> bool:

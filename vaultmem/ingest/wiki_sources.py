@@ -14,23 +14,27 @@ from vaultmem.ingest.pages import SourcePages, is_url
 from vaultmem.ingest.run import IngestReport, Limits, mask_pages, read_sources
 from vaultmem.ingest.site_pages import SitePages
 from vaultmem.notes.note import Note, stem_of
+from vaultmem.notes.policy import projects_of
 from vaultmem.writing.change import Change, WriteOptions
 from vaultmem.writing.workspace import Workspace
 
-_FROM_THE_SOURCE = ("title", "source", "date", "ingested")
-
 
 class _WikiSources(SitePages):
-    """As a site's pages, but named unlike any other note, and with the properties that people have added."""
+    """As a site's pages, but named unlike any other note, and with their author and project."""
 
     def __init__(self, workspace: Workspace, change: Change, folder: str) -> None:
         super().__init__(workspace, change, "wiki", folder)
         self._taken |= {caseless(stem_of(path)) for path in workspace.tree.notes()}
 
-    def _own_properties(self, old: Note | None) -> dict[str, Any]:
-        if old:
-            return {name: value for name, value in old.properties.items() if name not in _FROM_THE_SOURCE}
-        return {"type": kinds.SOURCE.name, "by": self._workspace.operator, "project": self._workspace.project}
+    def _added_properties(self, old: Note | None) -> dict[str, Any]:
+        """A source that is ingested in a further project belongs to that one too."""
+        workspace = self._workspace
+        if not old:
+            return {"type": kinds.SOURCE.name, "by": workspace.operator, "project": workspace.project}
+        projects = projects_of(old)
+        if not workspace.project or (projects and workspace.in_project(*projects)):
+            return {}
+        return {"project": [*projects, workspace.project] if projects else workspace.project}
 
 
 def ingest_sources(

@@ -1,6 +1,6 @@
 """Removing entries for good. A tombstone keeps them from coming back from another clone."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Unpack
 
 from vaultmem.base import kinds
@@ -9,14 +9,16 @@ from vaultmem.base.clock import stamp
 from vaultmem.base.conflicts import original_of
 from vaultmem.base.errors import NotFound
 from vaultmem.base.layout import FACTS, MESSAGES, below
-from vaultmem.base.names import nfc
 from vaultmem.entries.entry import TYPED_PREFIX, Entry, new_id
 from vaultmem.entries.file import EntryFile
 from vaultmem.entries.handoff import HandoffNote, handoff_notes, quoted_messages
 from vaultmem.entries.store import EntryStore
-from vaultmem.entries.tombstones import tombstones_path
+from vaultmem.entries.tombstones import ERASES, Tombstones, tombstones_path
+from vaultmem.memory.trash import purge_trash
+from vaultmem.notes.note import Note
 from vaultmem.notes.similarity import gist_of, share_in
 from vaultmem.writing.change import Change, Receipt, WriteOptions
+from vaultmem.writing.frontmatter import with_property
 from vaultmem.writing.workspace import Workspace
 
 HISTORY_WARNING = (
@@ -31,10 +33,10 @@ def forget(
 ) -> Receipt:
     """Remove the entry with this id, wherever it is. `locate` gives the files to look in first. Raises NotFound."""
     id = required(id, "id").strip().removeprefix("^")
-    likely = locate(id)
+    likely, of_caller, workspace = locate(id), workspace, workspace.with_all_handoffs()
     with workspace.change("forget", **options) as change:
         in_stores = (_forget_in(workspace, store, change, id) for store in _stores(workspace, likely))
-        path = next(filter(None, in_stores), None) or _forget_ask(workspace, change, id)
+        path = next(filter(None, in_stores), None) or _forget_ask(of_caller, change, id)
     return change.receipt(path, id)
 
 
@@ -49,6 +51,8 @@ def _forget_in(workspace: Workspace, store: EntryStore, change: Change, id: str)
         change.read(tombstones_path(store.owner))
         change.warnings.append(f"{id} was forgotten before.")
         return tombstones_path(store.owner)
+    if holders[0].kind == kinds.SESSION and change.guard.is_foreign(holders[0].path):
+        return _erase_colleagues_turn(workspace, change, store.owner, id)
     if holders[0].kind == kinds.FACT:
         forget_facts(workspace, store, change, holders[0], [id])
     else:
@@ -59,6 +63,17 @@ def _forget_in(workspace: Workspace, store: EntryStore, change: Change, id: str)
     return holders[0].path
 
 
+def _erase_colleagues_turn(workspace: Workspace, change: Change, owner: str, id: str) -> str:
+    """The tombstone goes into our own folder. Readers obey it at once, and each clone's sync removes the text."""
+    own = EntryStore.of_operator(workspace)
+    if id not in Tombstones.read(workspace.tree, owner).ids:
+        tombstone = Entry(new_id(), "", stamp(workspace.clock.now()), fields={"of": owner, ERASES: [id]})
+        own.append(change, tombstones_path(own.owner), [tombstone])
+    purge_trash(workspace.tree)
+    change.warnings += ["it is hidden now, and the next sync removes its text from the files.", HISTORY_WARNING]
+    return tombstones_path(own.owner)
+
+
 def _forget_ask(workspace: Workspace, change: Change, id: str) -> str:
     handoffs = remove_asks(workspace, change, lambda entry: entry.id == id, mentioning=id)
     if not handoffs:
@@ -67,14 +82,16 @@ def _forget_ask(workspace: Workspace, change: Change, id: str) -> str:
     return handoffs[0]
 
 
-def _history_warnings(workspace: Workspace, path: str) -> list[str]:
-    """None for a folder that has always been kept out of git."""
-    if folder := workspace.tree.folder_out_of_git(path):
-        from vaultmem.base.git import was_committed
+def is_only_here(workspace: Workspace, path: str) -> bool:
+    """Whether a path lies in a folder that has always been kept out of git, so that no other clone has it."""
+    from vaultmem.base.git import was_committed
 
-        if not was_committed(workspace.tree.root, folder):
-            return []
-    return [HISTORY_WARNING]
+    folder = workspace.tree.folder_out_of_git(path)
+    return bool(folder and not was_committed(workspace.tree.root, folder))
+
+
+def _history_warnings(workspace: Workspace, path: str) -> list[str]:
+    return [] if is_only_here(workspace, path) else [HISTORY_WARNING]
 
 
 def _facts_from(store: EntryStore, message: str) -> list[str]:
@@ -88,7 +105,7 @@ def _facts_from(store: EntryStore, message: str) -> list[str]:
 
 
 def _stores(workspace: Workspace, likely: list[str]) -> Iterator[EntryStore]:
-    """Your own first. Another operator's is searched too, so that the refusal can say whose the entry is."""
+    """Your own first. Of another operator's entries only a turn can be forgotten, and the refusal says whose it is."""
     people = (path for path in likely if below(path, workspace.layout.folders.people))
     yield EntryStore(workspace, workspace.own_folder)
     yield from (EntryStore(workspace, owner) for owner in map(workspace.layout.owner_of, people) if owner)
@@ -116,29 +133,45 @@ def forget_facts(workspace: Workspace, store: EntryStore, change: Change, file: 
         for entry in file.entries
         if entry.id not in gone and evidence.intersection(entry.field_list("evidence"))
     ]
-    gone |= {derived_fact_id(store.owner, fact.text) for fact in facts}.difference(entry.id for entry in file.entries)
-    write_tombstone(workspace, store, change, gone, [file.path], evidence=sorted(evidence), keeps=keeps)
+    derived = {derived_fact_id(store.owner, fact.text) for fact in facts}
+    gone |= derived.difference(entry.id for entry in file.entries)
+    write_tombstone(workspace, store, change, gone, [file.path], derived, evidence=sorted(evidence), keeps=keeps)
     if sources:
         named = ", ".join(f"{message.id} in {message.path}" for message in sources)
-        change.warnings.append(f"messages that may say it remain: {named}. `vaultmem forget ID` removes one.")
+        change.warnings.append(
+            f"messages that may say it are in no prompt now, but remain: {named}. `vaultmem forget ID` removes one."
+        )
 
 
 def write_tombstone(
-    workspace: Workspace, store: EntryStore, change: Change, ids: set[str], paths: Iterable[str], **more: object
+    workspace: Workspace,
+    store: EntryStore,
+    change: Change,
+    ids: set[str],
+    paths: Iterable[str],
+    of_words: Collection[str] = (),
+    **more: object,
 ) -> None:
     """Forget entries, and remove them from these files and their conflict copies.
 
     The tombstone is written first. From then on no reader shows the entries, even if we are killed.
+    Some ids are hashes of their words: a typed line's, and those in `of_words`. They would confirm a guess, so a
+    tombstone names them only if another clone could bring the entry back.
     """
     paths = [change.guard.check(path) for path in paths]
     paths += [path for path in store.paths() if path not in paths and original_of(path) in paths]
-    fields = {"forgets": sorted(ids)} | {name: value for name, value in more.items() if value}
+    is_private = is_only_here(workspace, store.owner)
+    named = {id for id in ids if not (is_private and (id in of_words or id.startswith(TYPED_PREFIX)))}
+    fields = {"forgets": sorted(named)} | {name: value for name, value in more.items() if value}
     tombstone = Entry(store.id_for(change), "", stamp(workspace.clock.now()), fields=fields)
     store.append(change, tombstones_path(store.owner), [tombstone])
     with_tombstone = EntryStore(workspace, store.owner)
     for path in paths:
-        with_tombstone.save(change, with_tombstone.edit(change, path))
-    change.warnings += _history_warnings(workspace, store.owner)
+        file = with_tombstone.edit(change, path)
+        file.remove(ids)
+        with_tombstone.save(change, file)
+    purge_trash(workspace.tree, ids)
+    change.warnings += [] if is_private else [HISTORY_WARNING]
 
 
 def remove_asks(
@@ -150,6 +183,8 @@ def remove_asks(
         if gone := [entry.id for entry in known.asks if is_gone(entry)]:
             _remove_from_handoff(workspace, change, known, gone)
             touched.append(known.note.path)
+    if touched:
+        purge_trash(workspace.tree)
     return touched
 
 
@@ -159,6 +194,9 @@ def _remove_from_handoff(workspace: Workspace, change: Change, known: HandoffNot
     known.file.remove(ids)
     if none_is_left and not known.is_published:
         change.delete(path)
+    elif known.answer and not known.is_for_all_askers:  # It may have been written for the one who is forgotten.
+        rest = HandoffNote(Note(path, known.file.encode()), workspace.layout)
+        change.put(path, with_property(rest.with_answer(""), "status", "closed"))
     else:
         change.put(path, known.file.encode())
         if none_is_left and not known.note.value("question"):
@@ -169,7 +207,3 @@ def _remove_from_handoff(workspace: Workspace, change: Change, known: HandoffNot
     site = f"{handoffs}/{below(path, handoffs)[0]}"
     tombstone = Entry(new_id(), "", stamp(workspace.clock.now()), fields={"forgets": ids})
     EntryStore(workspace, site).append(change, tombstones_path(site), [tombstone])
-
-
-def asked_by(person: str) -> Callable[[Entry], bool]:
-    return lambda entry: nfc(entry.field_text("person") or "") == nfc(person)

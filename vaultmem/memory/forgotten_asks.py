@@ -39,7 +39,7 @@ def remove_forgotten_asks(workspace: Workspace) -> bool:
             return True
         if not (person := ask.field_text("person")):
             return False
-        of_person = tombstones_in(layout.person_folder(person))
+        of_person = tombstones_in(tree.person_folder(person))
         return of_person.covers(ask) or not of_person.ids.isdisjoint(quoted_messages(ask))
 
     if any(is_forgotten(ask) for note in notes for ask in HandoffNote(note, layout).asks):

@@ -7,7 +7,9 @@ from vaultmem.base.arguments import checks_texts, required
 from vaultmem.base.clock import stamp
 from vaultmem.base.errors import NotFound
 from vaultmem.base.layout import HOT, LOG
-from vaultmem.entries.entry import Entry, clashes, subject_of
+from vaultmem.base.names import default_operator
+from vaultmem.base.places import machine_id
+from vaultmem.entries.entry import MACHINE, Entry, clashes, subject_of
 from vaultmem.entries.file import EntryFile
 from vaultmem.entries.store import EntryList, EntryStore
 from vaultmem.memory.log import write_to_log
@@ -26,7 +28,12 @@ class HotCache:
         """Say what you are working on under a topic. It replaces that topic only; the old text moves to the log."""
         store = EntryStore.of_operator(self._workspace)
         with self._workspace.change("hot set", **options) as change:
-            entry = store.new_entry(change, required(text, "text"), key=required(topic, "topic").strip())
+            entry = store.new_entry(
+                change,
+                required(text, "text"),
+                key=required(topic, "topic").strip(),
+                machine=machine_of(self._workspace),
+            )
             file = store.edit(change, f"{store.owner}/{HOT}")
             if not store.earlier_try(change, HOT, LOG):
                 old = self._retire(store, change, file, entry.key or "", {"left": "replaced"})
@@ -67,6 +74,9 @@ class HotCache:
         """The log is written first: a kill in between leaves the text twice, never nowhere."""
         subject = subject_of(topic, self._workspace.project)
         old = [entry for entry in file.entries if subject_of(entry.key, entry.project) == subject]
+        of_this_machine = [entry for entry in old if not is_of_another_machine(self._workspace, entry)]
+        if of_this_machine or why["left"] == "replaced":  # Only `hot clear` ends another machine's topic.
+            old = of_this_machine
         if old:
             now = stamp(self._workspace.clock.now())
             write_to_log(
@@ -77,6 +87,15 @@ class HotCache:
             )
             file.remove(entry.id for entry in old)
         return old
+
+
+def machine_of(workspace: Workspace) -> str | None:
+    """A name that someone chose stands for one writer. The default one may stand for many containers."""
+    return machine_id() if workspace.operator == default_operator() else None
+
+
+def is_of_another_machine(workspace: Workspace, topic: Entry) -> bool:
+    return bool(topic.field_text(MACHINE)) and machine_of(workspace) not in (None, topic.field_text(MACHINE))
 
 
 def _no_such_topic(topic: str, file: EntryFile) -> NotFound:

@@ -1,11 +1,14 @@
 """Turning a coding client's own memories, which stay on one machine, into lessons for the team."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
+from vaultmem.base.files import replace_file
+from vaultmem.base.git import QuickGit
+from vaultmem.base.places import config_dir, vault_id
 from vaultmem.base.results import Skipped
 from vaultmem.entries.entry import new_id
 from vaultmem.memory.lesson_notes import (
@@ -42,7 +45,7 @@ class ClientMemory:
     rule: str
     why: str
     how: str
-    project: str | None
+    project: str | None = None
 
     @property
     def source(self) -> str:
@@ -62,7 +65,20 @@ class SentMemory:
 
 
 FindMemories = Callable[[str | os.PathLike[str] | None, bool], list[ClientMemory | Skipped]]
-"""Takes a folder, or None for all on this machine, and whether to include the memories about the user."""
+"""Takes a folder, or None for the connected repository's, and whether to include the memories about the user."""
+
+
+class ImportRecord:
+    """The sources that this machine has imported into a vault, so that a lesson that was deleted stays deleted."""
+
+    def __init__(self, place: Path) -> None:
+        self._file = config_dir() / "imported" / f"{vault_id(place)}.txt"
+        self.sources = set(self._file.read_text(encoding="utf-8").split("\n")) if self._file.exists() else set()
+
+    def add(self, sources: Iterable[str]) -> None:
+        if new := set(sources) - self.sources:
+            self.sources |= new
+            replace_file(self._file, "\n".join(sorted(self.sources)).encode())
 
 
 def import_memories(
@@ -70,9 +86,11 @@ def import_memories(
 ) -> ImportReport:
     memories = [memory for memory in found if not isinstance(memory, Skipped)]
     with workspace.change(**options) as change:
-        lessons = all_lessons(workspace)
-        for memory in memories:
+        lessons, record = all_lessons(workspace), ImportRecord(workspace.tree.root)
+        deleted = (record.sources | _deleted_sources(workspace)) - {lesson.source for lesson in lessons}
+        for memory in (memory for memory in memories if memory.source not in deleted):
             _import(workspace, change, replace(memory, project=workspace.project or memory.project), lessons)
+        record.add(memory.source for memory in memories)
     receipt = change.receipt(workspace.layout.folders.lessons)
     skipped = tuple(memory for memory in found if isinstance(memory, Skipped))
     return ImportReport(
@@ -84,10 +102,17 @@ def unshared_memories(workspace: Workspace, found: list[ClientMemory | Skipped])
     """Those that an import would bring in as new lessons."""
     from vaultmem.writing.secrets import masked
 
-    lessons = all_lessons(workspace)
-    sources = {lesson.source for lesson in lessons}
+    lessons = all_lessons(workspace) if found else []
+    sources = {lesson.source for lesson in lessons} | ImportRecord(workspace.tree.root).sources
     new = (memory for memory in found if isinstance(memory, ClientMemory) and memory.source not in sources)
     return [memory for memory in new if not find_duplicate(masked(memory.rule)[0], memory.project, lessons)]
+
+
+def _deleted_sources(workspace: Workspace) -> set[str]:
+    """Those of the imported lessons that a commit has deleted."""
+    options = ("--format=", "--patch", "--diff-filter=D", "--no-renames", "--no-ext-diff", "--no-show-signature")
+    lines = QuickGit(workspace.tree.root).offline().answer("log", *options, "--", workspace.layout.folders.lessons)
+    return {line.removeprefix("-source:").strip(" \r\"'") for line in lines if line.startswith("-source:")}
 
 
 def _import(workspace: Workspace, change: Change, memory: ClientMemory | SentMemory, lessons: list[Lesson]) -> None:

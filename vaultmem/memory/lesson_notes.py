@@ -18,6 +18,8 @@ from vaultmem.writing.frontmatter import Value
 from vaultmem.writing.new_note import new_note
 from vaultmem.writing.workspace import Workspace
 
+EVERYWHERE = "everywhere"
+"""The property of a project's lesson that is proposed for all."""
 CLOSE_RULES = 0.44
 """Rules this close are on one subject. Whether they agree, no embedding can tell."""
 _COMPARED_CHARS, _MOST_NAMED = 500, 3
@@ -43,6 +45,9 @@ class Lesson:
     source: str | None
     pinned: bool = False
     """The opening context never cuts it."""
+    proposed_everywhere: bool = False
+    """An agent holds that it applies to every project. Until a person accepts that, it is served in its own."""
+    by: str | None = None
 
 
 def split_lesson(body: str) -> tuple[str, str, str]:
@@ -69,6 +74,8 @@ def lesson_of(note: Note, policy: Policy) -> Lesson:
         date=note.date,
         source=note.value("source") or None,
         pinned=note.value("pinned").lower() in ("true", "yes"),
+        proposed_everywhere=bool(projects) and note.value(EVERYWHERE) == Status.PROPOSED,
+        by=note.value("by") or None,
     )
 
 

@@ -1,17 +1,19 @@
 """`lesson add`, `list`, `accept`, `retire` and `import`."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 from vaultmem.base.arguments import checks_texts, required
 from vaultmem.base.errors import InvalidInput, NotFound
 from vaultmem.base.names import caseless
 from vaultmem.base.neighbours import FindClose
+from vaultmem.base.processes import is_run_by_an_agent
 from vaultmem.base.wording import one_line
 from vaultmem.memory.lesson_import import FindMemories, ImportReport, import_memories
 from vaultmem.memory.lesson_notes import (
     CLOSE_RULES,
+    EVERYWHERE,
     Lesson,
     all_lessons,
     find_duplicate,
@@ -39,7 +41,7 @@ class LessonList:
 
 @checks_texts
 class Lessons:
-    """The rules that every agent is given."""
+    """The rules that agents are given: a project's own, and those for every project."""
 
     def __init__(self, workspace: Workspace, find_memories: FindMemories, find_close: FindClose) -> None:
         self._find_close = find_close
@@ -55,10 +57,15 @@ class Lessons:
         *,
         applies_when: str | None = None,
         pin: bool = False,
+        everywhere: bool = False,
+        by_agent: bool = False,
         **options: Unpack[WriteOptions],
     ) -> Receipt:
-        """Teach every agent a rule. If a lesson has the same words, the receipt points there, unless `force`."""
-        workspace = self._workspace
+        """Teach a rule to this project's agents. If a lesson has the same words, the receipt points there."""
+        for_all = everywhere or not self._workspace.project
+        is_proposal = for_all and (by_agent or is_run_by_an_agent())
+        workspace = replace(self._workspace, project=None) if for_all and not is_proposal else self._workspace
+        proposal = {EVERYWHERE if workspace.project else "status": str(Status.PROPOSED)} if is_proposal else {}
         with workspace.change(**options) as change:
             body = lesson_body(change, required(rule, "rule"), required(why, "why"), required(how, "how"))
             parts = split_lesson(body)
@@ -69,7 +76,8 @@ class Lessons:
                 change.warnings.append(_already_there(lesson))
             elif not lesson or not change.is_retry(traced=True):
                 occasion = change.mask(one_line(applies_when or "")) or None
-                lesson = new_lesson(workspace, change, body, applies_when=occasion, pinned=pin or None)
+                lesson = new_lesson(workspace, change, body, applies_when=occasion, pinned=pin or None, **proposal)
+                change.warnings += [_proposed(lesson)] if is_proposal else []
             change.read(lesson.path)  # For the receipt's version.
         if lesson not in live:  # The model is asked once the lock is released.
             everyone = [lesson, *live]
@@ -79,7 +87,7 @@ class Lessons:
         return change.receipt(lesson.path)
 
     def accept(self, name: str, **options: Unpack[WriteOptions]) -> Receipt:
-        """Serve a proposed or retired lesson from now on."""
+        """Serve a proposed or retired lesson from now on: in every project, if it was proposed for all."""
         return self._set_status(name, Status.ACTIVE, options)
 
     def retire(self, name: str, **options: Unpack[WriteOptions]) -> Receipt:
@@ -93,9 +101,11 @@ class Lessons:
         lessons, warnings = [], []
         for note in lesson_notes(workspace):
             lesson = lesson_of(note, policy)
-            if not workspace.in_project(*lesson.projects):
+            if proposed and lesson.proposed_everywhere and lesson.status == Status.ACTIVE:
+                lessons.append(lesson)
+            elif not workspace.in_project(*lesson.projects):
                 continue
-            if warning := policy.warning(note):
+            elif warning := policy.warning(note):
                 warnings.append(warning)
             elif asked[Status(lesson.status)]:
                 lessons.append(lesson)
@@ -104,7 +114,7 @@ class Lessons:
     def import_(
         self, folder: str | os.PathLike[str] | None = None, include_user: bool = False, **options: Unpack[WriteOptions]
     ) -> ImportReport:
-        """Bring in Claude Code's memory folders, or one of them. Running it again adds only what is new."""
+        """Bring in Claude Code's memories of this repository, or a named folder. Running it again adds what is new."""
         return import_memories(self._workspace, self._find_memories(folder, include_user), **options)
 
     def _set_status(self, name: str, status: Status, options: WriteOptions) -> Receipt:
@@ -112,6 +122,10 @@ class Lessons:
             path = self._path_of(name)
             note = Note(path, change.read(path) or b"")
             if not change.is_retry(work=f"make {path} {status}"):
+                lesson = lesson_of(note, self._workspace.policy)
+                if lesson.proposed_everywhere and lesson.status == status == Status.ACTIVE:
+                    note = Note(path, with_property(note, "project", None))
+                    note = Note(path, with_property(note, EVERYWHERE, "accepted"))
                 change.put(path, with_property(note, "status", str(status)))
         return change.receipt(path)
 
@@ -124,6 +138,11 @@ class Lessons:
         if len(paths) > 1:
             raise InvalidInput(f"{name!r} can mean {', '.join(paths)}. Give the whole path.")
         return paths[0]
+
+
+def _proposed(lesson: Lesson) -> str:
+    here = f"it is active in {lesson.project}, and" if lesson.project else "it belongs to no project, so it is only"
+    return f"{here} proposed for all projects. If the user agrees, run `vaultmem lesson accept {lesson.name}`."
 
 
 def _already_there(lesson: Lesson) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from vaultmem.base.layout import SESSIONS
 from vaultmem.base.names import file_name
@@ -14,6 +14,7 @@ from vaultmem.entries.parts import in_parts
 from vaultmem.entries.routine import INTERRUPTED
 from vaultmem.entries.store import EntryStore
 from vaultmem.writing.change import Change
+from vaultmem.writing.likely_secrets import Masker
 from vaultmem.writing.workspace import Workspace
 
 PENDING = "pending"
@@ -21,8 +22,7 @@ PENDING = "pending"
 _ASKED, _CONCLUDED, _FILES = 1000, 2000, 20
 _FULL_PARTS, _MOST_PARTS, _SHORTEST_PART = 3, 40, 200
 """Three messages, or three replies, each get the full length. More share that room."""
-_MASKED_CHARS = 50_000
-"""Past this, a day goes on in a second file, since a file is indexed anew whenever it changes."""
+_MASKED_CHARS = 20_000
 
 
 @dataclass
@@ -50,6 +50,8 @@ class Turn:
     """What the assistant said and which tools it called. Never what a tool gave back."""
     files: dict[str, bool] = field(default_factory=dict)
     """Each with whether it was changed."""
+    private: list[str] = field(default_factory=list)
+    """What the user marked as private. It is kept only to mask its repeats."""
 
     @property
     def messages(self) -> list[str]:
@@ -58,17 +60,11 @@ class Turn:
 
 
 class Extract(NamedTuple):
-    """What is kept of a turn whose transcript is on another machine."""
+    """What is kept of a turn."""
 
     text: str
     offset: int
     records: int
-
-
-class Masker(Protocol):
-    """A `Change`, or what stands in for one where there is no vault."""
-
-    def mask(self, text: str) -> str: ...
 
 
 class Draft(NamedTuple):
@@ -78,22 +74,36 @@ class Draft(NamedTuple):
     time: datetime
     project: str | None
     source: str
-    content: Turn | Extract | str
+    content: Extract | str
+    """Its secrets are masked."""
 
 
 def turn_id(uuid: str) -> str:
     return new_id("turn", uuid)
 
 
-def clipped(change: Masker, text: str, length: int) -> str:
+def learn_secrets(masker: Masker, turn: Turn) -> bool:
+    """Have the masker note what a turn hides, and say whether it hides anything."""
+    texts = dict.fromkeys([*turn.messages, *turn.replies, turn.concluded])
+    return masker.learn(map(_within_reach, texts), map(_within_reach, turn.private))
+
+
+def extract_of(masker: Masker, turn: Turn) -> Extract:
+    return Extract(turn_text(masker, turn), turn.offset, turn.records)
+
+
+def _within_reach(text: str) -> str:
+    """The start and the end of a huge text, which hold all that is ever kept of it."""
+    return text if len(text) <= 2 * _MASKED_CHARS else f"{text[:_MASKED_CHARS]}\n{text[-_MASKED_CHARS:]}"
+
+
+def clipped(masker: Masker, text: str, length: int) -> str:
     """A long text's start and end. It is masked first, or a cut could leave half a secret that has no shape."""
-    if len(text) > 2 * _MASKED_CHARS:
-        text = f"{text[:_MASKED_CHARS]}\n{text[-_MASKED_CHARS:]}"
-    text = change.mask(text)
+    text = masker.mask(_within_reach(text))
     return text if len(text) <= length else f"{text[: length * 2 // 3]} […] {text[-length // 3 :]}"
 
 
-def _joined(change: Masker, texts: Iterable[str], length: int) -> str:
+def _joined(masker: Masker, texts: Iterable[str], length: int) -> str:
     """Several messages or replies. Each is clipped by itself, so that a long one cannot push out another."""
     parts = list(dict.fromkeys(filter(None, texts)))
     if len(parts) > _MOST_PARTS:
@@ -101,16 +111,16 @@ def _joined(change: Masker, texts: Iterable[str], length: int) -> str:
         parts[half:-half] = [f"[… {len(parts) - _MOST_PARTS} more]"]
     if len(parts) > _FULL_PARTS:
         length = max(length * _FULL_PARTS // len(parts), _SHORTEST_PART)
-    return "\n".join(clipped(change, part, length) for part in parts)
+    return "\n".join(clipped(masker, part, length) for part in parts)
 
 
-def turn_text(change: Masker, turn: Turn, summary: str = "") -> str:
+def turn_text(masker: Masker, turn: Turn, summary: str = "") -> str:
     files = sorted(turn.files, key=lambda file: not turn.files[file])
     replies = [summary] if summary else [*turn.replies, turn.concluded]
     parts = {
-        "Asked": _joined(change, turn.messages, _ASKED),
-        "Concluded": _joined(change, replies, _CONCLUDED) or INTERRUPTED,
-        "Files": clipped(change, ", ".join(files[:_FILES]), _ASKED)
+        "Asked": _joined(masker, turn.messages, _ASKED),
+        "Concluded": _joined(masker, replies, _CONCLUDED) or INTERRUPTED,
+        "Files": clipped(masker, ", ".join(files[:_FILES]), _ASKED)
         + (f" and {len(files) - _FILES} more" if files[_FILES:] else ""),
     }
     return "\n".join(f"**{name}:** {text}" for name, text in parts.items() if text)
@@ -209,23 +219,18 @@ def _conversation_of(entry: Entry) -> str:
     return (entry.field_text("source") or "").partition("/")[0]
 
 
-def _text_of(change: Change, turn: Turn | Extract) -> str:
-    return turn_text(change, turn) if isinstance(turn, Turn) else change.mask(turn.text)
-
-
-def _turn_fields(turn: Turn | Extract, summarise: bool) -> dict[str, object]:
+def _turn_fields(turn: Extract, summarise: bool) -> dict[str, object]:
     return {"offset": turn.offset, "records": turn.records, "summary": PENDING if summarise else None}
 
 
 def _update(change: Change, file: EntryFile, old: Entry, draft: Draft, summarise: bool) -> None:
-    """Bring an entry up to date, if its turn has gone on since it was stored, or its extract left something out."""
+    """Bring an entry up to date, if its turn has gone on since it was stored, or its extract would differ today."""
     turn, seen = draft.content, old.fields.get("records")
     if isinstance(turn, str) or not isinstance(seen, int):
         return
-    has_several_replies = isinstance(turn, Turn) and len({*turn.replies, turn.concluded}) > 1
-    may_lack_replies = has_several_replies and old.fields.get("summary") in (None, PENDING)
-    if turn.records > seen or (turn.records == seen and may_lack_replies):
-        rewrite(file, old, _text_of(change, turn), **_turn_fields(turn, summarise))
+    is_outdated = old.fields.get("summary") in (None, PENDING) and old.text != turn.text
+    if turn.records > seen or (turn.records == seen and is_outdated):
+        rewrite(file, old, change.mask(turn.text), **_turn_fields(turn, summarise))
 
 
 def _entry(store: EntryStore, change: Change, draft: Draft, summarise: bool) -> Entry:
@@ -233,6 +238,6 @@ def _entry(store: EntryStore, change: Change, draft: Draft, summarise: bool) -> 
     if isinstance(draft.content, str):
         text = draft.content
     else:
-        text = _text_of(change, draft.content)
+        text = change.mask(draft.content.text)
         fields |= _turn_fields(draft.content, summarise) | {"digest": new_id(text), "is_masked": True}
     return replace(store.new_entry(change, text, **fields), project=draft.project)

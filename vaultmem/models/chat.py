@@ -34,11 +34,23 @@ def bad_reply(problem: str) -> BadReply:
     return BadReply(f"the chat model's reply {problem}, so nothing was written from it. It is asked again next time.")
 
 
+_CONFINING_FLAGS = {
+    "claude": (("--tools", ""), ("--strict-mcp-config",), ("--settings", '{"disableAllHooks": true}')),
+    "codex": (("-c", "features.shell_tool=false"), ("-c", "features.hooks=false"), ("-c", 'web_search="disabled"')),
+}
+
+
 def _is_notice(reply: str, material: str) -> bool:
     """Whether a reply is a client's error message. Words that the material has too may rightly be in a summary."""
     if len(reply) >= _LONGEST_NOTICE:
         return False
     return any(found[0].lower() not in material.lower() for found in _NOTICE.finditer(reply))
+
+
+def confined(command: list[str]) -> list[str]:
+    """A coding client as the chat command is fed strangers' words, so its tools, servers and hooks are turned off."""
+    flags = _CONFINING_FLAGS.get(os.path.basename(command[0]), ())
+    return command + [word for flag in flags if flag[0] not in command or flag[0] == "-c" for word in flag]
 
 
 def open_chat(settings: ChatSettings) -> "Chat | None":
@@ -111,7 +123,7 @@ class Chat:
         with tempfile.TemporaryDirectory(prefix="vaultmem-chat-", ignore_cleanup_errors=True) as folder:
             try:
                 process = subprocess.Popen(
-                    shlex.split(self._settings.command, posix=os.name == "posix"),
+                    confined(shlex.split(self._settings.command, posix=os.name == "posix")),
                     cwd=folder,
                     env=environment,
                     stdin=subprocess.PIPE,

@@ -7,6 +7,7 @@ import re
 import sys
 import zlib
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from vaultmem.base.errors import Busy, ModelUnavailable
@@ -15,8 +16,6 @@ from vaultmem.base.locks import locked
 from vaultmem.base.progress import Progress, is_from_callback
 from vaultmem.base.settings.schema import ModelSettings
 
-RECIPE = 2
-"""Raise it when the files of a build change, or its vectors do by more than rounding."""
 COMPILED = "onnx-int8"
 EMBEDDER, RERANKER = "embedder", "reranker"
 """The roles that a model is prepared for."""
@@ -37,8 +36,17 @@ class Manifest:
     query_prompt: str
     document_prompt: str
     source: str = ""  # The state of the model's own folder, if it came from one.
+    recipe: str = ""
     build: str = ""
     files: dict[str, tuple[int, int, int]] = field(default_factory=dict)  # Size, modification time and checksum.
+
+
+@cache
+def recipe() -> str:
+    """A hash of the code that prepares a model, so that a change to it makes a new build and new vectors."""
+    here = Path(__file__).parent
+    files = [*sorted((here / "preparation").glob("*.py")), here / "token_table.py"]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:10]
 
 
 def prepared_model(
@@ -72,7 +80,7 @@ def prepared_model(
 
 def _model_folder(model: ModelSettings, role: str, models_dir: Path) -> Path:
     readable = re.sub(r"[^a-z0-9]+", "-", model.name.lower())[-60:].strip("-")
-    unique = hashlib.sha256(json.dumps([RECIPE, model.name, model.revision]).encode()).hexdigest()[:10]
+    unique = hashlib.sha256(json.dumps([model.name, model.revision]).encode()).hexdigest()[:10]
     return models_dir / (f"{readable}-{unique}" if role == EMBEDDER else f"{readable}-{role}-{unique}")
 
 
@@ -88,6 +96,8 @@ def _intact_build(home: Path, model: ModelSettings, device: str) -> tuple[Path, 
         intact = False
     if not intact:
         raise ModelUnavailable(f"this machine's copy of {model.name} is damaged. Run `vaultmem index`.")
+    if manifest.recipe != recipe():
+        raise ModelUnavailable(f"{model.name} was prepared by another version of vaultmem. Run `vaultmem index`.")
     if manifest.device != (manifest.auto_device if device == "auto" else device):
         raise ModelUnavailable(f"{model.name} is not prepared for the device {device}. Run `vaultmem index`.")
     if _source_state(model.name) not in ("", manifest.source):
@@ -137,7 +147,7 @@ def _prepare(home: Path, model: ModelSettings, role: str, device: str, progress:
     except BaseException:
         shutil.rmtree(build, ignore_errors=True)
         raise
-    manifest = replace(manifest, source=source, build=build.name, files=files)
+    manifest = replace(manifest, source=source, recipe=recipe(), build=build.name, files=files)
     replace_file(home / MANIFEST, json.dumps(asdict(manifest), indent=1).encode())
     for leftover in set(home.glob("build-*")) - {build}:
         shutil.rmtree(leftover, ignore_errors=True)

@@ -12,7 +12,6 @@ What is no part of the vault at all, as by `exclude`, is decided in ignore.py.
 """
 
 import re
-from collections.abc import Iterable
 from functools import cached_property
 
 from vaultmem.base import kinds
@@ -150,12 +149,6 @@ def projects_of(note: Note) -> list[str]:
 def names_of_project(note: Note) -> set[str]:
     """The keys of the project that a project's own note describes."""
     return set(map(project_key, (stem_of(note.path), note.title, *note.aliases, *projects_of(note))))
-
-
-def in_project(project: str | None, projects: Iterable[str | None]) -> bool:
-    """Whether work on `project` is served what belongs to `projects`. One client's work stays out of another's."""
-    named = {project_key(name) for name in projects if name}
-    return not project or not named or project_key(project) in named
 
 
 def written_statuses(note: Note) -> list[str]:

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 import stat
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,12 +13,14 @@ from typing import TypeVar
 from vaultmem.base import limits
 from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.files import change_stamp
-from vaultmem.base.layout import Layout, below
-from vaultmem.base.scopes import EVERY_SCOPE, Scopes
+from vaultmem.base.layout import MERGED, Layout, below
+from vaultmem.base.names import checked_id, file_name, opaque_name
+from vaultmem.base.scopes import EVERY_SCOPE, Scopes, person_scope
 from vaultmem.base.settings.schema import VaultSettings
 from vaultmem.notes.ignore import Ignore, Matcher, globs
 
 Value = TypeVar("Value")
+_MERGED_INTO = re.compile(rb'"into":"([a-z0-9_-]+)"')
 
 
 def is_note(path: str) -> bool:
@@ -53,6 +56,31 @@ class Tree:
         if self.scopes.persons and below(path, self.layout.folders.handoffs):
             return False
         return not self.scopes.names or self.scopes.allows(self.layout.scope_of(path))
+
+    def own_folder_of(self, person: str) -> str:
+        """A new person's folder has an opaque name. One that is named after their id, as by hand, is used as it is."""
+        opaque, named = self.possible_folders_of(person)
+        return named if not (self.root / opaque).is_dir() and (self.root / named).is_dir() else opaque
+
+    def possible_folders_of(self, person: str) -> tuple[str, str]:
+        people = self.layout.folders.people
+        return f"{people}/{opaque_name(person)}", f"{people}/{file_name(person)}"
+
+    def person_folder(self, person: str) -> str:
+        """Where a person's entries lie: their own folder, or that of the id which they were merged into."""
+        folder, passed = self.own_folder_of(person), set()
+        while folder not in passed and (self.root / folder / MERGED).is_file():
+            passed.add(folder)
+            if merges := _MERGED_INTO.findall((self.root / folder / MERGED).read_bytes()):
+                folder = f"{self.layout.folders.people}/{merges[-1].decode()}"
+        return folder
+
+    def allows_person(self, person: str) -> bool:
+        return self.scopes.allows(person_scope(self.person_folder(person)))
+
+    def check_person(self, person: str) -> None:
+        """Raise unless this is an id within the scopes."""
+        self.scopes.only(person_scope(self.person_folder(checked_id(person, "person"))))
 
     def held(self, by_path: Mapping[str, Value]) -> dict[str, Value]:
         """The items whose paths it holds. Each folder is judged once."""

@@ -14,6 +14,7 @@ from vaultmem.entries.entry import Entry, clashes
 from vaultmem.entries.parts import in_written_order
 from vaultmem.entries.routine import INTERRUPTED, is_routine, turn_parts
 from vaultmem.entries.store import ServedEntries
+from vaultmem.memory.hot import is_of_another_machine
 from vaultmem.notes.prose import opening, plain, sentences
 from vaultmem.prompts.sources import Sources
 
@@ -79,17 +80,17 @@ class Activity:
             asked, concluded = opening(parts.asked, _ASKED_CHARS), opening(parts.concluded, _CONCLUDED_CHARS)
             items.append(self._dated(turn, f'asked "{asked}" Concluded: {concluded}'))
             if len(items) == 1 and (left_open := _left_open(parts.concluded, concluded)):
-                items.append(f"That left open: {left_open}")
+                items.append(one_line(f"That left open, says {turn.operator}: {left_open}"))
         return items
 
     def _last_turns(self, owner: str) -> list[Entry]:
-        store, key = ServedEntries(self._workspace, owner), project_key(self._workspace.project)
+        store, keys = ServedEntries(self._workspace, owner), self._workspace.project_keys
         turns: list[Entry] = []
         for path in reversed(self._paths(owner, kinds.SESSION)[-_FILES_OF_TURNS:]):
             if len(turns) >= _LAST_TURNS:
                 break
             if self._may_hold_project(path):
-                ours = [entry for entry in store.in_time_order([path]) if project_key(entry.project) == key]
+                ours = [entry for entry in store.in_time_order([path]) if project_key(entry.project) in keys]
                 turns += (entry for entry in reversed(ours) if not is_routine(entry, kinds.SESSION))
         return turns[:_LAST_TURNS]
 
@@ -97,7 +98,7 @@ class Activity:
         """By the file's bytes, which is much quicker than parsing it."""
         try:
             names = set(re.findall(rb'"project":("(?:[^"\\]|\\.)*")', self._workspace.tree.read(path)))
-            return project_key(self._workspace.project) in {project_key(json.loads(name)) for name in names}
+            return any(project_key(json.loads(name)) in self._workspace.project_keys for name in names)
         except (NotFound, UnreadableNote, ValueError):
             return False
 
@@ -115,6 +116,8 @@ class Activity:
         about = self._clock.age(moment) if moment else "undated"
         if topic.project and not self._workspace.project:
             about = f"{topic.project}, {about}"
+        if topic.operator == self._workspace.operator and is_of_another_machine(self._workspace, topic):
+            about += ", on another machine"
         return one_line(f"{topic.key or 'note'} ({about})")
 
     def _dated(self, entry: Entry, text: str) -> str:

@@ -16,6 +16,7 @@ from vaultmem.notes.sections import outcome_of, sections_of
 from vaultmem.notes.statuses import Status
 from vaultmem.notes.tasks import DUE_PROPERTIES, due_of, owners_of
 from vaultmem.prompts.sources import Sources
+from vaultmem.writing.secrets import as_served
 
 _LEAD_CHARS, _SECTION_CHARS, _LINE_CHARS, _DECISION_CHARS = 400, 240, 140, 200
 _MOST_SECTIONS, _MOST_LINKED, _MOST_FOLDERS, _RECENT_DECISIONS = 4, 12, 12, 10
@@ -78,11 +79,11 @@ class Brief:
 
     @cached_property
     def _project_note(self) -> Note | None:
-        key = project_key(self._workspace.project)
-        named = [note for note in self._sources.of_kind(kinds.PROJECT) if key and key in names_of_project(note)]
+        keys = self._workspace.project_keys
+        named = [note for note in self._sources.of_kind(kinds.PROJECT) if keys & names_of_project(note)]
         # A note that only lies in the project's folder may name it as well.
-        named.sort(key=lambda note: (project_key(note.title) != key, not note.value("type"), note.path.count("/")))
-        return next((note.without_comments() for note in named if self._policy.serves(note)), None)
+        named.sort(key=lambda note: (project_key(note.title) not in keys, not note.value("type"), note.path.count("/")))
+        return next((as_served(note, self._workspace.layout) for note in named if self._policy.serves(note)), None)
 
     @cached_property
     def _client_note(self) -> Note | None:

@@ -13,7 +13,7 @@ from vaultmem.base import kinds
 from vaultmem.base.results import Hit
 from vaultmem.base.wording import shortened
 from vaultmem.entries.entry import new_id
-from vaultmem.index.labels import kind_label, project_label
+from vaultmem.index.labels import kind_label, labels_of_project
 from vaultmem.notes.similarity import wording_of
 from vaultmem.prompts.blocks import CLOSE, Pointer, Recall, RecallRequest, in_turn, merged, score_queries
 from vaultmem.prompts.budget import pack
@@ -46,11 +46,11 @@ def recall_for_team(
 ) -> Recall:
     """The block for an agent's prompt. `without` has the marks, and the sessions, that it must not repeat."""
     project, threshold = workspace.project, workspace.settings.thresholds.recall
-    ours, of_turns = scorer.everything.servable(project, or_retired=True), kind_label(kinds.SESSION)
+    ours, of_turns = scorer.everything.servable(workspace.project_keys, or_retired=True), kind_label(kinds.SESSION)
     # Turns are searched apart, or twenty of them would push out the note that they are about.
     selections = [ours.besides(of_turns), ours.having(of_turns)]
     if project:
-        selections.append(scorer.everything.servable().besides(project_label(project), project_label(None)))
+        selections.append(scorer.everything.servable().besides(*labels_of_project(workspace.project_keys)))
     of_each_query = score_queries(scorer, request, selections, _DEPTH, is_prompt=True)
     results = merged(of_each_query, len(selections))
     near = scorer.near_project(project) if project and of_each_query else None

@@ -16,6 +16,7 @@ from vaultmem.notes.note import Note
 from vaultmem.notes.policy import projects_of
 from vaultmem.notes.statuses import Status
 from vaultmem.notes.succession import predecessors_of
+from vaultmem.writing.secrets import as_served
 from vaultmem.writing.workspace import Workspace
 
 _BRIEFED_KINDS = (kinds.TASK, kinds.DECISION, kinds.PROJECT, kinds.STANDARD)
@@ -56,7 +57,7 @@ class Sources:
         ours = [note for note in current if self.workspace.in_project(*projects_of(note))]
         if counting and len(ours) < len(current):
             self.withheld["other_projects"] += len(current) - len(ours)
-        return [note.without_comments() for note in ours]
+        return [as_served(note, self.workspace.layout) for note in ours]
 
     def entries(self, owner: str, paths: list[str]) -> list[Entry]:
         """This project's entries in some of an operator's files, oldest first."""

@@ -5,32 +5,26 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from vaultmem.base.clock import Clock, stamp
 from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.progress import Progress, no_progress
 from vaultmem.base.results import Skipped
-from vaultmem.base.settings.loading import load_machine_settings
-from vaultmem.clients.capture import Capture, CaptureReport, chosen_files, unmatched_exclusions
+from vaultmem.clients.capture import Capture, CaptureReport
 from vaultmem.clients.cursors import Cursors
-from vaultmem.clients.events import Event
-from vaultmem.clients.projects import is_excluded
-from vaultmem.clients.protocol import Client
-from vaultmem.memory.turns import Draft, Turn, turn_text
+from vaultmem.clients.memories import connected_memories, memories_to_import, waiting_notice
+from vaultmem.clients.workplace import Workplaces
+from vaultmem.memory.lesson_import import ClientMemory, ImportRecord, ImportReport
+from vaultmem.memory.turns import Draft
 from vaultmem.remote.link import Link
 from vaultmem.remote.queue import WriteQueue
+from vaultmem.writing.change import WriteOptions
 from vaultmem.writing.secrets import masked
 
 _BATCH_BYTES = 200_000
 """Well below a server's limit for a body."""
-
-
-class _Masker:
-    """It masks as a write does, before a text is put in the queue."""
-
-    def mask(self, text: str) -> str:
-        return without_surrogates(masked(text)[0])
 
 
 class _ServerTurns:
@@ -42,7 +36,6 @@ class _ServerTurns:
         self.progress = progress
         self.dry_run = dry_run
         self.clock = Clock("")
-        self.excluded = load_machine_settings().capture.exclude
         self.warnings: dict[str, None] = {}
         self._link = link
 
@@ -62,9 +55,9 @@ class _ServerTurns:
 
 def _as_sent(draft: Draft) -> dict[str, Any]:
     sent = {"id": draft.id, "time": stamp(draft.time), "project": draft.project, "source": draft.source}
-    if not isinstance(turn := draft.content, Turn):
-        return sent | {"text": _Masker().mask(str(draft.content))}
-    return sent | {"text": turn_text(_Masker(), turn), "offset": turn.offset, "records": turn.records}
+    if isinstance(turn := draft.content, str):
+        return sent | {"text": without_surrogates(turn)}
+    return sent | {"text": without_surrogates(turn.text), "offset": turn.offset, "records": turn.records}
 
 
 def _in_batches(items: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
@@ -92,32 +85,44 @@ def capture(
 ) -> CaptureReport:
     """As `Vault.capture`."""
     link.ask("whoami", {})  # A wrong address or token must not leave a queue that nobody sends.
-    files, only = chosen_files(transcripts, project, all=all)
     destination = _ServerTurns(link, project, progress, dry_run=dry_run)
-    report = Capture(destination, Cursors(link.place), only=only).run(files)
+    report = Capture(destination, Cursors(link.place), link.workplaces()).chosen(transcripts, all=all)
     sent = [] if dry_run else WriteQueue(link.place).deliver(link.ask)
     captured = report.captured + sum(getattr(result, "captured", 0) for result in sent)
-    return replace(report, captured=captured, warnings=tuple(unmatched_exclusions(destination.excluded)))
+    return replace(report, captured=captured)
 
 
-def queue_turns(link: Link, project: str | None, transcript: str) -> CaptureReport:
-    """Put a transcript's new turns in the queue. It needs no server."""
-    files, _ = chosen_files([transcript], project, all=False)
-    return Capture(_ServerTurns(link, project, no_progress, dry_run=False), Cursors(link.place), only=None).run(files)
+def queue_turns(link: Link, workplaces: Workplaces, project: str | None, transcript: str, folder: str) -> CaptureReport:
+    """Put a session's new turns in the queue. It needs no server."""
+    destination = _ServerTurns(link, project, no_progress, dry_run=False)
+    return Capture(destination, Cursors(link.place), workplaces).of_hook(transcript, folder)
 
 
-def queue_ending(link: Link, project: str | None, client: Client, event: Event) -> None:
-    """Put a session's log line in the queue, and the client's own memories."""
-    excluded, queue = load_machine_settings().capture.exclude, WriteQueue(link.place)
-    if is_excluded(event.folder, project, excluded):
-        return
-    queue.add("hook_end", {"client": client.name, "session": event.session, "project": project})
-    found = (x for folder in client.memories.folders_of(event) for x in client.memories.find(folder, False, excluded))
-    memories = (
-        {part: _Masker().mask(getattr(memory, part)) for part in ("rule", "why", "how")}
-        | {"source": memory.source, "project": memory.project}
-        for memory in found
-        if not isinstance(memory, Skipped)
+def import_memories(
+    link: Link, project: str | None, folder: str | None, include_user: bool, options: WriteOptions
+) -> ImportReport:
+    """As `Lessons.import_`."""
+    found = memories_to_import(link.workplaces(), folder, include_user)
+    memories = [memory for memory in found if isinstance(memory, ClientMemory)]
+    sent = (
+        {part: without_surrogates(masked(getattr(memory, part))[0]) for part in ("rule", "why", "how")}
+        | {"source": memory.source, "project": project or memory.project}
+        for memory in memories
     )
-    for batch in _in_batches(memories):
-        queue.add("hook_memories", {"memories": batch})
+    reports = [link.ask("hook_import", {"memories": batch, "sync": options.get("sync")}) for batch in _in_batches(sent)]
+    ImportRecord(Path(link.server.url)).add(memory.source for memory in memories)
+    return ImportReport(
+        imported=tuple(path for report in reports for path in report.imported),
+        known=sum(report.known for report in reports),
+        skipped=tuple(each for each in found if isinstance(each, Skipped)),
+        synced=bool(reports) and all(report.synced for report in reports),
+        warnings=tuple(warning for report in reports for warning in report.warnings),
+    )
+
+
+def waiting_memories(workplaces: Workplaces, project: str) -> str:
+    """A notice if a client on this machine has memories of the project that were never imported."""
+    imported = ImportRecord(Path(workplaces.place)).sources
+    found = connected_memories(workplaces, project)
+    count = sum(isinstance(memory, ClientMemory) and memory.source not in imported for memory in found)
+    return waiting_notice(count) if count else ""

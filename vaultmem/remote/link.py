@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import hashlib
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from vaultmem.base.errors import InvalidSettings
 from vaultmem.base.failures import HookRecord
 from vaultmem.base.places import TOKEN_VARIABLE, expanded, private_dir
 from vaultmem.remote.quick import ask
-from vaultmem.remote.server import Server
+from vaultmem.remote.server import Server, checked_url
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from vaultmem.clients.workplace import Workplaces
+    from vaultmem.memory.projects import RepositoryFacts
 
 COMMAND_SECONDS = 150.0
 SENDING_EVENTS = ("stop", "pre-compact", "session-end")
@@ -37,6 +40,11 @@ class Link:
         both = f"{self.url} {os.environ.get(TOKEN_VARIABLE, '')}"
         return private_dir() / hashlib.sha256(os.fsencode(both)).hexdigest()[:16]
 
+    @property
+    def options(self) -> list[str]:
+        """What names it on a command line."""
+        return ["--server", self.url, *(["--token-file", str(self._token_file)] if self._token_file else [])]
+
     @cached_property
     def server(self) -> Server:
         if not self._token_file:
@@ -49,6 +57,17 @@ class Link:
 
     def ask(self, operation: str, arguments: dict[str, Any], timeout: float = COMMAND_SECONDS) -> Any:
         return ask(self.server, operation, arguments, timeout)
+
+    def workplaces(self, timeout: float = COMMAND_SECONDS) -> Workplaces:
+        from vaultmem.base.settings.loading import load_machine_settings
+        from vaultmem.clients.workplace import Workplaces
+
+        namer = partial(self.name_of, timeout=timeout)
+        return Workplaces(checked_url(self.url)[0], namer, load_machine_settings().capture.exclude)
+
+    def name_of(self, facts: RepositoryFacts, *, claim: bool, timeout: float = COMMAND_SECONDS) -> str:
+        """The server's `Namer`."""
+        return str(self.ask("hook_claim" if claim else "hook_project", {"repository": vars(facts)}, timeout).name)
 
     def send_waiting(self, timeout: float) -> None:
         """Empty the queue. The hooks that could not send it then no longer count as failed."""

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -43,18 +44,40 @@ class WriteQueue:
             return []
         results, refusals = [], []
         with locked(self.folder, _LOCK_SECONDS):
-            for file in self.waiting():
+            files = deque(self.waiting())
+            while files:
+                file = files.popleft()
                 try:
                     results.append(send(*_read(file)))
                 except (ServerUnavailable, UnknownToken, Busy, StorageFailed):
                     raise
                 except VaultError as error:
+                    if halves := _split(file):
+                        files.extendleft(reversed(halves))
+                        continue
                     refusals.append(type(error)(f"{error} That write waits in {file}: delete the file to give it up."))
                 else:
                     file.unlink()
         if refusals:
             raise refusals[0]
         return results
+
+
+def _split(file: Path) -> list[Path]:
+    """Put two files in the place of a batch of turns, so that one turn cannot keep the others back."""
+    try:
+        operation, arguments = _read(file)
+    except VaultError:
+        return []
+    turns = arguments.get("turns", [])
+    if len(turns) < 2:
+        return []
+    middle = len(turns) // 2
+    halves = {file.with_stem(f"{file.stem}a"): turns[:middle], file.with_stem(f"{file.stem}b"): turns[middle:]}
+    for half, its_turns in halves.items():
+        replace_file(half, json.dumps([operation, arguments | {"turns": its_turns}]).encode(), mode=0o600)
+    file.unlink()
+    return list(halves)
 
 
 def _read(file: Path) -> tuple[str, dict[str, Any]]:

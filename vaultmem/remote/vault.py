@@ -92,7 +92,7 @@ class RemoteVault(_Remote, _Methods):
         return self._identity.operator
 
     @property
-    def scopes(self) -> Scopes:  # type: ignore[override]
+    def scopes(self) -> Scopes:
         return Scopes.parse(self._identity.scopes)
 
     def view(self, *, project: str) -> Self:  # type: ignore[override]

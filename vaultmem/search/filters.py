@@ -7,13 +7,16 @@ from typing import Any
 
 from vaultmem.base import kinds
 from vaultmem.base.errors import InvalidInput
+from vaultmem.base.layout import Layout
+from vaultmem.base.names import fold
 from vaultmem.base.periods import parse_span
-from vaultmem.index.labels import Selection, day_number, kind_label, label
+from vaultmem.index.labels import Selection, day_number, kind_label, label, scope_label
 from vaultmem.notes.policy import Policy
 
 Names = str | Sequence[str] | None
 Where = Mapping[str, Any] | Names
 Day = str | date | None
+_OF_PEOPLE = frozenset(kind.name for kind in (kinds.FACT, kinds.MESSAGE, kinds.HANDOFF))
 
 
 def filtered(
@@ -27,7 +30,7 @@ def filtered(
     today: date,
 ) -> Selection:
     """Any of the folders and kinds; all of the tags. Templates only where asked for."""
-    folders = [name.replace("\\", "/").removeprefix("./").strip("/") for name in as_list(folder)]
+    folders = [_folder(name) for name in as_list(folder)]
     if not {"", "."}.intersection(folders):
         selection = selection.having(*(label("folder", name) for name in folders))
     selection = selection.having(*(label("kind", name) for name in as_list(kind)))
@@ -43,6 +46,19 @@ def filtered(
             raise InvalidInput(f"since ({since}) is after until ({until}), so nothing can match. Swap them.")
         selection = replace(selection, days=(first, last))
     return selection
+
+
+def without_people(selection: Selection, layout: Layout, folder: Names, kind: Names) -> Selection:
+    """Without customers' words, unless the filters ask for them by their folder or their kind."""
+    folders = (f"{_folder(name)}/any" for name in as_list(folder))
+    is_in_their_folder = any(map(layout.is_personal, folders))
+    if is_in_their_folder or not _OF_PEOPLE.isdisjoint(map(fold, as_list(kind))):
+        return selection
+    return selection.besides(scope_label("people"), scope_label("staff"))
+
+
+def _folder(name: str) -> str:
+    return name.replace("\\", "/").removeprefix("./").strip("/")
 
 
 def as_list(names: Names) -> list[str]:

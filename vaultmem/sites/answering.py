@@ -6,7 +6,6 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from vaultmem.base.errors import ModelUnavailable
-from vaultmem.base.scopes import person_scope
 from vaultmem.entries.store import ServedEntries
 from vaultmem.models.chat import Chat, open_chat
 from vaultmem.prompts.fact_lines import FactLines
@@ -153,7 +152,7 @@ class Answerer:
     def _background(self, message: Message) -> Background:
         """A caller who is confined to the site cannot read the asker's facts, so neither can the model."""
         facts: list[str] = []
-        if message.person and self._of_caller.tree.scopes.allows(person_scope(message.person)):
+        if message.person and self._of_caller.tree.allows_person(message.person):
             lines = FactLines.of(ServedEntries.of_person(self._of_caller, message.person))
             facts = [*lines.pinned, *lines.preferences, *reversed(lines.others.values())]
         return Background(self.instructions.text, self._workspace.clock.in_words(), message.history, facts)

@@ -10,7 +10,7 @@ from vaultmem.base.conflicts import is_conflict_copy
 from vaultmem.base.names import file_name, nfc
 from vaultmem.base.scopes import EVERY_SCOPE
 from vaultmem.entries.entry import Entry, new_id, render
-from vaultmem.entries.handoff import ANSWER, ASKED, CONVERSATION, NEAREST, HandoffNote, ask_id_of
+from vaultmem.entries.handoff import ANSWER, ASKED, CONVERSATION, NEAREST, HandoffNote, ask_id_of, asker_of
 from vaultmem.entries.store import EntryStore
 from vaultmem.entries.tombstones import Tombstones
 from vaultmem.notes.note import Note
@@ -58,7 +58,7 @@ class HandoffWriter:
         options: WriteOptions,
         messages: Sequence[Entry] = (),
     ) -> Written:
-        """Keep a question for a person. One in the same words as an open hand-off joins that.
+        """Keep a question for a person. If the same asker has an open hand-off in the same words, it joins that.
 
         `messages` are the stored ones that end with the question. The ask names those that it quotes.
         """
@@ -82,7 +82,7 @@ class HandoffWriter:
         """Give a conversation to a person, or add to the hand-over that it has. The last message is the cause."""
         asker = {"person": person, "conversation": conversation}
         lines = [_transcript_line(message, asker) for message in messages]
-        key = conversation_key(self._folder, person, conversation)
+        key = conversation_key(self._workspace, self._folder, person, conversation)
         with self._change({}) as change:
             if path := self._open_with(key):
                 known = self._read(change, path)
@@ -98,7 +98,7 @@ class HandoffWriter:
 
     def handed_over(self, person: str, conversation: str) -> bool:
         self._summaries = summaries(self._workspace, self._folder)
-        return bool(self._open_with(conversation_key(self._folder, person, conversation)))
+        return bool(self._open_with(conversation_key(self._workspace, self._folder, person, conversation)))
 
     @contextmanager
     def _change(self, options: WriteOptions) -> Iterator[Change]:
@@ -137,10 +137,10 @@ class HandoffWriter:
         if not person:
             return []
         tree = self._workspace.tree.within(EVERY_SCOPE)
-        return sorted(Tombstones.read(tree, tree.layout.person_folder(person)).forget_all_ids)
+        return sorted(Tombstones.read(tree, tree.person_folder(person)).forget_all_ids)
 
     def _keep_question(self, change: Change, ask: Entry, rest: Unanswered) -> str:
-        key = question_key(self._folder, ask.text)
+        key = question_key(self._folder, ask.text, [asker_of(ask)])
         if rest.may_join and (path := self._open_with(key)) and (known := self._read(change, path)).asks:
             self._outbox.add(HANDOFF, path, ask.id, repeat=True)
             _append(change, known, ask)
@@ -160,11 +160,11 @@ class HandoffWriter:
         marks = marks_for_question(self._workspace.tree, ask.text, nearest)
         properties = frontmatter(self._properties(ask) | {"published": False, RESTS_ON: marks or None})
         pages = "".join(f"- [[{page[:-3]}]]\n" for page in nearest) or "None.\n"
-        return f"{properties}{ASKED}\n{render(ask)}\n{NEAREST}\n{pages}\n{ANSWER}\n{_QUESTION_HINT}\n"
+        return f"{properties}{ASKED}\n{_rendered(ask)}\n{NEAREST}\n{pages}\n{ANSWER}\n{_QUESTION_HINT}\n"
 
     def _conversation_note(self, ask: Entry, lines: Sequence[Entry]) -> str:
-        properties, transcript = frontmatter(self._properties(ask)), "".join(map(render, lines))
-        return f"{properties}{ASKED}\n{render(ask)}\n{CONVERSATION}\n{transcript}\n{ANSWER}\n{_CONVERSATION_HINT}\n"
+        properties, transcript = frontmatter(self._properties(ask)), "".join(map(_rendered, lines))
+        return f"{properties}{ASKED}\n{_rendered(ask)}\n{CONVERSATION}\n{transcript}\n{ANSWER}\n{_CONVERSATION_HINT}\n"
 
     def _properties(self, ask: Entry) -> dict[str, Any]:
         site = None if self._site == file_name(self._site) else self._site
@@ -182,9 +182,13 @@ def _transcript_line(message: Entry, asker: dict[str, str]) -> Entry:
     return Entry(message.id, message.text, message.time, message.operator, fields=fields)
 
 
+def _rendered(entry: Entry) -> str:
+    return render(entry, of_customer=True)
+
+
 def _append(change: Change, known: HandoffNote, entry: Entry) -> None:
     """Put an entry right below the last one."""
     blocks = known.file.blocks
     at = next(at for at, block in enumerate(blocks) if block.entry == known.asks[-1])
-    blocks[at] = blocks[at]._replace(raw=blocks[at].raw.rstrip("\n") + "\n" + render(entry) + "\n")
+    blocks[at] = blocks[at]._replace(raw=blocks[at].raw.rstrip("\n") + "\n" + _rendered(entry) + "\n")
     change.put(known.note.path, known.file.encode())

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from vaultmem.base.errors import NotFound
-from vaultmem.base.layout import TOMBSTONES, below
+from vaultmem.base.layout import below
 from vaultmem.base.names import file_name
-from vaultmem.base.wording import counted
+from vaultmem.base.wording import listed
 from vaultmem.ingest.pages import is_url
 from vaultmem.ingest.site_pages import ingested_notes
 from vaultmem.ingest.stamp import held_removals, last_ingested
@@ -71,27 +71,20 @@ def site_folders(workspace: Workspace) -> list[str]:
 
 
 def remove_site(workspace: Workspace, site: str, options: WriteOptions) -> Receipt:
-    """Remove a site's folder and its hand-offs. The record of forgotten askers stays, as other clones need it."""
-    folders, tree = workspace.layout.folders, workspace.tree
-    pages, handoffs = (f"{top}/{file_name(site)}" for top in (folders.sites, folders.handoffs))
-    tombstones = f"{handoffs}/{TOMBSTONES}"
+    """Remove the pages that an ingest brings back, and its stamps."""
+    tree, folder = workspace.tree, f"{workspace.layout.folders.sites}/{file_name(site)}"
     with workspace.change("site remove", **options) as change:
-        if not change.is_retry(work=f"site remove {pages}"):
-            questions = [path for path in tree.notes([handoffs]) if path != tombstones]
-            if not (tree.root / pages).is_dir() and not questions:
+        if not change.is_retry(work=f"site remove {folder}"):
+            if not (tree.root / folder).is_dir():
                 raise NotFound(f"there is no site {site!r}. See `vaultmem site list`.")
-            by_hand = len(tree.notes([pages])) - len(ingested_notes(workspace, pages))
-            for folder in (pages, handoffs):
-                if (tree.root / folder).is_dir():
-                    change.erase(folder, keep=f"{folder}/{TOMBSTONES}")
-                    with suppress(OSError):  # It holds the tombstones.
-                        (tree.root / folder).rmdir()
-            if by_hand or questions:
-                change.warnings.append(
-                    f"with it went {counted(by_hand, 'note')} written by hand and "
-                    f"{counted(len(questions), 'hand-off')}, which no ingest brings back. Git has what was synced."
-                )
-    return change.receipt(pages)
+            pages = [ingested.note.path for ingested in ingested_notes(workspace, folder)]
+            change.keep(*pages)
+            for path in [*pages, *(path for path in tree.files([folder]) if path.endswith(".stamp"))]:
+                change.read(path)
+                change.delete(path)
+            if by_hand := tree.files([folder]):
+                change.warnings.append(f"what was added by hand stays: {listed(by_hand)}.")
+    return change.receipt(folder)
 
 
 def _top_of(source: str) -> str:

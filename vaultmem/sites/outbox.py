@@ -155,6 +155,8 @@ class Outbox:
         if event in (ANSWERED, RELEASED):
             if known.is_open(self._workspace.policy):  # The write failed, or was taken back.
                 return None
+            if known.answer and not known.is_for_all_askers:  # Nobody can tell whose it is.
+                return None
             askers = [_asker(ask) for ask in known.questions]
             return body | {"question": known.question, "answer": known.answer or None, "askers": askers}
         said = next((ask for ask in known.asks if ask.id == entry), None)
@@ -173,7 +175,7 @@ class Outbox:
 def outboxes(workspace: Workspace) -> list[Outbox]:
     """Those of the sites within the caller's scopes that have had a webhook on this machine."""
     names = sorted(folder.name for folder in webhooks_folder(workspace.tree.root).glob("*"))
-    return [Outbox(workspace, name) for name in names if workspace.tree.scopes.allows(f"site:{name}")]
+    return [Outbox(workspace, name) for name in names if workspace.tree.scopes.allows(f"staff:{name}")]
 
 
 def _asker(ask: Entry) -> dict[str, str | None]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from vaultmem.base.names import file_name
 from vaultmem.entries.store import EntryStore, ServedEntries
 from vaultmem.memory.people import messages as stored
 from vaultmem.search.small_talk import is_small_talk, is_thanks
@@ -41,14 +42,16 @@ def take_turn(
 ) -> Reply:
     """`workspace` is confined to the site, and `of_caller` reaches the person. Each write is safe to repeat."""
     person, conversation = message.person or "", message.conversation or ""
-    messages = stored.Messages(of_caller, person)
+    messages = stored.Messages(of_caller, person, file_name(site))
 
     def options_for(part: str) -> WriteOptions:
         id = options.get("request_id")
         return options | {"sync": False, "request_id": id and f"reply {part} {(site, conversation, id)!r}"}
 
     receipt = messages.add(message.text, "user", conversation, **options_for("message"))
-    latest = stored.latest_messages(ServedEntries.of_person(of_caller, person), _TRANSCRIPT, conversation)
+    latest = stored.latest_messages(
+        ServedEntries.of_person(of_caller, person), _TRANSCRIPT, conversation, file_name(site)
+    )
     at = next((at for at, each in enumerate(latest) if each.id == receipt.id), None)
     if at is None and not receipt.changed:  # A retry, after the message was forgotten or has long been passed.
         return Reply(None, False, (), None, False, REPEATED, warnings=receipt.warnings)

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 from vaultmem.base import limits
 from vaultmem.base.arguments import checks_texts, required
 from vaultmem.base.errors import InvalidInput, NotFound
-from vaultmem.base.names import checked_id, file_name
-from vaultmem.base.scopes import person_scope
+from vaultmem.base.names import file_name
+from vaultmem.base.scopes import staff_scope
 from vaultmem.search.reranking import prepare_reranker
 from vaultmem.search.scorer import RelevanceScorer
 from vaultmem.sites.answering import Answer, Answerer, Message
@@ -45,21 +45,26 @@ class Site:
         """Turn files, folders, URLs and sitemaps into this site's pages. Limits: `max_pages`, `max_bytes`, `rate`."""
         from vaultmem.ingest.run import ingest
 
+        self._check_is_staff()
         listed = [sources] if isinstance(sources, str | os.PathLike) else sources
         report = ingest(self._workspace, self._name, listed, self._workspace.progress, **options)
         return replace(report, warnings=report.warnings + prepare_reranker(self._workspace))
 
     def remove(self, **options: Unpack[WriteOptions]) -> Receipt:
-        """Remove a site: its pages, the notes written by hand beside them, and its hand-offs."""
+        """Remove a site's ingested pages. Notes that were written by hand stay, and so do its hand-offs."""
         from vaultmem.sites.listing import remove_site
 
+        self._check_is_staff()
         receipt = remove_site(self._workspace, self._name, options)
-        if receipt.changed:  # A later site of this name may be another business's.
+        if (
+            receipt.changed and not (self._workspace.tree.root / self._folder).is_dir()
+        ):  # A later site of this name may be another business's.
             delete_webhook(Outbox(self._workspace, file_name(self._name)).folder)
         return receipt
 
     def webhook(self, url: str | None = None, *, off: bool = False) -> Webhook:
         """Show, set or remove the address that this machine posts the site's events to, with the secret that signs."""
+        self._check_is_staff()
         self._check_exists()
         folder = Outbox(self._workspace, file_name(self._name)).folder
         if url is not None and off:
@@ -80,6 +85,8 @@ class Site:
         **options: Unpack[WriteOptions],
     ) -> Answer:
         """Answer a customer from a site's own pages, with citations. What they do not answer is handed to a person."""
+        if person and self._of_caller.tree.scopes.persons:  # Or they could put a question in another's name.
+            self._of_caller.tree.check_person(person)
         self._check(question)
         earlier = [before] if isinstance(before, str) else before or ()
         message = Message(question, [("user", text) for text in earlier], person or None, conversation or None)
@@ -94,7 +101,7 @@ class Site:
 
         Send them `text`, unless it is null. Once they ask for a human, it is `paused` until a person has answered.
         """
-        self._of_caller.tree.scopes.only(person_scope(checked_id(person, "person")))
+        self._of_caller.tree.check_person(person)
         self._check(required(text, "message"))
         message = Message(text, (), person, required(conversation, "conversation"))
         return take_turn(self._workspace, self._of_caller, self._name, self._answerer(), message, options)
@@ -110,6 +117,9 @@ class Site:
         if len(question) > limits.QUERY_CHARS:
             raise InvalidInput(f"the question is longer than {limits.QUERY_CHARS:,} characters. Shorten it.")
         self._check_exists()
+
+    def _check_is_staff(self) -> None:
+        self._of_caller.tree.scopes.only(staff_scope(self._name))
 
     def _check_exists(self) -> None:
         if not (self._workspace.tree.root / self._folder).is_dir():

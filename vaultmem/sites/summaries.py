@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +12,7 @@ from vaultmem.base import kinds
 from vaultmem.base.files import UNSETTLED, replace_file
 from vaultmem.base.names import nfc
 from vaultmem.base.places import cache_dir, vault_id
+from vaultmem.base.version import __version__
 from vaultmem.entries.entry import new_id
 from vaultmem.entries.handoff import HandoffNote
 from vaultmem.notes.reader import Reader
@@ -27,17 +28,17 @@ class Summary(NamedTuple):
 
     stamp: str
     subject: str = ""
-    """While it is open: the key of its question, or of its conversation if it is a hand-over."""
+    """While it is open: the key of its question and asker, or of its conversation if it is a hand-over."""
     ids: str = ""
     """Those of its entries, with spaces between."""
 
 
-def question_key(folder: str, question: str) -> str:
-    return new_id(folder, wording_of(question))
+def question_key(folder: str, question: str, askers: Iterable[str]) -> str:
+    return new_id(folder, wording_of(question), *askers)
 
 
-def conversation_key(folder: str, person: str, conversation: str) -> str:
-    return new_id(folder, nfc(person), nfc(conversation))
+def conversation_key(workspace: Workspace, folder: str, person: str, conversation: str) -> str:
+    return new_id(folder, workspace.tree.person_folder(person), nfc(conversation))
 
 
 def summaries(workspace: Workspace, folder: str) -> dict[str, Summary]:
@@ -45,7 +46,7 @@ def summaries(workspace: Workspace, folder: str) -> dict[str, Summary]:
     stamps = workspace.tree.stamps([folder])
     if not stamps:
         return {}
-    name = new_id(folder, str(workspace.policy.signature))
+    name = new_id(folder, str(workspace.policy.signature), __version__)
     file = cache_dir() / "handoffs" / vault_id(workspace.tree.root) / f"{name}.json"
     known = _load(file)
     found = {}
@@ -90,6 +91,6 @@ def _summary(workspace: Workspace, folder: str, path: str, stamp: str) -> Summar
     if not known.is_open(workspace.policy):
         return Summary(stamp, "", ids)
     if not known.transcript:
-        return Summary(stamp, question_key(folder, known.question), ids)
+        return Summary(stamp, question_key(folder, known.question, known.askers), ids)
     person, conversation = (known.transcript[0].field_text(name) or "" for name in ("person", "conversation"))
-    return Summary(stamp, conversation_key(folder, person, conversation), ids)
+    return Summary(stamp, conversation_key(workspace, folder, person, conversation), ids)

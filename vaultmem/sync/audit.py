@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from vaultmem.base.git import Git
 from vaultmem.base.git_log import OPERATOR_TRAILER
 from vaultmem.base.layout import Layout, below
 from vaultmem.base.names import file_name
+from vaultmem.entries.tombstones import Tombstones
+from vaultmem.notes.tree import Tree
 from vaultmem.sync.remote import without_ssh_prompts
 
 _RECENT = ("--since=30.days", "--max-count=2000")
@@ -46,6 +49,7 @@ def foreign_edits(root: Path, layout: Layout) -> list[str]:
     for commit in commits:
         if commit.operator:
             emails_of[file_name(commit.operator)].add(commit.email)
+    erased = cache(lambda folder: Tombstones.read(Tree(root, layout, ()), folder))
     found = []
     for commit in commits:
         writer = commit.operator or commit.author
@@ -53,7 +57,7 @@ def foreign_edits(root: Path, layout: Layout) -> list[str]:
         for owner in sorted(_owners_touched(commit, operators_folder) - {file_name(writer)}):
             folder = f"{operators_folder}/{owner}"
             by_stranger = owner in emails_of and commit.email not in emails_of[owner]
-            if (by_known_operator or by_stranger) and not _is_own_work(git, commit.id, folder):
+            if (by_known_operator or by_stranger) and not _is_own_work(git, commit.id, folder, erased(folder)):
                 found.append(f"{writer} changed {folder}/ in {commit.id}")
     return found
 
@@ -78,8 +82,8 @@ def _owners_touched(commit: _Commit, operators_folder: str) -> set[str]:
     return {parts[0] for parts in inner_paths if len(parts) > 1}
 
 
-def _is_own_work(git: Git, commit: str, folder: str) -> bool:
-    """Whether a commit adds an entry that vaultmem wrote in a folder.
+def _is_own_work(git: Git, commit: str, folder: str, tombstones: Tombstones) -> bool:
+    """Whether a commit adds an entry that vaultmem wrote in a folder, or removes only forgotten ones.
 
     Two operators may share a clone, where either one's sync commits the entries that the other wrote.
     """
@@ -87,4 +91,5 @@ def _is_own_work(git: Git, commit: str, folder: str) -> bool:
     headers = _ENTRY_IN_DIFF.findall(git("show", *options, commit, "--", f":(literal){folder}"))
     added = {header for sign, header in headers if sign == b"+"}
     removed = {header for sign, header in headers if sign == b"-"}
-    return bool(added - removed)
+    ids = [header.rpartition(b"^")[2].strip().decode(errors="replace") for header in removed - added]
+    return bool(added - removed) or (bool(ids) and all(map(tombstones.names, ids)))

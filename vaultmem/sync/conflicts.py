@@ -81,6 +81,8 @@ class Conflicts:
             renamed = self._free_name(path)
             change.rename(copy, change.guard.check(renamed))
             return renamed
+        if keep != "both":
+            change.keep(path if keep == "copy" else copy)
         if keep == "both" and in_note is not None:
             in_copy = self._both(change, path, in_note, in_copy)
         if keep != "note" and path != copy:

@@ -127,11 +127,22 @@ class History:
             clean = self._objects.files(self._clone.read_state(_PURGED))
         for _ in range(_MAX_ATTEMPTS):
             snapshot = Snapshot(self._clone, self._rules, self.screen, committed)
-            if (purged := self._rules.purged(snapshot.files, clean)) == snapshot.files:
+            purged = self._rules.purged(snapshot.files, clean)
+            snapshot.stage_unseen(purged)
+            if purged == snapshot.files:
+                self._purge_left_behind(snapshot, committed)
                 return snapshot
             snapshot.update_to(purged).apply()
             self._clear_staging()
         raise _files_keep_changing()
+
+    def _purge_left_behind(self, snapshot: Snapshot, committed: Files) -> None:
+        """Forgetting also reaches a file of entries that stays on this disk, as for a secret."""
+        paths = [self._rules.prefix + left.path for left in snapshot.left_behind]
+        if paths := list(filter(self._rules.holds_entries, paths)):
+            whole = Snapshot(self._clone, self._rules, self.screen, committed, paths)
+            whole.update_to(self._rules.purged(whole.files, snapshot.files)).apply()
+            self._clear_staging()
 
     def _check_markers(self, before: Files, paths: list[str]) -> None:
         """Refuse to commit a file that has gained conflict markers."""

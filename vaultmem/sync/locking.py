@@ -67,7 +67,7 @@ def clearing_ref_locks(checkout: Checkout, locks: Iterable[Path]) -> Iterator[No
     if running.exists():
         began, deadline = running.stat().st_mtime, time.monotonic() + LOCK_WAIT_SECONDS / 2
         for lock in locks:
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, NotADirectoryError):  # With reftable, refs/heads is a file.
                 while lock.stat().st_mtime >= began:
                     age = time.time() - lock.stat().st_mtime
                     if age > LOCK_WAIT_SECONDS / 2 or time.monotonic() > deadline:

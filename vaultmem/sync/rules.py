@@ -5,11 +5,12 @@ import sys
 import tomllib
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache, partial
 
 from vaultmem.base import kinds
 from vaultmem.base.encoding import decode
 from vaultmem.base.errors import InvalidSettings, Refused, UnreadableNote
-from vaultmem.base.layout import Layout
+from vaultmem.base.layout import TOMBSTONES, Layout, below
 from vaultmem.base.places import VAULT_FILE
 from vaultmem.base.scopes import TEAM
 from vaultmem.base.settings.loading import check_vault_settings, read_values
@@ -63,17 +64,31 @@ class Rules:
 
     def forgotten(self, files: Files, owner: str) -> Tombstones:
         """An owner's tombstones in a tree. A missing or unreadable file gives none."""
-        if (blob := files.get(self.tombstones(owner))) and blob.is_regular:
-            with suppress(UnreadableNote, Locked):
-                return Tombstones(owner, self.filters.read(self.tombstones(owner), blob), self.layout)
+        own = self._bytes_of(files, self.tombstones(owner))
+        of_colleagues = [self._bytes_of(files, path) for path in self._reaching(files, owner)]
+        with suppress(UnreadableNote):
+            return Tombstones(owner, own, self.layout, of_colleagues)
         return Tombstones(owner, b"", self.layout)
+
+    def _reaching(self, files: Files, owner: str) -> list[str]:
+        """The files of tombstones in a tree that can cover an owner's entries. Those of any operator reach all."""
+        operators = self.layout.folders.operators
+        if not below(owner, operators):
+            return [path for path in [self.tombstones(owner)] if path in files]
+        start, end = f"{self.prefix}{operators}/", f"/{TOMBSTONES}"
+        return [path for path in files if path.endswith(end) and path.startswith(start)]
+
+    def _bytes_of(self, files: Files, path: str) -> bytes:
+        with suppress(Locked):
+            return self.filters.read(path, blob) if (blob := files.get(path)) and blob.is_regular else b""
+        return b""
 
     def purged(self, files: Files, clean: Files) -> Files:
         """A tree without its forgotten entries. `clean` is one known to hold none, so only changes are read."""
         paths_by_owner = self._paths_to_purge(files, clean)
         to_read = []
         for owner, paths in paths_by_owner.items():
-            to_read += [*paths, self.tombstones(owner)]
+            to_read += [*paths, *self._reaching(files, owner)]
         self.filters.load({path: files[path] for path in to_read})
         result = dict(files)
         for owner, paths in paths_by_owner.items():
@@ -89,11 +104,12 @@ class Rules:
         if not changed:
             return {}
         paths_by_owner: dict[str, list[str]] = {}
+        reaching = cache(partial(self._reaching, files))
         for path, blob in files.items():
             owner = self.owner_of(path)
-            if not owner or self.tombstones(owner) not in files:
+            if not owner or not reaching(owner):
                 continue
-            has_changed = path in changed or self.tombstones(owner) in changed
+            has_changed = path in changed or not changed.isdisjoint(reaching(owner))
             if has_changed and blob.is_regular and self.holds_entries(path):
                 paths_by_owner.setdefault(owner, []).append(path)
         return paths_by_owner

@@ -20,12 +20,13 @@ _BYTES_TO_SCAN = 5_000_000
 _REFUSED = "refused"
 # In bundled code `token=e.next` is no secret, so only a secret's own shape counts there.
 _BUNDLED_CODE = re.compile(r"(?:(?:^|/)\.obsidian[^/]*/.*|\.min)\.(?:js|css)\Z")
-_KNOWN_BY_SHAPE = ("private key", "token")
+_NO_SECRET_IN_A_NOTE = f"If it is no secret, add `%% {NOT_A_SECRET} %%` to its line."
+_NO_SECRET_IN_A_FILE = "If it is no secret, commit the file once with git."
 _SMALLER = "Shrink it, move it out of the vault, name it in .gitignore, or track it with Git LFS"
 
 
 class Screen:
-    """Checks working files before they are committed. `warnings` names secrets that are committed all the same."""
+    """Checks working files before they are committed. `warnings` names the secrets that earlier commits hold."""
 
     def __init__(self, clone: Clone, rules: Rules, max_file_mb: float) -> None:
         self._clone, self._rules = clone, rules
@@ -46,7 +47,7 @@ class Screen:
         found = {}
         for path in paths:
             try:
-                reason = self._objection(path, filters.get(path, ""), committed.get(path))
+                reason = self._objection(path, filters.get(path, ""), committed)
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except PermissionError:
@@ -55,11 +56,11 @@ class Screen:
                 found[path] = reason
         return found
 
-    def has_new_secret(self, path: str, blob: Blob, pushed: Blob | None) -> bool:
+    def has_new_secret(self, path: str, blob: Blob, pushed: Files) -> bool:
         """Whether a version that is committed already holds a secret for which it should have stayed behind."""
         return bool(self._secret_objection(path, self._clone.objects.read(blob), pushed))
 
-    def _objection(self, path: str, filter_name: str, committed: Blob | None) -> str | None:
+    def _objection(self, path: str, filter_name: str, committed: Files) -> str | None:
         file = self._clone.checkout.top / path
         status = os.lstat(file)
         if not stat.S_ISREG(status.st_mode):
@@ -77,31 +78,30 @@ class Screen:
             data = opened.read(_BYTES_TO_SCAN)
         return None if encrypts(filter_name) else self._secret_objection(path, data, committed)
 
-    def _secret_objection(self, path: str, data: bytes, committed: Blob | None) -> str | None:
-        """A new secret keeps back any file but a note. Every other secret gets a warning."""
-        if not (text := _text(data)):
+    def _secret_objection(self, path: str, data: bytes, tree: Files) -> str | None:
+        """A secret keeps a file back, unless it is committed already: in this file, or in the note that was moved."""
+        text, name, committed = _text(data), self._rules.local(path), tree.get(path)
+        by_shape = bool(_BUNDLED_CODE.search(path)) or self._rules.layout.is_public(name)
+        old_text = self._committed_text(path, committed) if is_note(path) and text else ""
+        old_lines = set(old_text.splitlines())
+        added = "\n".join(line for line in text.splitlines() if line not in old_lines)
+        secrets = {added[start:end]: kind for start, end, kind in unmasked_secrets(added, by_shape=by_shape)}
+        if not secrets:
             return None
-        name = self._rules.local(path)
-        if is_note(path):
-            old_lines = set(self._committed_text(path, committed).splitlines())
-            added = "\n".join(line for line in text.splitlines() if line not in old_lines)
-            if secrets := _secrets(path, added):
-                kind = next(iter(secrets.values()))
-                self.warnings.append(
-                    f"{name} holds what looks like a {kind}, and is committed all the same. Remove it and revoke it. "
-                    f"For an example, add `%% {NOT_A_SECRET} %%` to its line."
-                )
-            return None
-        if not (secrets := _secrets(path, text)):
-            return None
-        old_text = self._committed_text(path, committed)
+        old_text = old_text or self._committed_text(path, committed)
+        if not committed and is_note(path):
+            old_text = self._text_of_deleted_notes(tree)
         if new_kinds := [kind for secret, kind in secrets.items() if secret not in old_text]:
-            return (
-                f"it holds what looks like a {new_kinds[0]}. Take that out, or name the file in .gitignore. "
-                "If it is no secret, commit the file once with git."
-            )
+            cure = _NO_SECRET_IN_A_NOTE if is_note(path) else _NO_SECRET_IN_A_FILE
+            return f"it holds what looks like a {new_kinds[0]}. Take that out, or name the file in .gitignore. {cure}"
         self.warnings.append(f"{name} holds what looks like a secret, committed earlier. If it is one, revoke it.")
         return None
+
+    def _text_of_deleted_notes(self, tree: Files) -> str:
+        top = self._clone.checkout.top
+        gone = [path for path in tree if is_note(path) and not os.path.lexists(top / path)]
+        self._clone.objects.load(tree[path] for path in gone)
+        return "\n".join(self._committed_text(path, tree[path]) for path in gone)
 
     def _committed_text(self, path: str, blob: Blob | None) -> str:
         with suppress(Locked):
@@ -118,12 +118,3 @@ def _text(data: bytes) -> str:
     with suppress(UnreadableNote):
         return Source.of(data).text
     return ""
-
-
-def _secrets(path: str, text: str) -> dict[str, str]:
-    """The kind of each secret in a file's text, by the secret."""
-    unmarked = "\n".join(line for line in text.split("\n") if NOT_A_SECRET not in line)
-    secrets = unmasked_secrets(unmarked)
-    if _BUNDLED_CODE.search(path):
-        secrets = [secret for secret in secrets if secret.kind in _KNOWN_BY_SHAPE]
-    return {unmarked[secret.start : secret.end]: secret.kind for secret in secrets}

@@ -75,6 +75,13 @@ class Snapshot:
                 del new[path]
         return TreeUpdate(self._clone, old, new)
 
+    def stage_unseen(self, target: Files) -> None:
+        """Take another tree's version of each file that stays behind. The disk does not show those."""
+        if paths := [path for path in differing(self.files, target) if path in self._reasons]:
+            for path in paths:
+                assign(self.files, path, target.get(path))
+            self._clone.objects.update_index(self.index, self.files, paths)
+
     def _is_state_of_this_machine(self, path: str) -> bool:
         is_state = self._rules.inside(path) and per_machine_part(self._rules.local(path))
         return bool(is_state) and not holds(self._clone, path, self.files.get(path))

@@ -84,13 +84,13 @@ class Unpushed:
 
     def _paths_with_secrets(self) -> set[str]:
         objects = self._clone.objects
-        small = (file for file in self._files if file.size <= _MOST_BYTES_TO_RESCAN and not is_note(file.path))
+        small = (file for file in self._files if file.size <= _MOST_BYTES_TO_RESCAN)
         versions = [(file.path, Blob("100644", file.id)) for file in small]
         if not versions:
             return set()
         objects.load(blob for _, blob in versions)
         pushed = objects.files(self.base)
-        return {path for path, blob in versions if self._screen.has_new_secret(path, blob, pushed.get(path))}
+        return {path for path, blob in versions if self._screen.has_new_secret(path, blob, pushed)}
 
     def _now_ignored(self) -> set[str]:
         """The files that were committed while there was no remote, and have been taken out of git since."""

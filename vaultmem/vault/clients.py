@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 
-from vaultmem.base.errors import NotFound
-from vaultmem.base.places import config_dir, expanded
-from vaultmem.clients.events import EVENTS, NO_CONVERSATION, Event
-from vaultmem.clients.projects import EXCLUDED, is_excluded, project_of, repository_of
+from vaultmem.base.places import connections_file
+from vaultmem.clients.events import EVENTS, EXCLUDED, NO_CONVERSATION, Event
 from vaultmem.clients.registry import CLIENTS, DEFAULT_CLIENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from vaultmem.base.failures import HookRecord
-    from vaultmem.base.results import Skipped
+    from vaultmem.clients.connected import Connection
     from vaultmem.clients.connections import ConnectReport, FoundClients
     from vaultmem.clients.protocol import Client
-    from vaultmem.memory.lesson_import import ClientMemory
+    from vaultmem.clients.workplace import Workplaces
 
 __all__ = [
     "CLIENTS",
@@ -28,28 +24,30 @@ __all__ = [
     "Client",
     "Event",
     "FoundClients",
-    "is_excluded",
+    "Workplaces",
 ]
 
 
-def working_project(client: Client, current_folder: str) -> str | None:
-    """The project of a session. The folder in which it began counts, wherever the agent has gone since."""
-    folder = client.events.project_folder(current_folder)
-    return project_of(folder) if folder else None
-
-
-def note_start(record: HookRecord, client: Client, current_folder: str) -> None:
-    """Write down that a client runs its hooks here, for `doctor`."""
-    record.started(client.name, repository_of(current_folder))
-
-
-def connected_project(root: Path | str, folder: str) -> str | None:
-    """The project of a folder, if `connect` has tied it to this vault, or to the server at this address."""
-    if not (config_dir() / "connections.json").exists():
+def connection_for_commands() -> Connection | None:
+    """The connection of the current folder, unless a variable names the vault. Raises InvalidInput."""
+    if os.environ.get("VAULTMEM_VAULT") or not connections_file().exists():
         return None
-    from vaultmem.clients import working_folder
+    from vaultmem.clients.workplace import Workplace
 
-    return working_folder.connected_project(root, Path(folder))
+    return Workplace(os.getcwd()).for_commands()
+
+
+def working_project(workplaces: Workplaces, folder: str, *, claim: bool, anywhere: bool) -> str | None:
+    """The project of a folder that this vault's hooks run in. With `anywhere`, that of any repository."""
+    workplace = workplaces.at(folder)
+    if workplaces.is_connected(workplace):
+        return workplaces.project(workplace)
+    if workplace.is_in_vault(workplaces.place) or not workplace.repository.is_git:
+        return None
+    of_all = [connection for connection in workplace.for_every_project() if connection.place == workplaces.place]
+    if not of_all and not anywhere:
+        return None
+    return next((each.pinned for each in of_all if each.pinned), None) or workplaces.project(workplace, claim=claim)
 
 
 def disconnect(client: str, *, user: bool) -> ConnectReport:
@@ -72,14 +70,3 @@ def retention_question(client: str) -> str | None:
 
     problem = retention_problem(CLIENTS[client])
     return f"{problem}. Keep them for {RETENTION_DAYS}?" if problem else None
-
-
-def find_memories(
-    excluded: tuple[str, ...], folder: str | os.PathLike[str] | None, include_user: bool
-) -> list[ClientMemory | Skipped]:
-    """The clients' own memories in a folder, or all on this machine."""
-    if not folder:
-        return [found for client in CLIENTS.values() for found in client.memories.find(None, include_user, excluded)]
-    if not expanded(folder).is_dir():
-        raise NotFound(f"{folder} is not a folder. Name a memory folder, or none to import all of this machine's.")
-    return DEFAULT_CLIENT.memories.find(expanded(folder), include_user, excluded)

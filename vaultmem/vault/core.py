@@ -39,7 +39,7 @@ class VaultCore:
         self._embed_budget = embed_budget
         self._operator = operator
         self.project = checked_name(project, "project") if project else None
-        self.scopes = scopes
+        self._scopes = scopes
 
     def __enter__(self) -> Self:
         return self
@@ -53,6 +53,16 @@ class VaultCore:
     @property
     def path(self) -> Path:
         return self._runtime.root
+
+    @property
+    def scopes(self) -> Scopes:
+        return self._resolved(self._scopes)
+
+    def _resolved(self, scopes: Scopes) -> Scopes:
+        if not scopes.persons:
+            return scopes
+        tree = self._runtime.config().tree
+        return scopes.with_folders(lambda person: (*tree.possible_folders_of(person), tree.person_folder(person)))
 
     @property
     def operator(self) -> str:
@@ -83,7 +93,7 @@ class VaultCore:
         if person is None:
             return TEAM
         self.check_initialised()
-        return person_scope(checked_id(person, "person"))
+        return person_scope(self._runtime.config().tree.person_folder(checked_id(person, "person")))
 
     def _searcher(self, scopes: Scopes) -> Searcher:
         from vaultmem.search.searcher import Searcher

@@ -19,9 +19,11 @@ from vaultmem.vault.wiki import WikiMethods
 
 if TYPE_CHECKING:
     from vaultmem.base.results import IndexReport, NoteLinks, NoteText, SearchResult
-    from vaultmem.clients.capture import CaptureReport
+    from vaultmem.clients.capture import Capture, CaptureReport
     from vaultmem.clients.connections import ConnectReport
+    from vaultmem.clients.memories import Found
     from vaultmem.clients.sessions import Sessions
+    from vaultmem.clients.workplace import Workplaces
     from vaultmem.health.checks import CheckReport
     from vaultmem.health.doctor.run import Checks
     from vaultmem.health.status import Status
@@ -63,10 +65,8 @@ class Vault(WikiMethods):
     @property
     def lessons(self) -> Lessons:
         from vaultmem.memory.lessons import Lessons
-        from vaultmem.vault.clients import find_memories
 
-        workspace = self._workspace(TEAM)
-        return Lessons(workspace, partial(find_memories, workspace.machine.capture.exclude), self._find_close)
+        return Lessons(self._workspace(TEAM), self._find_memories, self._find_close)
 
     @property
     def sessions(self) -> Sessions:
@@ -108,7 +108,7 @@ class Vault(WikiMethods):
     def site(self, site: str) -> Site:
         from vaultmem.sites.site import Site
 
-        workspace = self._workspace(site_scope(checked_id(site, "site")))
+        workspace = self._workspace(site_scope(checked_id(site, "site"))).with_all_handoffs()
         workspace.check_initialised()
         return Site(workspace, site, partial(self._scorer, workspace), self._workspace())
 
@@ -132,14 +132,17 @@ class Vault(WikiMethods):
         until: Day = None,
         today: Day = None,
         rerank: bool = False,
+        people: bool = False,
     ) -> SearchResult:
         """Find passages by their words and their meaning. "Quoted words" are a phrase."""
         from vaultmem.search.conditions import parse_conditions
-        from vaultmem.search.filters import filtered
+        from vaultmem.search.filters import filtered, without_people
 
         config, searcher = self._runtime.config(), self._searcher(self.scopes)
         day = Clock(config.vault.timezone).day(today)
         selection = filtered(searcher.everything, config.policy, folder, tag, kind, since, until, day)
+        if not people and not self.scopes.names:
+            selection = without_people(selection, config.tree.layout, folder, kind)
         selection, slips = searcher.meeting(selection, parse_conditions(where, day))
         result = searcher.search(query, selection, limit, mode, day, config.machine.reranker if rerank else None)
         return replace(result, warnings=(*config.warnings, *slips, *result.warnings))
@@ -154,12 +157,12 @@ class Vault(WikiMethods):
 
     def context(self, budget: int | None = None, *, without: Sequence[str] = ()) -> Context:
         """What to read before starting work: the project, lessons, hot topics, open tasks and recent decisions."""
-        from vaultmem.health.notices import notices
+        from vaultmem.health.notices import notices, waiting_memories
         from vaultmem.prompts.context import build_context
         from vaultmem.sync.state import last_pull
 
         workspace = self._workspace(TEAM)
-        warnings = [*workspace.settings_warnings, *notices(self._workspace())]
+        warnings = [*workspace.settings_warnings, *notices(self._workspace()), *waiting_memories(workspace)]
         return build_context(workspace, budget, warnings, last_pull(self.path), set(without))
 
     def recall(
@@ -200,26 +203,11 @@ class Vault(WikiMethods):
     ) -> CaptureReport:
         """Keep each turn of coding clients' transcripts, or of memsearch's daily files, as an entry.
 
-        With none named: this project's on this machine, or with `all` every project's.
+        With none named: this repository's on this machine, or with `all` those of every connected one.
         Without `summarise`, a chat model's summaries wait for a later call.
         """
-        from vaultmem.clients.capture import Capture, chosen_files, unmatched_exclusions
-        from vaultmem.clients.cursors import Cursors
-        from vaultmem.clients.destination import VaultTurns
-        from vaultmem.models.chat import open_chat
-
-        workspace = self._workspace(TEAM)
-        files, only = chosen_files(transcripts, self.project, all=all)
-        chat = open_chat(workspace.machine.chat)
-        destination = VaultTurns(workspace, summarise=bool(chat), dry_run=dry_run)
-        report = Capture(destination, Cursors(self.path), only=only).run(files)
-        if all or not transcripts:  # A hook names its transcript, and must not pay for this.
-            unmatched = unmatched_exclusions(workspace.machine.capture.exclude)
-            report = replace(report, warnings=(*report.warnings, *unmatched))
-        if not chat or dry_run or not summarise:
-            return report
-        summarised, warnings = self.sessions.summarise(chat)
-        return replace(report, summarised=summarised, warnings=report.warnings + warnings)
+        report = self._capture(dry_run=dry_run).chosen(transcripts, all=all)
+        return report if dry_run or not summarise else self.summarise(report)
 
     def reflect(self, task: str) -> Learnt:
         """Put five questions to a task's episodes. The answers become a note and proposed lessons.
@@ -297,7 +285,7 @@ class Vault(WikiMethods):
 
         What is not given stays as it is. An empty `operator` is the machine's, and an empty `project` is none.
         """
-        narrowed = Scopes.parse(scopes)
+        narrowed = self._resolved(Scopes.parse(scopes))
         for name in narrowed.names:
             self.scopes.only(name)
         return Vault(
@@ -308,14 +296,40 @@ class Vault(WikiMethods):
             embed_budget or self._embed_budget,
         )
 
-    def connect(self, client: str, *, user: bool, sync: bool, keep_transcripts: bool) -> ConnectReport:
+    def connect(
+        self, client: str, *, user: bool, sync: bool, keep_transcripts: bool, hooks: bool = True
+    ) -> ConnectReport:
         """Give a coding client our hooks and MCP server, for the current folder or, with `user`, for all."""
         from vaultmem.clients.connections import Target, connect
+        from vaultmem.clients.destination import name_in
         from vaultmem.clients.registry import CLIENTS
+        from vaultmem.writing.git_files import shares_people
 
         self.check_initialised()
-        target = Target(str(self.path), self.operator, self.project)
-        return connect(target, CLIENTS[client], user=user, sync=sync, keep_transcripts=keep_transcripts)
+        workspace = self._workspace()
+        namer = partial(name_in, workspace)
+        target = Target(str(self.path), self.operator, self.project, namer, "", shares_people(workspace.tree))
+        return connect(target, CLIENTS[client], user=user, sync=sync, keep_transcripts=keep_transcripts, hooks=hooks)
+
+    def workplaces(self) -> Workplaces:
+        from vaultmem.clients.destination import workplaces_of
+
+        return workplaces_of(self._workspace())
+
+    def capture_session(self, transcript: str, folder: str) -> CaptureReport:
+        """What a hook captures: a session's turns in connected repositories."""
+        return self._capture(dry_run=False).of_hook(transcript, folder)
+
+    def summarise(self, report: CaptureReport | None = None) -> CaptureReport:
+        """Have the chat model, if there is one, sum up the turns that wait for that. It adds to a capture's report."""
+        from vaultmem.clients.capture import CaptureReport
+        from vaultmem.models.chat import open_chat
+
+        report = report or CaptureReport(0, 0, (), ())
+        if not (chat := open_chat(self.machine_settings.chat)):
+            return report
+        summarised, warnings = self.sessions.summarise(chat)
+        return replace(report, summarised=summarised, warnings=report.warnings + warnings)
 
     @property
     def hook_calls(self) -> HookCalls:
@@ -334,6 +348,19 @@ class Vault(WikiMethods):
         from vaultmem.sync.backlog import backlog
 
         return backlog(self.path)
+
+    def _capture(self, *, dry_run: bool) -> Capture:
+        from vaultmem.clients.capture import Capture
+        from vaultmem.clients.cursors import Cursors
+        from vaultmem.clients.destination import VaultTurns
+
+        destination = VaultTurns(self._workspace(TEAM), summarise=self.machine_settings.chat.is_set, dry_run=dry_run)
+        return Capture(destination, Cursors(self.path), self.workplaces())
+
+    def _find_memories(self, folder: str | os.PathLike[str] | None, include_user: bool) -> Found:
+        from vaultmem.clients.memories import memories_to_import
+
+        return memories_to_import(self.workplaces(), folder, include_user)
 
     def _push(self, paths: list[str]) -> tuple[bool, tuple[str, ...]]:
         from vaultmem.sync.report import covers

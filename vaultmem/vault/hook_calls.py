@@ -8,18 +8,20 @@ from typing import Unpack
 from vaultmem.base.arguments import checks_texts, required
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.names import checked_id, checked_name
-from vaultmem.base.scopes import TEAM, person_scope
+from vaultmem.base.scopes import TEAM
 from vaultmem.base.wording import counted
 from vaultmem.clients.capture import CaptureReport
 from vaultmem.clients.cursors import Cursors
-from vaultmem.clients.destination import VaultTurns
+from vaultmem.clients.destination import VaultTurns, name_in
 from vaultmem.clients.sessions import Sessions
 from vaultmem.memory.lesson_import import ImportReport, SentMemory, import_memories
 from vaultmem.memory.log import Log
 from vaultmem.memory.people.facts import Facts
+from vaultmem.memory.projects import Project, RepositoryFacts
 from vaultmem.memory.turns import Draft, Extract
 from vaultmem.prompts.context import Context, lesson_news
 from vaultmem.writing.change import Receipt, WriteOptions
+from vaultmem.writing.likely_secrets import Masker
 from vaultmem.writing.workspace import Workspace
 
 _ID = re.compile("[a-z1-9]{12}")
@@ -62,13 +64,26 @@ class HookCalls:
         line = f"Ended a coding session of {counted(turns, 'turn')}."
         return Log(self._workspace).add(line, request_id=f"{session} {turns}")
 
-    def memories(self, memories: Sequence[SentMemory]) -> ImportReport:
-        """Turn a coding client's own memories into lessons."""
+    def project(self, repository: RepositoryFacts) -> Project:
+        """What a repository's project is called."""
+        return self._name(repository, claim=False)
+
+    def claim(self, repository: RepositoryFacts) -> Project:
+        """The same, and keep that name for it."""
+        return self._name(repository, claim=True)
+
+    def _name(self, repository: RepositoryFacts, *, claim: bool) -> Project:
+        self._workspace.tree.scopes.only(TEAM)
+        required("".join(repository.names[:1]), "repository's name")
+        return Project(name_in(self._workspace, repository, claim=claim))
+
+    def import_(self, memories: Sequence[SentMemory], **options: Unpack[WriteOptions]) -> ImportReport:
+        """Turn a coding client's own memories into lessons, for `lesson import`."""
         self._workspace.tree.scopes.only(TEAM)
         for memory in memories:
             required(memory.rule, "rule")
             checked_name(memory.source, "source")
-        return import_memories(self._workspace, memories)
+        return import_memories(self._workspace, memories, **options)
 
     def news(self, known: Sequence[str], budget: int) -> Context:
         """The rules of the lessons whose files are not known yet. `given` has the names of all."""
@@ -82,7 +97,7 @@ class HookCalls:
         self, person: str, text: str, source: str, kind: str = "fact", old: str = "", **options: Unpack[WriteOptions]
     ) -> Receipt:
         """Keep an entry of an assistant's own memory. It replaces the newest from that source that holds `old`."""
-        self._workspace.tree.scopes.only(person_scope(checked_id(person, "person")))
+        self._workspace.tree.check_person(person)
         facts, text, old = Facts(self._workspace, person), text.strip(), old.strip()
         own = [fact for fact in reversed(facts.list().facts) if fact.source == source]
         changed = [fact for fact in own if old and old in fact.text]
@@ -94,7 +109,7 @@ class HookCalls:
         time = self._workspace.clock.read(turn.time)
         if not time or not _ID.fullmatch(turn.id):
             raise InvalidInput("a turn's id or time cannot be read. Send turns with `vaultmem capture --server`.")
-        text = required(turn.text, "turn")
+        text = Masker().mask(required(turn.text, "turn"))
         content = text if turn.records is None else Extract(text, turn.offset, turn.records)
         project = checked_name(turn.project, "project") if turn.project else None
         return Draft(turn.id, time, project, checked_id(turn.source, "source"), content)

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field
 
 from vaultmem.base import results
-from vaultmem.base.scopes import person_scope
+from vaultmem.clients.protocol import ASKED_TOOLS, UNASKED_TOOLS
 from vaultmem.clients.sessions import Sessions
 from vaultmem.health.checks import CheckReport
 from vaultmem.health.status import Status
@@ -113,6 +113,7 @@ _MEANINGS = {
     "pin": "Never cut it from the opening context",
     "budget": "At most this many characters",
     "topic": "A short name for the work",
+    "handoff_answer.person": "Whom it is for, if several asked",
     "rule": "The rule, in one sentence",
     "why": "What went wrong without it",
     "how": "When and how to apply it",
@@ -153,11 +154,19 @@ class Operation:
     method: Callable[..., Any]
     effect: Effect
     needs: str = ""
-    """`team`, `person` or `site`: the kind of scope without which it is of no use."""
+    """`team`, `person`, `site` or `staff`: the kind of scope without which it is of no use."""
     fixed: Mapping[str, Any] = field(default_factory=dict)
     """Arguments that these doors always give, and no caller can."""
     knows_person: bool = False
     """It is offered to a caller who is limited to one person, and need not name them."""
+
+    @property
+    def is_tool(self) -> bool:
+        return self.name in UNASKED_TOOLS or self.name in ASKED_TOOLS
+
+    @property
+    def needs_consent(self) -> bool:
+        return self.name in ASKED_TOOLS
 
     def for_one_person(self) -> "Operation":
         return replace(self, knows_person=True)
@@ -211,8 +220,6 @@ class Operation:
     def call(self, vault: Vault, arguments: dict[str, Any]) -> Any:
         if "person" in arguments and arguments["person"] is None:
             arguments = arguments | {"person": self._default_person(vault)}
-        if vault.scopes.persons and arguments.get("person"):  # Nor may they put a question in another's name.
-            vault.scopes.only(person_scope(arguments["person"]))
         owner = self._owner(vault, *(arguments[name] for name in self._owner_names))
         own = {name: value for name, value in arguments.items() if name not in self._owner_names}
         return getattr(owner, self.method.__name__)(**own, **self.fixed)
@@ -269,14 +276,15 @@ OPERATIONS = (
     Operation("person_list", People.list, "reads", "person"),
     Operation("person_export", People.export, "reads", "person"),
     Operation("person_merge", People.merge, "destroys", "person"),
+    Operation("person_unmerge", People.unmerge, "destroys", "person"),
     Operation("person_forget", Person.forget, "destroys", "person"),
     Operation("ask", Site.ask, "adds", "site"),
     Operation("reply", Site.reply, "adds", "site"),
     Operation("site_list", Sites.list, "reads", "site"),
-    Operation("site_remove", Site.remove, "destroys", "site"),
+    Operation("site_remove", Site.remove, "destroys", "staff"),
     Operation("handoff_list", Handoffs.list, "reads", "site"),
-    Operation("handoff_answer", Handoffs.answer, "destroys", "site"),
-    Operation("handoff_release", Handoffs.release, "adds", "site"),
+    Operation("handoff_answer", Handoffs.answer, "destroys", "staff"),
+    Operation("handoff_release", Handoffs.release, "adds", "staff"),
     Operation("forget", Vault.forget, "destroys"),
     Operation("conflict_list", Conflicts.list, "reads", "team"),
     Operation("conflict_resolve", Conflicts.resolve, "destroys", "team"),
@@ -285,7 +293,9 @@ OPERATIONS = (
     Operation("hook_turns", HookCalls.turns, "adds", "team"),
     Operation("hook_end", HookCalls.end, "adds", "team"),
     Operation("hook_fact", HookCalls.fact, "adds", "person"),
-    Operation("hook_memories", HookCalls.memories, "adds", "team"),
+    Operation("hook_import", HookCalls.import_, "adds", "team"),
+    Operation("hook_project", HookCalls.project, "reads", "team"),
+    Operation("hook_claim", HookCalls.claim, "adds", "team"),
 )
 SERVED = tuple(operation for operation in OPERATIONS if operation.name != "session_show")
 """What a server offers. `session_show` would read the server's own transcripts."""

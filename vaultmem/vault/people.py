@@ -5,19 +5,18 @@ from dataclasses import dataclass
 from typing import Unpack
 
 from vaultmem.base.arguments import checks_texts
-from vaultmem.base.errors import NotFound
-from vaultmem.base.names import checked_id
+from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.places import expanded
-from vaultmem.base.scopes import person_scope
 from vaultmem.memory.people.expiry import ExpiryReceipt, expire_messages
 from vaultmem.memory.people.exports.reading import Hints, Text, read_export, texts_in
-from vaultmem.memory.people.facts import Fact
+from vaultmem.memory.people.facts import Fact, stray_folder, stray_warnings
 from vaultmem.memory.people.importing import MessageImport, import_messages
 from vaultmem.memory.people.listing import PersonList, list_people
-from vaultmem.memory.people.merging import merge_people
+from vaultmem.memory.people.merging import merge_people, unmerge_person
 from vaultmem.memory.people.messages import Message
 from vaultmem.memory.people.person import Person
 from vaultmem.notes.reader import Reader
+from vaultmem.notes.tree import has_text, is_note
 from vaultmem.sites.handoffs import Handoff, Handoffs
 from vaultmem.writing.change import Receipt, WriteOptions
 from vaultmem.writing.workspace import Workspace
@@ -34,8 +33,10 @@ class PersonExport:
     handoffs: tuple[Handoff, ...]
     """Without the others who asked the same."""
     notes: dict[str, str]
-    """By path, the text of each note that someone wrote into their folder."""
+    """By path, the text of each note and document in their folder."""
     warnings: tuple[str, ...]
+    files: tuple[str, ...] = ()
+    """The paths of the documents and attachments in their folder."""
 
 
 @checks_texts
@@ -57,28 +58,50 @@ class People:
         theirs = Person(workspace, person)
         facts, messages = theirs.facts.list(history=True).facts, theirs.messages.list().entries
         handoffs = Handoffs(workspace, askers=[person]).list(all=True).handoffs
-        paths = [
-            path for path in workspace.tree.notes([layout.person_folder(person)]) if not layout.holds_entries(path)
-        ]
-        notes = {path: Reader(workspace.tree).load(path).text for path in paths}
-        if not (facts or messages or handoffs or notes):
+        tree, warnings = workspace.tree, []
+        folders = filter(None, [tree.person_folder(person), stray_folder(tree, person)])
+        paths = [path for path in tree.files(folders) if not layout.holds_entries(path)]
+        notes = {}
+        for path in filter(has_text, paths):
+            try:
+                notes[path] = Reader(tree).read(path, None).text
+            except UnreadableNote as error:
+                warnings.append(f"{path} is not in this export: {error}")
+        files = tuple(path for path in paths if not is_note(path))
+        if not (facts or messages or handoffs or paths):
             raise NotFound(f"nothing is kept of {person!r} on this clone. Check the id with `vaultmem person list`.")
-        warnings = () if workspace.tree.scopes.allows("sites") else ("hand-offs outside your scopes are left out.",)
-        return PersonExport(person, facts, messages, handoffs, notes, warnings)
+        warnings += [f"also hand over these files themselves: {', '.join(files)}."] if files else []
+        warnings += stray_warnings(tree, person)
+        warnings += [] if tree.scopes.allows("sites") else ["hand-offs outside your scopes are left out."]
+        return PersonExport(person, facts, messages, handoffs, notes, tuple(warnings), files)
 
     def merge(self, person: str, into: str, **options: Unpack[WriteOptions]) -> Receipt:
-        """Move all that is kept of `person` to the id `into`, which may be new."""
+        """Move all that is kept of `person` to the id `into`, which may be new. The old id then leads there."""
         self._check(person, into)
         return merge_people(self._workspace, person, into, options)
 
+    def unmerge(self, person: str, **options: Unpack[WriteOptions]) -> Receipt:
+        """Undo the merge of this id: it gets back what was moved, and what was written under it since."""
+        self._check(person)
+        return unmerge_person(self._workspace, person, options)
+
     def expire_messages(
-        self, older_than: int, person: str | None = None, **options: Unpack[WriteOptions]
+        self,
+        older_than: int,
+        person: str | None = None,
+        *,
+        yes: bool = False,
+        dry_run: bool = False,
+        **options: Unpack[WriteOptions],
     ) -> ExpiryReceipt:
-        """Forget the messages that are older than this many days: everyone's, or one person's. Facts stay."""
+        """Forget the messages that are older than this many days: everyone's, or one person's.
+
+        Without `yes` it is refused, with the count. Facts stay, and so does what an open hand-off quotes.
+        """
         self._check(person)
         if not self._workspace.tree.scopes.reaches("person"):
             self._workspace.tree.scopes.only("people")  # Or it would seem that no message is that old.
-        return expire_messages(self._workspace, older_than, person, options)
+        return expire_messages(self._workspace, older_than, person, options, yes=yes, dry_run=dry_run)
 
     def import_file(
         self,
@@ -114,4 +137,4 @@ class People:
         """Raise unless each is an id within the scopes."""
         for person in people:
             if person is not None:
-                self._workspace.tree.scopes.only(person_scope(checked_id(person, "person")))
+                self._workspace.tree.check_person(person)

@@ -119,6 +119,7 @@ class Runtime:
             project=project,
             progress=self.progress,
             push=push,
+            find_project_keys=_project_keys,
         )
 
     def index_and_embeddings(self) -> tuple[Index, Embeddings]:
@@ -198,6 +199,12 @@ class IndexUpkeep:
         except ModelUnavailable:
             embeddings.reopen()
             raise
+
+
+def _project_keys(workspace: Workspace, project: str) -> frozenset[str]:
+    from vaultmem.memory.projects import Projects
+
+    return Projects(workspace).keys_of(project)
 
 
 def _read(file: Path) -> bytes | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from vaultmem.base.errors import Refused, VaultError
+from vaultmem.base.layout import TRASH
 from vaultmem.base.processes import is_run_by_an_agent
 from vaultmem.base.scopes import Scopes
 from vaultmem.sync.report import SyncReport, describe
@@ -58,6 +59,11 @@ def _sync_and_forget(workspace: Workspace, run: Callable[[], SyncReport]) -> Syn
     root = workspace.tree.root
     _remove_forgotten_asks(workspace)
     first = run()
+    if first.pulled and (root / TRASH).is_dir():
+        from vaultmem.memory.trash import purge_trash
+
+        with workspace.change():
+            purge_trash(workspace.tree)
     if not _remove_forgotten_asks(workspace):
         return first
     second = run()

@@ -58,14 +58,17 @@ class WikiMethods(VaultCore):
     ) -> NoteList:
         """List notes with their properties, such as the open tasks with owner and due date."""
         from vaultmem.search.conditions import parse_conditions
-        from vaultmem.search.filters import as_list, filtered
+        from vaultmem.search.filters import as_list, filtered, without_people
         from vaultmem.wiki.listing import ListRequest, list_notes, selections
         from vaultmem.wiki.subject import find_subject
 
         workspace, searcher = self._workspace(), self._searcher(self.scopes)
         day = workspace.clock.day(today)
-        anywhere = filtered(searcher.everything, workspace.policy, folder, tag, None, since, until, day)
-        asked = filtered(searcher.everything, workspace.policy, folder, tag, kind, since, until, day)
+        within = searcher.everything
+        if not self.scopes.names:
+            within = without_people(within, workspace.layout, folder, kind)
+        anywhere = filtered(within, workspace.policy, folder, tag, None, since, until, day)
+        asked = filtered(within, workspace.policy, folder, tag, kind, since, until, day)
         request = ListRequest(
             *selections(asked, anywhere, as_list(kind), checkboxes=checkboxes),
             tags=as_list(tag),

@@ -1,17 +1,20 @@
 """Starting, finding and stopping a vault's one watcher. Its lock is the system's, so a kill leaves nothing stale."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, chdir, suppress
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
 
 from vaultmem.base.errors import Busy, Refused, StorageFailed
 from vaultmem.base.locks import locked
 from vaultmem.base.places import cache_dir, vault_id
+from vaultmem.base.version import __version__
 from vaultmem.watcher.address import PID, is_private, watcher_folder
 from vaultmem.watcher.client import ask
 
@@ -27,6 +30,15 @@ class WatcherState:
     syncing: bool = False
     polling: bool = False
     problem: str | None = None
+    version: str = __version__
+
+    @property
+    def is_outdated(self) -> bool:
+        return _numbers(self.version) < _numbers(__version__)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
 
 
 def log_file(root: Path) -> Path:
@@ -91,6 +103,7 @@ def watcher_state(root: Path) -> WatcherState:
     if answer := ask(root, "state", {}):
         # A watcher of another version may send other fields.
         fields = {name: value for name, value in vars(answer).items() if name in WatcherState.__annotations__}
+        fields.setdefault("version", "0.1.0")  # That one did not tell its version.
         return WatcherState(**fields)
     if not _is_locked(root):
         return WatcherState(False)
@@ -120,10 +133,14 @@ def detach_watcher(root: Path, operator: str | None, *options: str) -> WatcherSt
     lock = WatcherLock(root)
     lock.ensure()
     lock.release()
-    process = spawn_watcher(root, operator, *options)
+    return await_watcher(root, spawn_watcher(root, operator, *options))
+
+
+def await_watcher(root: Path, process: "subprocess.Popen[bytes] | None" = None) -> WatcherState:
+    """Wait until one that was just started answers."""
     deadline = time.monotonic() + _START_SECONDS
     while time.monotonic() < deadline:
-        has_ended = process.poll() is not None
+        has_ended = process and process.poll() is not None
         if (state := watcher_state(root)).running and not state.problem:
             return state
         if has_ended:
@@ -134,6 +151,29 @@ def detach_watcher(root: Path, operator: str | None, *options: str) -> WatcherSt
     raise StorageFailed(f"the watcher did not start. See {log_file(root)}, or run `vaultmem watch` to watch it start.")
 
 
+def replace_outdated(root: Path) -> bool:
+    """Start the watcher again if it is of an earlier release, and say whether. A server is left to its owner.
+
+    It is killed, since a watcher that is asked to stop syncs once more, by its old rules.
+    """
+    state = watcher_state(root)
+    if not state.is_outdated or not state.pid:
+        return False
+    import psutil
+
+    with suppress(psutil.Error):
+        process = psutil.Process(state.pid)
+        if "watch" in (words := process.cmdline()):
+            folder = process.cwd()
+            process.kill()
+            _is_locked(root, _START_SECONDS)
+            with chdir(folder):
+                arguments = dropwhile(lambda word: not word.endswith("vaultmem"), words)
+                spawn(root, None, *list(arguments)[1:], "--log")
+            return True
+    return False
+
+
 def stop_watcher(root: Path) -> WatcherState:
     """End the watcher, and wait for that. The state's `pid` is the stopped watcher's, if there was one."""
     if not _is_locked(root):
@@ -142,7 +182,7 @@ def stop_watcher(root: Path) -> WatcherState:
         time.sleep(0.2)  # It may be just starting.
     if pid := _pid_in(Path(watcher_folder(root))):
         with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGTERM)
+            os.kill(pid, signal.SIGKILL if watcher_state(root).is_outdated else signal.SIGTERM)
             if hasattr(signal, "SIGCONT"):
                 os.kill(pid, signal.SIGCONT)
     if _is_locked(root, _STOP_SECONDS):

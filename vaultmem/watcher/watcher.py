@@ -6,14 +6,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from vaultmem import Vault
-from vaultmem.base.errors import InvalidInput, NotFound, VaultError
+from vaultmem import SyncReport, Vault
+from vaultmem.base.errors import CodeChanged, InvalidInput, NotFound, VaultError
 from vaultmem.base.limits import FOR_HOOK, FOR_WARM_CALL
 from vaultmem.base.places import VAULT_FILE
+from vaultmem.base.version import __version__, code_stamp
 from vaultmem.watcher.address import WARM_OPERATIONS
 from vaultmem.watcher.control import WatcherLock, WatcherState
 from vaultmem.watcher.events import ChangedPaths
@@ -27,6 +27,8 @@ _SCAN_SHARE = 0.003
 """Of the time, at most this share goes to scans for lost events."""
 _BATCH = 16
 """Small, since a fresh edit waits for the batch that is being embedded."""
+_CODE_SECONDS = 3.0
+"""Between two looks at our own source files."""
 _RETRY_SECONDS = 30.0
 
 _log = logging.getLogger("vaultmem")
@@ -70,6 +72,7 @@ class Watcher:
         self._has_documents = False
         """Whether some documents may still wait for their text."""
         self._has_fresh_changes = False
+        self._code = code_stamp()
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -91,6 +94,7 @@ class Watcher:
             worker = threading.Thread(target=self._work, name="indexer", daemon=True)
             worker.start()
             threading.Thread(target=notify_until, args=(self.stopping, self._vault), daemon=True).start()
+            threading.Thread(target=self._stop_once_upgraded, daemon=True).start()
             if self._distill:
                 self._start_distilling()
             self._log.info("watching %s", self._vault.path)
@@ -103,6 +107,20 @@ class Watcher:
         self._log.info("stopped")
         if self._fatal:
             raise self._fatal
+
+    def _stop_once_upgraded(self) -> None:
+        """It waits until the files have stopped changing."""
+        last = self._code
+        while not self.stopping.wait(_CODE_SECONDS):
+            previous, last = last, code_stamp()
+            if previous == last != self._code:
+                self._fatal = CodeChanged("vaultmem has changed on disk, so this process starts again.")
+                self.stopping.set()
+
+    def _sync(self) -> SyncReport:
+        if code_stamp() != self._code:
+            raise CodeChanged("vaultmem has changed on disk. The new code does the next sync.")
+        return self._vault.sync(unattended=True)
 
     def _start_distilling(self) -> None:
         from vaultmem.watcher.distilling import distill_until
@@ -239,6 +257,7 @@ class Watcher:
             syncing=self._syncing is not None,
             polling=self._changes.polling,
             problem=self._problem or None,
+            version=__version__,
         )
 
     def _sync_now(self) -> None:
@@ -246,7 +265,7 @@ class Watcher:
             if self._syncing:
                 self._syncing.sync_now()
             elif not self.stopping.is_set():
-                self._syncing = SyncLoop(partial(self._vault.sync, unattended=True), self._settings, self._log)
+                self._syncing = SyncLoop(self._sync, self._settings, self._log)
 
     def _stop_syncing(self) -> None:
         with self._starting_sync:

@@ -21,6 +21,7 @@ from vaultmem.search.searcher import Searcher
 from vaultmem.wiki.entry_events import entry_events
 from vaultmem.wiki.events import TEXT_CHARS, ActivityRequest, Event
 from vaultmem.wiki.note_events import NoteEvents
+from vaultmem.writing.secrets import as_served
 from vaultmem.writing.workspace import Workspace
 
 _RULINGS = (kinds.DECISION, kinds.LESSON)
@@ -69,7 +70,7 @@ def _with_gist(workspace: Workspace, event: Event) -> Event:
     """A decision or a lesson with what it says, and with its status unless it simply holds."""
     is_ruling = event.kind in [kind.name for kind in _RULINGS]
     for whole in Reader(workspace.tree).each([event.path] if is_ruling else []):
-        note, status = whole.without_comments(), workspace.policy.status_of(whole)
+        note, status = as_served(whole, workspace.layout), workspace.policy.status_of(whole)
         if event.kind == kinds.LESSON.name:
             text = opening(split_lesson(note.body)[0], TEXT_CHARS) or note.title
         else:

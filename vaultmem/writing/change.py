@@ -1,17 +1,18 @@
 """One write under the vault's lock: atomic, flushed and read back. Anything less is an error."""
 
 import os
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import TypedDict
 
 from vaultmem.base import limits
 from vaultmem.base.errors import InvalidInput, NotFound, Refused, StorageFailed, UnreadableNote, VaultError
 from vaultmem.base.files import TEMPORARY_SUFFIX, flush_folder, make_folder, replace_file
-from vaultmem.base.layout import below
+from vaultmem.base.layout import TRASH, below
 from vaultmem.notes.text import version_of
 from vaultmem.notes.tree import Tree
 from vaultmem.writing.guard import Guard
@@ -43,6 +44,11 @@ class Receipt:
     id: str | None
     synced: bool
     warnings: tuple[str, ...]
+    _: KW_ONLY
+    trashed: tuple[str, ...] = ()
+    """Where the text lies that this write replaced or deleted, and that no commit holds."""
+    vault: str = ""
+    """Its folder. A caller with scopes is told only the folder's name."""
 
 
 class Change:
@@ -57,6 +63,7 @@ class Change:
         self._push = push
         self._versions: dict[str, str | None] = {}
         self._changed: list[str] = []
+        self._trashed: list[str] = []
         self.masked: Counter[str] = Counter()
 
     def is_retry(self, *, traced: bool = False, work: str = "") -> bool:
@@ -81,14 +88,14 @@ class Change:
         except OSError as error:
             self.warnings.append(f"the request id was not kept, so a late retry would be carried out again: {error}")
 
-    def mask(self, text: str, before: str = "", after: str = "", known: str = "") -> str:
+    def mask(self, text: str, before: str = "", after: str = "", known: str = "", *, by_shape: bool = False) -> str:
         """New text, as it may be stored. The arguments are those of `masked`."""
         if len(text) > limits.NOTE_BYTES:
             raise InvalidInput(f"the text is longer than {limits.NOTE_BYTES:,} characters. Split it.")
         if self._options.get("mask", True):
             from vaultmem.writing.secrets import masked  # Its patterns are slow to compile.
 
-            text, kinds = masked(text, before, after, known)
+            text, kinds = masked(text, before, after, known, by_shape=by_shape)
             self.masked.update(kinds)
         return text
 
@@ -120,6 +127,25 @@ class Change:
             replace_file(file, data)
         if self.read(path) != data:
             raise StorageFailed(f"{path} did not read back as it was written. Check the disk, then the note.")
+
+    def keep(self, *paths: str) -> None:
+        """Copy these files to the trash, unless a commit holds them. Call it before their text is lost."""
+        from vaultmem.base.git import uncommitted
+
+        root = self._tree.root
+        folder = f"{TRASH}/{time.strftime('%Y-%m-%d %H%M%S')} {os.urandom(2).hex()}"
+        try:
+            for path in uncommitted(root, [path for path in paths if (root / path).is_file()]):
+                if (root / TRASH).is_symlink():
+                    raise PermissionError(0, "it is a symbolic link")
+                if not (root / TRASH / ".gitignore").exists():
+                    replace_file(root / TRASH / ".gitignore", b"*\n")
+                replace_file(root / folder / path, self._tree.read(path))
+                self._trashed.append(f"{folder}/{path}")
+        except OSError as error:
+            raise StorageFailed(
+                f"the old text cannot be kept in {TRASH}/: {error.strerror}. Mend that, then try again."
+            ) from error
 
     def _keep_first_person_out_of_git(self, path: str) -> None:
         folders = (folder for folder in self._tree.layout.personal_folders if below(path, folder))
@@ -220,4 +246,6 @@ class Change:
                 synced = False
                 warnings.append(f"saved here, but not synced: .gitignore keeps {folder}/ out of git.")
         changed = tuple(dict.fromkeys(self._changed))
-        return Receipt(path, self._versions.get(path), changed, id, synced, tuple(dict.fromkeys(warnings)))
+        vault = self._tree.root.name if self._tree.scopes.names else str(self._tree.root)
+        version, said = self._versions.get(path), tuple(dict.fromkeys(warnings))
+        return Receipt(path, version, changed, id, synced, said, trashed=tuple(self._trashed), vault=vault)

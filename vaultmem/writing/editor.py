@@ -11,6 +11,7 @@ from vaultmem.base import kinds
 from vaultmem.base.arguments import checks_texts
 from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import InvalidInput, NoteChanged, NotFound, Refused, UnreadableNote, VaultError
+from vaultmem.base.layout import GUIDES
 from vaultmem.base.names import nfc
 from vaultmem.notes.text import Source, version_of
 from vaultmem.notes.tree import is_note
@@ -19,6 +20,7 @@ from vaultmem.writing.guard import note_path
 from vaultmem.writing.workspace import Workspace
 
 if TYPE_CHECKING:
+    from vaultmem.notes.note import Note
     from vaultmem.writing.frontmatter import Value
 
 _LIST_PROPERTIES = ("tags", "aliases", "cssclasses")
@@ -41,13 +43,15 @@ class Notes:
             path = self._found(change, path) if is_name else self._checked(change, path)
             old = change.read(path)
             source = Source.of(old or b"")
-            new = change.mask(_clean(text), known=source.text)
+            new = change.mask(_clean(text), known=source.text, by_shape=self._tree.layout.is_public(path))
             if not change.is_retry(work=f"write {path}") and (old is None or source.text != new):
                 if old is not None and not if_version:
                     raise NoteChanged(
                         f"{path} exists. Read it and give its version as --if-version, or use `vaultmem note append`."
                     )
                 _check_version(path, old, if_version)
+                if source.text.strip() not in new:
+                    change.keep(path)
                 self._save(change, path, source.spliced(_difference(source.text, new)), is_new=old is None)
             if old is None and self._project and not re.match(r"(?is)---\n.*?\bproject:.*?\n---", new):
                 change.warnings.append(
@@ -77,7 +81,9 @@ class Notes:
             note.save(change.mask(_clean(text)).strip("\n"), given, supersedes)
         return change.receipt(note.path)
 
-    def append(self, path: str, text: str, under: str | None = None, **options: Unpack[WriteOptions]) -> Receipt:
+    def append(
+        self, path: str, text: str, under: str | None = None, *, by_agent: bool = False, **options: Unpack[WriteOptions]
+    ) -> Receipt:
         """Add text at the end of a note, or of the section under a heading. What is missing is created."""
         from vaultmem.notes.note import Note
         from vaultmem.writing.appending import appended, as_card, has_section
@@ -93,9 +99,12 @@ class Notes:
                 note = Note(path, data or b"")
             except UnreadableNote as error:
                 raise UnreadableNote(f"{path}: {error}") from error
+            if by_agent:
+                self._check_gives_no_orders(note if data else Note(path, _clean(text).encode()))
             marker = change.request.marker
             if not change.is_retry(traced=marker in note.text):
-                new = as_card(note, change.mask(_clean(text)).strip("\n")) + (f"\n\n{marker}\n" if marker else "\n")
+                masked = change.mask(_clean(text), by_shape=self._tree.layout.is_public(path))
+                new = as_card(note, masked.strip("\n")) + (f"\n\n{marker}\n" if marker else "\n")
                 if under and not has_section(note, under):
                     heading = " ".join(change.mask(_clean(under)).lstrip("# ").split())
                     new = f"## {heading}\n\n{new}"
@@ -121,7 +130,9 @@ class Notes:
                 start, end = _only_place(path, source.text, old)
                 before = source.text[max(start - _CONTEXT, 0) : start]
                 after = source.text[end : end + _CONTEXT]
-                masked = change.mask(new, before, after, known=source.text)
+                masked = change.mask(new, before, after, known=source.text, by_shape=self._tree.layout.is_public(path))
+                if old not in new:
+                    change.keep(path)
                 self._save(change, path, source.spliced((start, end, masked)))
         return change.receipt(path)
 
@@ -137,7 +148,11 @@ class Notes:
             data = self._existing(change, path)
             if not change.is_retry(work=f"set {key} of {path}"):
                 _check_version(path, data, if_version)
-                change.put(path, with_property(Note(path, data), *_property(change, key, value)))
+                note = Note(path, data)
+                changed = with_property(note, *_property(change, key, value))
+                if note.values(key.lower()) and changed != data:
+                    change.keep(path)
+                change.put(path, changed)
         return change.receipt(path)
 
     def move(self, path: str, to: str, **options: Unpack[WriteOptions]) -> Receipt:
@@ -163,13 +178,19 @@ class Notes:
         return change.receipt(to)
 
     def delete(self, path: str, if_version: str | None = None, **options: Unpack[WriteOptions]) -> Receipt:
-        """Delete a note. Git history still holds what was synced."""
+        """Delete a note. If no commit holds it as it is, it goes to .trash/."""
         with self._workspace.change(**options) as change:
             path = self._checked(change, path)
             if not change.is_retry(work=f"delete {path}", traced=change.read(path) is None):
                 _check_version(path, self._existing(change, path), if_version)
+                change.keep(path)
                 change.delete(path)
         return change.receipt(path)
+
+    def _check_gives_no_orders(self, note: Note) -> None:
+        """An agent may append without being asked, so that must not be a way to steer all others."""
+        if note.path in GUIDES or self._workspace.policy.kind_of(note) in (kinds.LESSON, kinds.RULES):
+            raise Refused(f"{note.path} instructs agents. Use `vaultmem lesson add`, or `vaultmem note edit`.")
 
     def _found(self, change: Change, given: str, *, appending: bool = False) -> str:
         """As `_checked`. But where no file has that path, the name of a note elsewhere means that note."""

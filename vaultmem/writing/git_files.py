@@ -30,18 +30,26 @@ def set_lines(root: Path, name: str, wanted: list[str], unwanted: Collection[str
 def set_private_people(tree: Tree, private: bool | None = None) -> bool:
     """Have .gitignore keep people and hand-offs out of git, or let them in. Says whether it changed.
 
-    With None they are kept out, unless the vault has chosen: by a line that lets them in, or by committing some.
+    With None they are kept out, unless the vault shares them.
     """
-    root, folders = tree.root, tree.layout.personal_folders
-    out = ["/" + re.sub(r"[][*?\\]", r"\\\g<0>", folder) + "/" for folder in folders]
+    out = _lines_to_keep_out(tree)
     let_in = [f"!{line}" for line in out]
     if private is False:
-        return set_lines(root, GITIGNORE, let_in, unwanted=out)
-    if private is None:
-        file = root / GITIGNORE
-        lines = Source.of(file.read_bytes()).text.split("\n") if file.is_file() else []
-        if not set(lines).isdisjoint(let_in) or all(map(tree.folder_out_of_git, folders)):
-            return False
-        if any(is_tracked(root, folder) or was_committed(root, folder) for folder in folders):
-            return False
-    return set_lines(root, GITIGNORE, out, unwanted=let_in)
+        return set_lines(tree.root, GITIGNORE, let_in, unwanted=out)
+    if private is None and (all(map(tree.folder_out_of_git, tree.layout.personal_folders)) or shares_people(tree)):
+        return False
+    return set_lines(tree.root, GITIGNORE, out, unwanted=let_in)
+
+
+def shares_people(tree: Tree) -> bool:
+    """Whether the vault has chosen to have people in git: by a line that lets them in, or by committing some."""
+    file = tree.root / GITIGNORE
+    lines = Source.of(file.read_bytes()).text.split("\n") if file.is_file() else []
+    if any(f"!{line}" in lines for line in _lines_to_keep_out(tree)):
+        return True
+    in_git = (folder for folder in tree.layout.personal_folders if not tree.folder_out_of_git(folder))
+    return any(is_tracked(tree.root, folder) or was_committed(tree.root, folder) for folder in in_git)
+
+
+def _lines_to_keep_out(tree: Tree) -> list[str]:
+    return ["/" + re.sub(r"[][*?\\]", r"\\\g<0>", folder) + "/" for folder in tree.layout.personal_folders]

@@ -67,9 +67,11 @@ class Guard:
     def check(self, path: str, *, renaming: str = "") -> str:
         """The path to write to: a new name is composed (NFC). Raises Refused."""
         tree = self._tree
-        tree.scopes.only(tree.layout.scope_of(path))
+        tree.scopes.only(scope := tree.layout.scope_of(path))
+        if scope.startswith("site:"):
+            tree.scopes.only(scope.replace("site", "staff", 1))  # Only staff change a site.
         if not tree.holds(path):
-            raise Refused("a caller who is limited to a person cannot change hand-offs. Use a token for the site.")
+            raise Refused("a caller who is limited to a person cannot change hand-offs. Use a token for the staff.")
         if self.is_foreign(path):
             raise Refused(
                 f"{path} belongs to another operator, and you are {self.operator}. "

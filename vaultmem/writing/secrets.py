@@ -1,13 +1,18 @@
-"""Finding secrets by their shape or by what they are assigned to.
+"""Finding what is certainly a secret: by its shape, or by what it is assigned to.
 
-Looking random is not enough: commit hashes, UUIDs and error codes do too, and people search for them.
+These rules change what someone wrote on purpose, so code and prose must pass. Looking random is not enough: commit
+hashes, UUIDs and error codes do too, and people search for them. likely_secrets.py has the rules for captured turns.
 """
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
+from vaultmem.base.layout import Layout
 from vaultmem.writing.cards import card_spans
+
+if TYPE_CHECKING:
+    from vaultmem.notes.note import Note
 
 MASK = "(masked)"
 NOT_A_SECRET = "not a secret"
@@ -19,9 +24,12 @@ _PRIVATE_KEY = re.compile(
 )
 _TOKEN = re.compile(
     r"""(?<![A-Za-z0-9])(?:
-        (?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])
+        (?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?![A-Za-z0-9])
       | (?:gh[pousr]_|github_pat_|glpat-|npm_|dop_v1_|shpat_|whsec_|vmt_|[sr]k_(?:live|test)_)[\w-]{16,}
-      | (?:hf_|gsk_)[A-Za-z0-9]{30,}
+      | (?:hf_|gsk_|r8_|pplx-|xai-|ntn_|lin_api_|sbp_|do[or]_v1_|shp(?:ca|pa|ss)_|rubygems_)[A-Za-z0-9]{30,}
+      | (?:GOCSPX-|gl(?:dt|ft|rt|ptt|soat)-|GR1348941|AKCp|glsa_|dckr_pat_|sntry[su]_|hv[sb]\.|dp\.pt\.|PMAK-
+          |ATATT3|sq0(?:atp|csp)-|xkeysib-|tskey-|pscale_(?:tkn|pw)_|APP_USR-)(?=[\w=-]{0,60}\d)[\w=-]{20,}
+      | (?:dapi|SK)[0-9a-f]{32}\b | [0-9a-f]{32}-us\d{1,2}\b
       | sk-(?:ant-|proj-)[\w-]{16,} | (?<!-)sk-(?=[\w-]{0,40}[A-Za-z0-9]{16})[\w-]{20,}
       | (?:xox[abeprs]|xapp)-[\w-]{10,}
       | AIza[\w-]{30,} | ya29\.[\w-]{20,} | pypi-AgE[\w-]{20,} | AGE-SECRET-KEY-\w{20,}
@@ -32,29 +40,36 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
+_PRIVATE_TEXT = re.compile(r"(?is)(?<!`)<private(?:\s[^<>]{0,200})?>(?:(?!<private[\s>]).)*?</private>")
 _IN_URL = re.compile(r"://[^\s:/@]{0,200}:([^\s/]{1,300})@[\w\[]")
 _IN_OPTION = re.compile(r"\bcurl\b[^\n]{0,300}? (?:-u|--user)[ =]?[\"']?[^\s:]{1,100}:([^\s\"']{1,300})")
 _IN_HEADER = re.compile(
     r"(?i)(?:authorization[\"']?:\s*[\"']?(?:basic|token)|\bbearer) +((?=[\w.~+/-]{0,60}[\d=])[\w.~+/=-]{12,})"
 )
 _ASSIGNED = re.compile(
-    r"""(?: (?P<password>pass(?:word|wd|phrase)|[_-]pass|(?-i:\bPASS)(?==)|(?<![a-z])pwd|contraseña)
+    r"""(?: (?P<password>pass(?:word|wd|phrase)|[_-]pass|(?-i:\bPASS)(?==)|(?<![a-z])pwd|contraseña|\bsenha)
           | secret(?:[_\ -]?key(?:_base)?)? | token | credentials?
           | (?:api|access|private|auth|account|signing|encryption|licen[sc]e)[_\ -]?key
           | (?P<any_key>(?-i:[A-Z]_KEY)) )
         ["'*`]{0,2} (?P<sign>[\ \t]*(?::=|=>|=(?!=)|::?)\*{0,2}[\ \t]*
-          | (?-i:(?<=[A-Z]["'])),\ ?(?=["'])|\ (?:is|es)\ |\ )
+          | (?-i:(?<=[A-Z]["'])),\ ?(?=["'])|\ (?:is|es|é)\ |\ )
         (?: (?P<quote>["'`]) (?P<quoted>[^\n]{1,500}?) (?P=quote) | (?P<bare>[^\s"'`]+) )""",
     re.VERBOSE | re.IGNORECASE,
 )
-_NAME_PARTS = ("pass", "pwd", "contrase", "secret", "token", "credent", "key")
-"""Each name in `_ASSIGNED` holds one of these. Most texts hold none, and are spared that slow search."""
-_PLACEHOLDER = re.compile(
-    r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$[{(].*|%\w+%|\{.*|[<\[(][A-Za-z _-]*[>\])]?"
+_LONGEST_LINE = 2000
+_NAME_PARTS = ("pass", "pwd", "contrase", "senha", "secret", "token", "credent", "key")
+"""Each name in `_ASSIGNED` holds one of these."""
+PLACEHOLDER = re.compile(
+    r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$[{(].*|%\w+%|\{.*|[<\[(][A-Za-z _-]*[>\])]*"
     r"|~?\.{0,2}/[a-z0-9_./-]*|/(?:home|Users)/.*"
     r"|(?i:\W+|x+|true|false|null|none|yes|no|str|string|required|(?:os|process|self|settings|config|env)\..*"
-    r"|[a-z_.]+\([a-z_]*|[a-z]+://.*)"
+    r"|undefined|nil|optional|unchanged|hidden|redacted|text|boolean|[a-z]+://.*)"
 )
+EXPRESSION = re.compile(r"[$@&*]?[A-Za-z_]+(?:(?:\??\.|->|::)[A-Za-z_]+)*+(?:\[[\w+:-]*\]?|\([\w.,*=(]*\)*|<\w+>)*+!?")
+"""Such as `tokens[0]`, `user.password` or `load_key(path)`, and also a plain word."""
+WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|(?<![A-Za-z\d])\d++|\d{1,3}+(?!\d)|[-_./ ])++")
+"""A name such as `primaryColor` or `color-blue-500`."""
+_KNOWN_BY_SHAPE = ("private key", "token", "private text")
 _ERROR_CODE = re.compile(r"[A-Z]+(?:[_-][A-Z0-9]+)+")
 
 
@@ -66,10 +81,15 @@ class Secret(NamedTuple):
     kind: str
 
 
-def find_secrets(text: str) -> list[Secret]:
-    """The secrets in a text, in order. Overlapping ones are joined."""
+def find_secrets(text: str, *, by_shape: bool = False) -> list[Secret]:
+    """The secrets in a text. `by_shape` is for where a named password is meant to be read, as on a site's page."""
+    return joined(secret for secret in _candidates(text) if not by_shape or secret.kind in _KNOWN_BY_SHAPE)
+
+
+def joined(secrets: Iterable[Secret]) -> list[Secret]:
+    """In order, with overlapping ones as one."""
     found: list[Secret] = []
-    for secret in sorted(_candidates(text), key=lambda secret: (secret.start, -secret.end)):
+    for secret in sorted(secrets, key=lambda secret: (secret.start, -secret.end)):
         if found and secret.start < found[-1].end:
             found[-1] = found[-1]._replace(end=max(found[-1].end, secret.end))
         else:
@@ -77,20 +97,44 @@ def find_secrets(text: str) -> list[Secret]:
     return found
 
 
-def unmasked_secrets(text: str) -> list[Secret]:
-    """The secrets in a text, less what `masked` leaves behind that looks like one: `--token pwd:(masked)`."""
-    return [secret for secret in find_secrets(text) if MASK not in text[secret.start : secret.end + 1]]
+def unmasked_secrets(text: str, *, by_shape: bool = False) -> list[Secret]:
+    """Less those on a line that says it has none, and what `masked` leaves that looks like one: `pwd:(masked)`."""
+    found = []
+    for secret in find_secrets(text, by_shape=by_shape):
+        line_end = text.find("\n", secret.start, secret.start + _LONGEST_LINE)
+        before = text[max(secret.start - _LONGEST_LINE, 0) : secret.start].rpartition("\n")[2]
+        line = before + text[secret.start : line_end if line_end >= 0 else secret.start + _LONGEST_LINE]
+        if MASK not in text[secret.start : secret.end + 1] and NOT_A_SECRET not in line:
+            found.append(secret)
+    return found
+
+
+def without_secrets(text: str, *, by_shape: bool = False) -> str:
+    """The text for a prompt or for the index. Every line keeps its number."""
+    pieces, done = [], 0
+    for start, end, _ in unmasked_secrets(text, by_shape=by_shape):
+        pieces += [text[done:start], MASK, "\n" * text.count("\n", start, end)]
+        done = end
+    return "".join(pieces) + text[done:]
+
+
+def as_served(note: "Note", layout: Layout) -> "Note":
+    """A note as a prompt may quote it: without secrets and comments."""
+    return note.with_body(without_secrets(note.body, by_shape=layout.is_public(note.path))).without_comments()
 
 
 def _candidates(text: str) -> Iterator[Secret]:
     yield from (Secret(*match.span(), "private key") for match in _PRIVATE_KEY.finditer(text))
     yield from (Secret(*match.span(), "token") for match in _TOKEN.finditer(text))
-    yield from (Secret(*match.span(1), "token") for match in _IN_HEADER.finditer(text))
-    yield from (Secret(*span, "card number") for span in card_spans(text))
-    for match in (*_IN_URL.finditer(text), *_IN_OPTION.finditer(text)):
-        if not _PLACEHOLDER.fullmatch(match[1]):
-            yield Secret(*match.span(1), "password")
-    folded = text.casefold()
+    yield from (Secret(start, end, "card number") for start, end in card_spans(text))
+    folded = text.casefold()  # Most texts lack the words that the slower searches need.
+    if "<private" in folded:
+        yield from (Secret(*match.span(), "private text") for match in _PRIVATE_TEXT.finditer(text))
+    if "authorization" in folded or "bearer" in folded:
+        yield from (Secret(*match.span(1), "token") for match in _IN_HEADER.finditer(text))
+    for match in (*_IN_URL.finditer(text), *(_IN_OPTION.finditer(text) if "curl" in folded else ())):
+        if not PLACEHOLDER.fullmatch(match[1]):
+            yield Secret(match.start(1), match.end(1), "password")
     if not any(part in folded for part in _NAME_PARTS):
         return
     at = 0
@@ -112,24 +156,37 @@ def _assigned_secret(match: re.Match[str], text: str) -> Secret | None:
     end = start + len(value)
     sign = match["sign"].strip(" \t*")
     is_flag = re.search(r"--[\w-]*\Z", text[max(match.start() - 30, 0) : match.start()])
-    if len(value) < 3 or _PLACEHOLDER.fullmatch(value) or (not sign and not is_flag):
+    if len(value) < 3 or PLACEHOLDER.fullmatch(value) or (not sign and not is_flag):
         return None
-    is_error_code = _ERROR_CODE.fullmatch(value)
-    has_odd_letters = re.search(r"\d|[a-z][A-Z]|[!@#$%^&*+]", value)
-    unlike_a_word = len(value) >= 6 and has_odd_letters and not is_error_code
-    ends_the_line = text[end : end + 1] in ("", "\n")
-    plainly_assigned = sign not in ("", "is", "es") and (match["quoted"] or "=" in sign or ends_the_line)
+    is_variable = not match["quoted"] and match["sign"] == "=" and text[match.start() : match.start("sign")].isupper()
+    is_words = bool(WORDS.fullmatch(value) or _ERROR_CODE.fullmatch(value))
+    if not match["quoted"] and _is_code(value, match["sign"], is_variable=is_variable):
+        return None
+    unlike_a_word = len(value) >= 6 and re.search(r"\d|[!@#$%^&*+]", value) and not _ERROR_CODE.fullmatch(value)
+    looks_random = len(value) >= 8 and " " not in value and not is_words and not value.isdigit()
     if match["password"]:
-        return Secret(start, end, "password") if plainly_assigned or unlike_a_word else None
+        ends_the_line = text[end : end + 1] in ("", "\n")
+        plainly_assigned = sign not in ("", "is", "es", "é") and (match["quoted"] or "=" in sign or ends_the_line)
+        return Secret(start, end, "password") if plainly_assigned or unlike_a_word or looks_random else None
     if match["any_key"]:  # CACHE_KEY=users names no secret.
-        return Secret(start, end, "key") if len(value) >= 16 and unlike_a_word and " " not in value else None
-    is_setting = "=" in sign and not value.isdigit() and len(value) >= 6
-    is_one_word = len(value) >= 8 and " " not in value and not is_error_code
-    is_key = is_one_word and (unlike_a_word or (plainly_assigned and len(value) >= 16))
-    return Secret(start, end, "key") if is_setting or is_key else None
+        return Secret(start, end, "key") if len(value) >= 16 and looks_random else None
+    is_setting = is_variable and not value.isdigit() and len(value) >= 6
+    return Secret(start, end, "key") if is_setting or looks_random else None
 
 
-def masked(text: str, before: str = "", after: str = "", known: str = "") -> tuple[str, list[str]]:
+def _is_code(value: str, sign: str, *, is_variable: bool) -> bool:
+    """Whether a value is a name in a program. A plain word is one only in `a = word`, or if it names a secret."""
+    if not EXPRESSION.fullmatch(value):
+        return False
+    if not value.isalpha():
+        return bool(re.search(r"[.(\[<]|->", value)) or (not is_variable and bool(WORDS.fullmatch(value)))
+    names_a_secret = any(part in value.lower() for part in _NAME_PARTS)
+    return not is_variable and bool(WORDS.fullmatch(value)) and (" =" in sign or names_a_secret)
+
+
+def masked(
+    text: str, before: str = "", after: str = "", known: str = "", *, by_shape: bool = False
+) -> tuple[str, list[str]]:
     """The text with its secrets masked, and their kinds.
 
     `before` and `after` will stand around it, and may hold the name that shows it is a secret.
@@ -138,7 +195,7 @@ def masked(text: str, before: str = "", after: str = "", known: str = "") -> tup
     pieces, kinds, done = [], [], 0
     whole = before + text + after
     old = {known[secret.start : secret.end] for secret in find_secrets(known)}
-    for secret in find_secrets(whole):
+    for secret in find_secrets(whole, by_shape=by_shape):
         start, end = max(secret.start - len(before), 0), min(secret.end - len(before), len(text))
         if start < end and whole[secret.start : secret.end] not in old:
             pieces += [text[done:start], MASK]

@@ -1,17 +1,19 @@
 """What every operation works with: the vault's files and settings, as one operator sees them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Unpack
 
 from vaultmem.base.clock import Clock
 from vaultmem.base.errors import Refused
 from vaultmem.base.layout import Layout
 from vaultmem.base.locks import locked
+from vaultmem.base.names import project_key
 from vaultmem.base.progress import Progress
 from vaultmem.base.settings.schema import MachineSettings, VaultSettings
-from vaultmem.notes.policy import Policy, in_project
+from vaultmem.notes.policy import Policy
 from vaultmem.notes.tree import Tree
 from vaultmem.writing.change import Change, Push, WriteOptions
 from vaultmem.writing.guard import Guard
@@ -33,6 +35,7 @@ class Workspace:
     project: str | None
     progress: Progress
     push: Push
+    find_project_keys: Callable[["Workspace", str], frozenset[str]]
 
     @property
     def layout(self) -> Layout:
@@ -41,6 +44,11 @@ class Workspace:
     @property
     def own_folder(self) -> str:
         return self.layout.operator_folder(self.operator)
+
+    @cached_property
+    def project_keys(self) -> frozenset[str]:
+        """The keys of all the project's names. Without a project there are none."""
+        return self.find_project_keys(self, self.project) if self.project else frozenset()
 
     def with_all_handoffs(self) -> "Workspace":
         """The same, where the hand-offs of its sites are open even if the caller is limited to some people."""
@@ -54,8 +62,9 @@ class Workspace:
             )
 
     def in_project(self, *projects: str | None) -> bool:
-        """Whether what belongs to these projects may be served here."""
-        return in_project(self.project, projects)
+        """Whether what belongs to these projects may be served here. One client's work stays out of another's."""
+        named = {project_key(name) for name in projects if name}
+        return not self.project or not named or not named.isdisjoint(self.project_keys)
 
     @contextmanager
     def change(self, purpose: str = "", /, **options: Unpack[WriteOptions]) -> Iterator[Change]:

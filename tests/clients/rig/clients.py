@@ -89,7 +89,7 @@ def _gemini(home, folder):
         "privacy": {"usageStatisticsEnabled": False},
         "telemetry": {"enabled": False},
         "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
-        "tools": {"useRipgrep": False},
+        "tools": _json_in(file).get("tools", {}) | {"useRipgrep": False},
     }
     put(file.parent, {file.name: json.dumps(settings)})
     variables = {"GOOGLE_GEMINI_BASE_URL": model.URL, "GEMINI_API_KEY": "made-up", "GEMINI_CLI_NO_RELAUNCH": "true"}

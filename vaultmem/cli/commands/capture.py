@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 def _capture(call: Call) -> CaptureReport:
+    if call.summaries:
+        return call.vault.summarise()
     if call.link:
         from vaultmem.remote.capturing import capture
 
@@ -34,12 +36,13 @@ COMMANDS = [
         "Keep each turn of coding clients' transcripts as an entry",
         Argument(
             "transcripts",
-            "transcripts, memsearch's daily files, or folders of them (default: this project's)",
+            "transcripts, memsearch's daily files, or folders of them (default: this repository's)",
             nargs="*",
             metavar="TRANSCRIPT",
         ),
-        flag("--all", "all on this machine; with --project, only that project's"),
+        flag("--all", "those of every connected repository; with --project, only that project's"),
         flag("--dry-run", "only count"),
+        flag("--summaries", "capture nothing, and have the chat model sum up the turns that wait for that"),
         example="capture --all --dry-run",
         run=_capture,
         show=_show_capture,

@@ -26,14 +26,16 @@ def _connect(call: Call) -> ConnectReport | FoundClients:
         return find_clients()
     if call.remove:
         return disconnect(call.client, user=call.user)
+    hooks = not call.no_hooks
     if call.link:
         from vaultmem.remote.connecting import connect
 
-        return connect(call.link, call.client, call.project, user=call.user, keep_transcripts=call.keep_transcripts)
+        keep = call.keep_transcripts
+        return connect(call.link, call.client, call.project, user=call.user, keep_transcripts=keep, hooks=hooks)
     vault = call.vault
     question = None if call.json else retention_question(call.client)
     keep = call.keep_transcripts or bool(question and user_agrees(question))
-    report = vault.connect(call.client, user=call.user, sync=not call.no_sync, keep_transcripts=keep)
+    report = vault.connect(call.client, user=call.user, sync=not call.no_sync, keep_transcripts=keep, hooks=hooks)
     remember_operator(vault.path, vault.operator, was_chosen=bool(call.operator))
     return report
 
@@ -59,7 +61,8 @@ COMMANDS = [
         Argument(
             "client", f"{', '.join(CLIENTS)}; with none, list those on this machine", nargs="?", choices=tuple(CLIENTS)
         ),
-        flag("--user", "for every project, not only this folder"),
+        flag("--user", "context and recall in every folder; turns are still captured only where connected"),
+        flag("--no-hooks", "only have this repository captured, by the hooks of --user or of the plugin"),
         flag("--remove", "undo it"),
         _NO_SYNC,
         flag("--keep-transcripts", "have the client keep its transcripts for 365 days"),

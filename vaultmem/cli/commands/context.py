@@ -13,7 +13,7 @@ COMMANDS = [
         "Print what an agent should read before it starts work",
         _BUDGET,
         example="context --project ferry-booking",
-        run=lambda call: call.in_working_project().warm("context", budget=call.budget),
+        run=lambda call: call.warm("context", budget=call.budget),
         show=lambda context, call: printable(context.text),
     ),
 ]

@@ -22,6 +22,9 @@ def _watcher_check(call: Call) -> Check:
     detail = f"running (process {state.pid})" if state.running else "not running"
     if state.syncing:
         detail += ", syncing"
+    if state.is_outdated:
+        cure = "Run `vaultmem watch --detach`, which replaces it. If it is `vaultmem serve`, start that again."
+        return Check("watcher", "fail", f"{detail}, but it is version {state.version}", cure)
     if state.problem:
         return Check("watcher", "warn", f"{detail}, but {state.problem}", f"See {log_file(call.vault.path)}.")
     if state.polling:

@@ -14,8 +14,12 @@ if TYPE_CHECKING:
 
 
 def _show_handoffs(listed: HandoffList, call: Call) -> str:
-    rows = [(item.name, item.site, _state_of(item), one_line(item.question)[:200]) for item in listed.handoffs]
+    rows = [(item.name, item.site, _state_of(item), _question_of(item)) for item in listed.handoffs]
     return table(rows) or "no hand-offs"
+
+
+def _question_of(handoff: Handoff) -> str:
+    return one_line(handoff.question)[:200] if handoff.group == handoff.name else f"(the same as {handoff.group})"
 
 
 def _state_of(handoff: Handoff) -> str:
@@ -47,11 +51,12 @@ COMMANDS = [
         "Answer a hand-off",
         _NAME,
         text("text", "the answer"),
-        flag("--publish", "give it to later askers"),
+        flag("--publish", "give it to all who ask the same, now and later"),
+        Argument("--person", "whom it is for, if several asked: their id, or else their conversation's", metavar="P"),
         Argument("--page", "a page that the answer rests on (default: those found)", action="append", metavar="NOTE"),
         example='handoff answer question-k3j9x4a1 "Yes, within the EU." --publish',
         run=lambda call, options: call.vault.handoffs.answer(
-            call.name, call.text, call.publish, call.page or (), **options
+            call.name, call.text, call.publish, call.page or (), call.person, **options
         ),
     ),
     write_command(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from vaultmem.base.processes import is_run_by_an_agent
 from vaultmem.cli.command import Argument, Call, Command, flag
 from vaultmem.cli.terminal import printable, table
 from vaultmem.cli.writes import WRITE_OPTIONS, text, write_command, write_options
@@ -19,6 +20,14 @@ def _show_lessons(listed: LessonList, call: Call) -> str:
     return table(rows) or "no lessons"
 
 
+def _import(call: Call) -> ImportReport:
+    if call.link:
+        from vaultmem.remote.capturing import import_memories
+
+        return import_memories(call.link, call.project, call.dir, call.include_user, write_options(call))
+    return call.vault.lessons.import_(call.dir, call.include_user, **write_options(call))
+
+
 def _show_import(report: ImportReport, call: Call) -> str:
     lines = [*(f"imported {path}" for path in report.imported), *(f"left {x.path}: {x.reason}" for x in report.skipped)]
     return printable(
@@ -29,16 +38,25 @@ def _show_import(report: ImportReport, call: Call) -> str:
 COMMANDS = [
     write_command(
         "lesson add",
-        "Teach every agent a rule",
+        "Teach a rule to this project's agents, or to all",
         text("rule", "the rule, in a sentence"),
         Argument("--why", "what went wrong without it", required=True, metavar="TEXT", piped=True),
         Argument("--how", "when and how to apply it", required=True, metavar="TEXT", piped=True),
         flag("--force", "add it though a lesson has the same words"),
         Argument("--applies-when", "what someone would type when they need it", metavar="TEXT"),
         flag("--pin", "never cut it from the opening context"),
+        flag("--everywhere", "for every project, not only the one that you are in"),
         example='lesson add "Pin image tags." --why "latest broke a deploy." --how "Use the digest."',
         run=lambda call, options: call.vault.lessons.add(
-            call.rule, call.why, call.how, call.force, applies_when=call.applies_when, pin=call.pin, **options
+            call.rule,
+            call.why,
+            call.how,
+            call.force,
+            applies_when=call.applies_when,
+            pin=call.pin,
+            everywhere=call.everywhere,
+            by_agent=is_run_by_an_agent(),
+            **options,
         ),
     ),
     Command(
@@ -66,12 +84,12 @@ COMMANDS = [
     ),
     Command(
         "lesson import",
-        "Bring in Claude Code's memory folders",
-        Argument("dir", "one memory folder (default: all on this machine)", nargs="?"),
+        "Bring in Claude Code's memories of this repository",
+        Argument("dir", "another memory folder", nargs="?"),
         flag("--include-user", "also the memories about the user"),
         *WRITE_OPTIONS,
         example="lesson import",
-        run=lambda call: call.vault.lessons.import_(call.dir, call.include_user, **write_options(call)),
+        run=_import,
         show=_show_import,
     ),
 ]

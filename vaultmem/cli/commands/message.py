@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from vaultmem.base.wording import counted
-from vaultmem.cli.command import Argument, Call, Command, text_or_stdin
+from vaultmem.cli.command import Argument, Call, Command, flag, text_or_stdin
+from vaultmem.cli.terminal import can_ask, user_agrees
 from vaultmem.cli.writes import (
     CONVERSATION,
     LAST,
@@ -34,8 +36,18 @@ def _show_import(report: MessageImport, call: Call) -> str:
     return done + (" (synced)" if report.synced else "")
 
 
+def _expire(call: Call) -> ExpiryReceipt:
+    expire = partial(call.vault.people.expire_messages, call.older_than, call.person, **write_options(call))
+    yes = call.yes
+    if not yes and not call.dry_run and not call.json and can_ask() and (count := expire(dry_run=True).expired):
+        yes = user_agrees(f"Erase {counted(count, 'message')} for good?")
+    return expire(yes=yes, dry_run=call.dry_run)
+
+
 def _show_expiry(receipt: ExpiryReceipt, call: Call) -> str:
-    return f"expired {counted(receipt.expired, 'message')}" + (" (synced)" if receipt.synced else "")
+    return f"{'would expire' if call.dry_run else 'expired'} {counted(receipt.expired, 'message')}" + (
+        " (synced)" if receipt.synced else ""
+    )
 
 
 COMMANDS = [
@@ -79,9 +91,11 @@ COMMANDS = [
         "Forget the messages past a certain age, on every clone",
         Argument("--older-than", "their age in days", type=int, required=True, metavar="DAYS"),
         Argument("--person", "only this person's", metavar="P"),
+        flag("--yes", "do not ask first"),
+        flag("--dry-run", "only count"),
         *WRITE_OPTIONS,
-        example="message expire --older-than 365",
-        run=lambda call: call.vault.people.expire_messages(call.older_than, call.person, **write_options(call)),
+        example="message expire --older-than 365 --yes",
+        run=_expire,
         show=_show_expiry,
     ),
 ]

@@ -42,7 +42,7 @@ COMMANDS = [
         Argument("--supersedes", "the note that it replaces; both get a link", metavar="NOTE"),
         Argument("--set", "a property, such as owner=ana; repeatable", action="append", metavar="KEY=VALUE"),
         example='note new task "Renew the certificate" "It expires in May." --set owner=ana',
-        run=lambda call, options: call.in_working_project().vault.notes.new(
+        run=lambda call, options: call.vault.notes.new(
             call.kind, call.title, call.text, call.supersedes, _properties(call.set), **options
         ),
     ),

@@ -11,10 +11,12 @@ from vaultmem.cli.writes import PERSON, WRITE_OPTIONS, write_command, write_opti
 COMMANDS = [
     Command(
         "person list",
-        "List everyone of whom something is kept, with the day of their last message",
+        "List everyone of whom something is kept, with the day of their last message and their folder",
         example="person list",
         run=lambda call: call.vault.people.list(),
-        show=lambda listed, call: table((one.person, one.last_message or "") for one in listed.people) or "no people",
+        show=lambda listed, call: (
+            table((one.person, one.last_message or "", one.path) for one in listed.people) or "no people"
+        ),
     ),
     Command(
         "person export",
@@ -33,8 +35,17 @@ COMMANDS = [
         example="person merge web-77 p-1042",
         run=lambda call: call.vault.people.merge(call.person, call.into, **write_options(call)),
         show=lambda receipt, call: (
-            printable(f"merged {call.person} into {receipt.path}") + (" (synced)" if receipt.synced else "")
+            printable(f"merged {call.person} into {call.into}") + (" (synced)" if receipt.synced else "")
         ),
+    ),
+    Command(
+        "person unmerge",
+        "Undo a merge: give an id back all that came from it",
+        Argument("person", "the id that was given up", metavar="FROM"),
+        *WRITE_OPTIONS,
+        example="person unmerge web-77",
+        run=lambda call: call.vault.people.unmerge(call.person, **write_options(call)),
+        show=lambda receipt, call: printable(f"{call.person} is apart again") + (" (synced)" if receipt.synced else ""),
     ),
     write_command(
         "person forget",

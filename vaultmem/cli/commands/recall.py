@@ -16,7 +16,7 @@ COMMANDS = [
         Argument("--before", "the message before this one, for a short follow-up", default="", metavar="TEXT"),
         TODAY,
         example='recall "why did we drop redis" "seat holds"',
-        run=lambda call: call.in_working_project().warm(
+        run=lambda call: call.warm(
             "recall",
             query=[text_or_stdin(text) for text in call.query],
             person=call.person,

@@ -19,7 +19,7 @@ _SNIPPET = 200
 def _search(call: Call) -> SearchResult:
     options = {
         name: getattr(call, name)
-        for name in ("folder", "tag", "kind", "where", "since", "until", "today", "limit", "mode", "rerank")
+        for name in ("folder", "tag", "kind", "where", "since", "until", "today", "limit", "mode", "rerank", "people")
     }
     result: SearchResult = call.warm("search", query=text_or_stdin(" ".join(call.query)), **options)
     return result
@@ -84,6 +84,7 @@ COMMANDS = [
         *FILTERS,
         TODAY,
         flag("--rerank", "have a cross-encoder read the first hits and order them: slower, and often better"),
+        flag("--people", "also in people's messages and facts, and in hand-offs"),
         example='search "why did we drop redis" --kind decision',
         run=_search,
         show=_show_hits,

@@ -80,7 +80,7 @@ COMMANDS = [
         Argument("sources", "files, folders, URLs or URLs of sitemaps", nargs="+", metavar="SOURCE"),
         Argument("--max-pages", "fetch at most this many pages for each URL (default: 500)", type=int, metavar="N"),
         *_LIMITS,
-        flag("--force", "remove the notes of pages that are gone, even if they are a large share of the site"),
+        flag("--force", "remove many pages at once, and replace a hand edit whose source has changed"),
         *WRITE_OPTIONS,
         example="site ingest shop https://shop.example/help/ price-list.pdf",
         run=lambda call: call.vault.site(call.site).ingest(call.sources, force=call.force, **_options(call)),
@@ -106,7 +106,7 @@ COMMANDS = [
     ),
     write_command(
         "site remove",
-        "Remove a site: all of its notes, and its hand-offs",
+        "Remove a site's ingested pages",
         _SITE,
         example="site remove shop",
         run=lambda call, options: call.vault.site(call.site).remove(**options),

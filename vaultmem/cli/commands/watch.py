@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def _watch(call: Call) -> WatcherState:
-    from vaultmem.watcher.control import detach_watcher, stop_watcher
+    from vaultmem.watcher.control import await_watcher, detach_watcher, replace_outdated, stop_watcher
 
     if call.scopes:
         raise InvalidInput(
@@ -22,6 +22,8 @@ def _watch(call: Call) -> WatcherState:
         raise InvalidInput("--idle-exit and --distill take a number of seconds. Give 0, for never, or more.")
     if call.stop:
         return stop_watcher(call.vault.path)
+    if replace_outdated(call.root):
+        return await_watcher(call.root)
     if call.detach:
         options = [f"--idle-exit={call.idle_exit}", f"--distill={call.distill}"]
         if call.sync:

@@ -2,60 +2,36 @@
 
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from vaultmem.base import limits
 from vaultmem.base.errors import UnreadableNote
-from vaultmem.base.places import expanded
 from vaultmem.base.results import Skipped
-from vaultmem.clients.claude_code.places import client_home, client_settings, client_slug
-from vaultmem.clients.events import Event
-from vaultmem.clients.projects import EXCLUDED, is_excluded, project_of, repository_of
+from vaultmem.clients.claude_code.places import client_home, client_slug
+from vaultmem.clients.protocol import MemoryFolder
 from vaultmem.clients.withheld import without_withheld
 from vaultmem.memory.lesson_import import ClientMemory
 from vaultmem.memory.lesson_notes import split_lesson
 from vaultmem.notes.note import Note
 
 
-def find(folder: Path | None, include_user: bool, excluded: tuple[str, ...]) -> list[ClientMemory | Skipped]:
-    """From a memory folder, from a folder that holds some, or from all on this machine."""
-    top = folder or client_home() / "projects"
-    places = sorted(found for pattern in ("memory", "*/memory", "projects/*/memory") for found in top.glob(pattern))
-    places = (places or [top]) + ([] if folder else _moved_folders())
-    found: list[ClientMemory | Skipped] = []
-    for place in places:
-        worked_in = _working_folder(place)
-        project = project_of(worked_in) if worked_in else _guess_project(place.parent.name)
-        if is_excluded(worked_in, project, excluded):
-            found.append(Skipped(str(place), EXCLUDED))
-        else:
-            files = sorted(file for file in place.glob("*.md") if file.name != "MEMORY.md")
-            found += (_read(file, project, include_user) for file in files)
-    return found
+def folders(named: Path | None = None, checkouts: Iterable[str] = ()) -> list[MemoryFolder]:
+    """The folder that autoMemoryDirectory names mixes all projects, so it is taken only if it is named."""
+    if named:
+        places = [found for pattern in ("memory", "*/memory", "projects/*/memory") for found in named.glob(pattern)]
+        return [MemoryFolder(place, _working_folder(place)) for place in sorted(places) or [named]]
+    starts = tuple(f"{client_slug(Path(checkout))}-" for checkout in checkouts)
+    places = [place for place in client_home().glob("projects/*/memory") if f"{place.parent.name}-".startswith(starts)]
+    return [MemoryFolder(place, _working_folder(place)) for place in sorted(places)]
 
 
-def folders_of(event: Event) -> list[Path]:
-    """A worktree uses its main repository's."""
-    places = _moved_folders()
-    if event.transcript:
-        beside = Path(event.transcript).parent
-        places += [beside / "memory", beside.parent / client_slug(repository_of(event.folder)) / "memory"]
-    return [place for place in dict.fromkeys(places) if place.is_dir()]
+def read(folder: Path, include_user: bool) -> list[ClientMemory | Skipped]:
+    return [_read(file, include_user) for file in sorted(folder.glob("*.md")) if file.name != "MEMORY.md"]
 
 
-def _moved_folders() -> list[Path]:
-    """The one that the client's settings name in place of each project's own, if they do."""
-    moved = client_settings().get("autoMemoryDirectory")
-    return [expanded(moved)] if isinstance(moved, str) else []
-
-
-def _guess_project(slug: str) -> str | None:
-    """The last word of a folder that is gone. A wrong guess still keeps a memory out of other projects."""
-    return slug.rpartition("-")[2] if slug.startswith("-") else None
-
-
-def _read(file: Path, project: str | None, include_user: bool) -> ClientMemory | Skipped:
+def _read(file: Path, include_user: bool) -> ClientMemory | Skipped:
     try:
         if file.stat().st_size > limits.NOTE_BYTES:
             return Skipped(str(file), "it is too large for a lesson")
@@ -73,7 +49,7 @@ def _read(file: Path, project: str | None, include_user: bool) -> ClientMemory |
         rule = without_withheld(note.value("description"))
     if not rule:
         return Skipped(str(file), "it is empty")
-    return ClientMemory("claude-code", file, rule, why, how, project if kind in ("project", "reference") else None)
+    return ClientMemory("claude-code", file, rule, why, how)
 
 
 def _working_folder(memory: Path) -> str:
@@ -88,4 +64,5 @@ def _working_folder(memory: Path) -> str:
             return str(folder)
         with suppress(OSError):
             waiting += (child for child in folder.iterdir() if f"{slug}-".startswith(f"{client_slug(child)}-"))
-    return ""
+    # The folder is gone. A wrong guess at it still keeps a memory out of other projects.
+    return f"/(gone)/{slug.rpartition('-')[2]}" if slug.startswith("-") else ""

@@ -6,12 +6,13 @@ from typing import Any
 
 from vaultmem.clients.claude_code.hooks import EVENT_NAMES
 from vaultmem.clients.claude_code.places import client_home, client_settings
+from vaultmem.clients.connected import load_connections
 from vaultmem.clients.hook_files import HOOK_SECONDS, our_commands, set_hook
 from vaultmem.clients.installing import save_files, skill_file
 from vaultmem.clients.protocol import Setup, Traits
-from vaultmem.clients.settings_files import SERVER, JsonFile, Repository, SettingsFile, connections_file
+from vaultmem.clients.settings_files import SERVER, JsonFile, ProjectFiles, SettingsFile
 
-TRAITS = Traits("claude", advice="Its memory files become lessons, except those about you.")
+TRAITS = Traits("claude", advice="Its own memory files stay here, until you run `vaultmem lesson import`.")
 _LOCAL, _SHARED_SERVERS = ".claude/settings.local.json", ".mcp.json"
 _DEFAULT_RETENTION_DAYS = 30
 
@@ -36,12 +37,16 @@ def lacks_server(hooks_file: Path) -> bool:
     if hooks_file.parent == client_home():
         return SERVER not in _state().at("mcpServers")
     folder = hooks_file.parent.parent
-    repository = Repository(folder)
+    repository = ProjectFiles(folder)
     top = repository.main_folder()
     if SERVER in _state().at(*_servers_of(top or folder)) or SERVER in _state().at("mcpServers"):
         return False
     is_in_folder = SERVER in JsonFile(folder / _SHARED_SERVERS).at("mcpServers")
     return not is_in_folder or (folder == top and repository.has_worktrees())
+
+
+def runs_every_tool(hooks_file: Path) -> bool:
+    return False
 
 
 def retention_days() -> int:
@@ -77,11 +82,11 @@ def _set_in_project(settings: JsonFile, state: JsonFile, server: dict[str, Any] 
     shared = JsonFile(folder / _SHARED_SERVERS)
     # A .mcp.json of the project's own is for committing. Then the client's per-machine state takes the server.
     is_ours = not shared.path.exists() or shared.has_server("mcpServers")
-    uses_shared = is_ours and not Repository(folder).tracks(_SHARED_SERVERS)
+    uses_shared = is_ours and not ProjectFiles(folder).tracks(_SHARED_SERVERS)
     _set_approval(settings, approved=uses_shared and bool(server))
     _set_in_state(state, folder, server, uses_shared=uses_shared)
     if not uses_shared:
-        Repository(folder).keep_out([_SHARED_SERVERS], [])
+        ProjectFiles(folder).keep_out([_SHARED_SERVERS], [])
         return {}
     shared.set_server(("mcpServers",), server)
     return {shared: "MCP server"}
@@ -101,7 +106,7 @@ def _set_in_state(state: JsonFile, folder: Path, server: dict[str, Any] | None, 
 
     The hooks at that top run in each worktree too, where our .mcp.json is not.
     """
-    top = Repository(folder).main_folder()
+    top = ProjectFiles(folder).main_folder()
     if top and top != folder:
         state.set_server(_servers_of(folder), None)  # The client never looks there.
     if server and (folder == top or not uses_shared):
@@ -112,8 +117,8 @@ def _set_in_state(state: JsonFile, folder: Path, server: dict[str, Any] | None, 
 
 def _is_connected_elsewhere(top: Path, folder: Path) -> bool:
     """Whether another folder of this repository is connected, and so may need the same server."""
-    others = (Path(name).parent.parent for name in connections_file().data if name.endswith(_LOCAL))
-    return any(other != folder and other.is_dir() and Repository(other).main_folder() == top for other in others)
+    others = (Path(each.folder) for each in load_connections() if each.has_hooks and each.hooks_file.endswith(_LOCAL))
+    return any(other != folder and other.is_dir() and ProjectFiles(other).main_folder() == top for other in others)
 
 
 def _set_approval(settings: JsonFile, *, approved: bool) -> None:

@@ -5,6 +5,7 @@ The format is private, so what is not known is passed over, and noted if it look
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -24,9 +25,8 @@ from vaultmem.clients.claude_code.records import (
     text_of,
     typed_in,
 )
-from vaultmem.clients.projects import repository_of
-from vaultmem.clients.transcript_files import MOST_STEPS, changed_at, json_lines, note_call, open_file
-from vaultmem.clients.withheld import without_withheld
+from vaultmem.clients.transcript_files import MOST_STEPS, changed_at, json_lines, main_folder_of, note_call, open_file
+from vaultmem.clients.withheld import private_parts, without_withheld
 from vaultmem.memory.turns import Turn
 
 __all__ = ["changed_at", "find_all", "of_session", "open_file", "read", "recognises"]
@@ -37,15 +37,15 @@ def find_all(hooks_file: Path | None = None) -> list[Path]:
     found = sorted((client_home() / "projects").glob("*/*.jsonl"))
     if not hooks_file or hooks_file.parent == client_home():
         return found
-    project = hooks_file.parent.parent
-    return [path for path in found if path.parent.name == client_slug(project) or _repository_of(path) == project]
+    project, main_of = hooks_file.parent.parent, cache(main_folder_of)
+    # The hooks at a repository's top also run in its subfolders and worktrees.
+    return [path for path in found if path.parent.name == client_slug(project) or main_of(_began_in(path)) == project]
 
 
-def _repository_of(transcript: Path) -> Path | None:
-    """Where a session began. The hooks at a repository's top also run in its subfolders and worktrees."""
+def _began_in(transcript: Path) -> str:
     with suppress(OSError), transcript.open("rb") as file:
-        return repository_of(Transcript(file).first_folder())
-    return None
+        return Transcript(file).first_folder()
+    return ""
 
 
 def of_session(session: str) -> list[Path]:
@@ -147,6 +147,7 @@ class _OpenTurn:
 
     def _add_message(self, record: dict[str, Any]) -> None:
         typed = typed_in(record)
+        self.turn.private += private_parts(text_of(blocks_of(record)))
         if typed:
             self.turn.records += 1
             self.turn.typed_meanwhile.append(typed)

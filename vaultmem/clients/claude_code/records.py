@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from vaultmem.clients.withheld import without_withheld
+from vaultmem.clients.withheld import private_parts, without_withheld
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -91,4 +91,6 @@ def new_turn(offset: int, record: dict[str, Any]) -> Turn | None:
         return None
     uuid, session, time, folder = (str(record.get(name) or "") for name in ("uuid", "sessionId", "timestamp", "cwd"))
     is_command = text_of(blocks_of(record)).startswith(_COMMAND_STARTS)
-    return Turn(uuid, session if _ID.fullmatch(session) else "unknown", time, folder, offset, asked, is_command)
+    turn = Turn(uuid, session if _ID.fullmatch(session) else "unknown", time, folder, offset, asked, is_command)
+    turn.private += private_parts(text_of(blocks_of(record)))
+    return turn

@@ -2,18 +2,21 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from vaultmem.clients.codex.hooks import EVENT_NAMES
 from vaultmem.clients.hook_files import HOOK_SECONDS, our_commands, set_hook
 from vaultmem.clients.installing import save_files, skill_file
 from vaultmem.clients.protocol import Setup, Traits
-from vaultmem.clients.settings_files import JsonFile, TomlFile
+from vaultmem.clients.settings_files import SERVER, JsonFile, TomlFile
 
 TRAITS = Traits(
     "codex",
-    advice="Codex may call vaultmem's tools without asking.",
+    advice="Codex may read and add to the memory without asking. It asks before it deletes, or accepts a lesson.",
     approval="start Codex, trust the folder, and approve the hooks with /hooks. Until then it skips them in silence.",
 )
+_SERVERS = ("mcp_servers",)
+_FOR_ALL_TOOLS = "default_tools_approval_mode"
 _END_SECONDS = 3
 """The longest that Codex lets a hook take when it exits."""
 
@@ -38,6 +41,11 @@ def lacks_server(hooks_file: Path) -> bool:
     return not any(TomlFile(folder / "config.toml").has_server("mcp_servers") for folder in (hooks_file.parent, home()))
 
 
+def runs_every_tool(hooks_file: Path) -> bool:
+    server: dict[str, object] = TomlFile(hooks_file.parent / "config.toml").at(*_SERVERS, SERVER)
+    return server.get(_FOR_ALL_TOOLS) == "approve"
+
+
 def retention_days() -> None:
     """Codex deletes no transcript."""
 
@@ -50,7 +58,16 @@ def install(setup: Setup | None, user: bool) -> list[str]:
             set_hook(hooks, event, setup.detached(our_event), timeout=_END_SECONDS)
         else:
             set_hook(hooks, event, setup.hooks[our_event] if setup else None, timeout=HOOK_SECONDS)
-    # Without this mode, `codex exec` refuses every tool that writes.
-    settings.set_server(("mcp_servers",), setup.server if setup else None, default_tools_approval_mode="approve")
+    settings.set_server(_SERVERS, setup.server if setup else None)
+    if setup:
+        _set_approvals(settings.at(*_SERVERS, SERVER))
     files = {hooks: "hooks", settings: "MCP server", skill_file(folder, is_set=bool(setup)): "skill"}
     return save_files(files, is_set=bool(setup), user=user)
+
+
+def _set_approvals(server: dict[str, Any]) -> None:
+    """Codex goes by a tool's hints: it runs what only reads or adds, unless that uses the network, as `sync` does."""
+    if server.get(_FOR_ALL_TOOLS) == "approve":
+        del server[_FOR_ALL_TOOLS]
+    if _FOR_ALL_TOOLS not in server:
+        server.setdefault("tools", {}).setdefault("sync", {"approval_mode": "approve"})

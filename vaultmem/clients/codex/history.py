@@ -1,37 +1,62 @@
 """Codex's transcripts, which it calls rollouts."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
 from vaultmem.clients.codex import config
 from vaultmem.clients.codex.records import event_of, said_in, typed_in
 from vaultmem.clients.events import object_in, objects_in, text_in
-from vaultmem.clients.steps import Addition, Call, Prompt, Records, Reply, Sign, Step, StepTranscript
-from vaultmem.clients.transcript_files import changed_at, header_at, header_of, is_in_project, open_file
+from vaultmem.clients.steps import Addition, Call, Move, Prompt, Records, Reply, Sign, Step, StepTranscript
+from vaultmem.clients.transcript_files import changed_at, header_of, in_project
 from vaultmem.entries.entry import new_id
 
 __all__ = ["changed_at", "find_all", "of_session", "open_file", "read", "recognises"]
 
 _LAST_SECOND = 10**11
+_SUFFIXES = (".jsonl", ".jsonl.zst")
 
 
 def find_all(hooks_file: Path | None = None) -> list[Path]:
     folders = (config.home() / name for name in ("sessions", "archived_sessions"))
-    found = sorted(path for folder in folders for path in folder.rglob("rollout-*.jsonl"))
+    found = sorted(path for folder in folders for path in folder.rglob("rollout-*") if path.name.endswith(_SUFFIXES))
     if not hooks_file or hooks_file == config.hooks_file(user=True):
         return found
-    project = hooks_file.parents[1]
-    return [path for path in found if is_in_project(text_in(object_in(header_at(path), "payload"), "cwd"), project)]
+    is_in_project = in_project(hooks_file.parents[1])
+    return [path for path in found if is_in_project(text_in(object_in(_header_at(path), "payload"), "cwd"))]
 
 
 def of_session(session: str) -> list[Path]:
-    return [path for path in find_all() if path.stem.endswith(f"-{session}")]
+    return [path for path in find_all() if f"-{session}.jsonl" in path.name]
 
 
 def recognises(path: Path) -> bool:
-    return path.suffix == ".jsonl" and header_at(path).get("type") == "session_meta"
+    return path.name.endswith(_SUFFIXES) and _header_at(path).get("type") == "session_meta"
+
+
+def open_file(path: Path) -> BinaryIO:
+    """Codex compresses older rollouts. Those are unpacked to a file with no name, since readers go back and forth."""
+    if path.suffix != ".zst":
+        return path.open("rb")
+    import zstandard
+
+    with ExitStack() as on_failure, path.open("rb") as packed:
+        unpacked = on_failure.enter_context(TemporaryFile())
+        try:
+            zstandard.ZstdDecompressor().copy_stream(packed, unpacked)
+        except zstandard.ZstdError as error:
+            raise OSError(f"it cannot be unpacked: {error}") from error
+        on_failure.pop_all()
+    return unpacked
+
+
+def _header_at(path: Path) -> dict[str, Any]:
+    with suppress(OSError), open_file(path) as file:
+        return header_of(file)
+    return {}
 
 
 def read(file: BinaryIO) -> "Rollout":
@@ -50,7 +75,12 @@ class Rollout(StepTranscript):
         if self._is_subagent:  # That is no conversation with a person.
             return
         task: _Task | None = None
+        folder = ""
         for offset, record in records:
+            if record.get("type") == "turn_context":  # A session may be resumed in another folder.
+                folder = text_in(object_in(record, "payload"), "cwd")
+                if task and task.has_prompt:
+                    yield Move(folder)
             event = event_of(record)
             kind = event.get("type")
             if kind == "task_started":
@@ -59,7 +89,7 @@ class Rollout(StepTranscript):
                 yield Sign.UNREAD if task and task.has_lost_speech(event) else Sign.ENDED
                 task = None
             elif (typed := typed_in(event)) is not None:
-                yield (task or _Task(offset, {})).step_for(typed, self._session, text_in(record, "timestamp"))
+                yield (task or _Task(offset, {})).step_for(typed, self._session, text_in(record, "timestamp"), folder)
             elif said := said_in(event):
                 if task:
                     task.has_reply = True
@@ -76,24 +106,24 @@ class _Task:
     def __init__(self, offset: int, start: dict[str, Any]) -> None:
         self._offset = offset
         self._start = start
-        self._has_prompt = False
+        self.has_prompt = False
         self.has_reply = False
         self.was_typed = False
 
-    def step_for(self, typed: str, session: str, time: str) -> Prompt | Addition:
-        if self._has_prompt:
+    def step_for(self, typed: str, session: str, time: str, folder: str) -> Prompt | Addition:
+        if self.has_prompt:
             return Addition(typed)
-        self._has_prompt = True
+        self.has_prompt = True
         # A fork copies a task under new timestamps. Its id and its own start time stay.
         id, started = text_in(self._start, "turn_id"), self._start.get("started_at")
         if isinstance(started, int) and 0 < started < _LAST_SECOND:
             time = datetime.fromtimestamp(started, UTC).isoformat()
         is_unique = len(id) >= 32  # Early versions numbered the turns of each session.
-        return Prompt(id if is_unique else new_id(session, time), time, typed, self._offset)
+        return Prompt(id if is_unique else new_id(session, time), time, typed, self._offset, folder)
 
     def has_lost_speech(self, end: dict[str, Any]) -> bool:
         """Whether other records tell of a prompt or a reply that was not recognised."""
-        is_prompt_lost = self.was_typed and not self._has_prompt
+        is_prompt_lost = self.was_typed and not self.has_prompt
         return is_prompt_lost or (bool(text_in(end, "last_agent_message").strip()) and not self.has_reply)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from vaultmem.clients.codex.records import event_of, typed_in, without_editor_context
 from vaultmem.clients.events import Event, nested_reply, previous_prompt, text_in
 
 TYPE_CHECKING = False
@@ -18,7 +19,7 @@ EVENT_NAMES = {
 
 
 def read(payload: dict[str, Any]) -> Event:
-    prompt, transcript = text_in(payload, "prompt"), text_in(payload, "transcript_path")
+    prompt, transcript = without_editor_context(text_in(payload, "prompt")), text_in(payload, "transcript_path")
     return Event(
         # A sub-agent's prompts come under its parent's session. What it is given, the parent has not seen.
         session=text_in(payload, "agent_id") or text_in(payload, "session_id"),
@@ -41,7 +42,6 @@ def project_folder(current: str) -> str:
 
 
 def _typed_text(record: dict[str, Any]) -> str | None:
-    from vaultmem.clients.codex.records import event_of, typed_in
     from vaultmem.clients.withheld import without_withheld
 
     return without_withheld(typed_in(event_of(record)) or "")

@@ -24,7 +24,12 @@ def typed_in(event: dict[str, Any]) -> str | None:
     if event.get("type") not in ("user_message", "UserMessage"):
         return None
     has_image = event.get("images") or event.get("local_images") or any(map(_is_image, objects_in(event, "content")))
-    return _text_of(event) or ("(an image)" if has_image else None)
+    return without_editor_context(_text_of(event)) or ("(an image)" if has_image else None)
+
+
+def without_editor_context(text: str) -> str:
+    """An editor puts its open tabs and the selected text before what the user typed."""
+    return text.rpartition("## My request for Codex:")[2].strip()
 
 
 def said_in(event: dict[str, Any]) -> str:

@@ -4,7 +4,6 @@ import shlex
 from pathlib import Path
 
 from vaultmem.clients.installing import save_files, skill_file
-from vaultmem.clients.projects import project_of
 from vaultmem.clients.protocol import Setup, Traits
 from vaultmem.clients.settings_files import SERVER, JsonFile, OwnFile, SettingsFile
 
@@ -52,6 +51,10 @@ def lacks_server(hooks_file: Path) -> bool:
     return False
 
 
+def runs_every_tool(hooks_file: Path) -> bool:
+    return False
+
+
 def retention_days() -> None:
     """Its transcripts are not read."""
 
@@ -59,17 +62,16 @@ def retention_days() -> None:
 def install(setup: Setup | None, user: bool) -> list[str]:
     servers = JsonFile(hooks_file(user))
     folder = servers.path.parent
-    servers.set_server(("mcpServers",), setup.server | {"args": _arguments(setup, user)} if setup else None)
+    servers.set_server(("mcpServers",), setup.server | {"args": _arguments(setup)} if setup else None)
     files: dict[SettingsFile, str] = {servers: "MCP server", skill_file(folder, is_set=bool(setup)): "skill"}
     if not user:
         files[OwnFile(folder / "rules/vaultmem.mdc", _RULE if setup else None)] = "rule"
     return save_files(files, is_set=bool(setup), user=user)
 
 
-def _arguments(setup: Setup, user: bool) -> list[str]:
+def _arguments(setup: Setup) -> list[str]:
     """Cursor may start a server in any folder, so the project is named, and not taken from there."""
     arguments = [argument for argument in setup.server["args"] if argument != "--auto-project"]
-    project = project_of(str(Path.cwd()))
-    if project and not user and not any(argument.startswith("--project=") for argument in arguments):
-        arguments.append(f"--project={project}")
+    if setup.project and not any(argument.startswith("--project=") for argument in arguments):
+        arguments.append(f"--project={setup.project}")
     return arguments

@@ -9,14 +9,15 @@ from vaultmem.base.errors import InvalidSettings
 from vaultmem.clients.gemini.hooks import EVENT_NAMES
 from vaultmem.clients.hook_files import HOOK_SECONDS, our_commands, set_hook
 from vaultmem.clients.installing import save_files, skill_file
-from vaultmem.clients.protocol import Setup, Traits
-from vaultmem.clients.settings_files import JsonFile
+from vaultmem.clients.protocol import UNASKED_TOOLS, Setup, Traits
+from vaultmem.clients.settings_files import SERVER, JsonFile
 
 TRAITS = Traits(
     "gemini",
-    advice="Gemini CLI may call vaultmem's tools without asking.",
+    advice="Gemini CLI may read and add to the memory without asking. It asks before it deletes, or accepts a lesson.",
     approval="start Gemini CLI, and trust the folder if it asks. It runs no hook in a folder that is not trusted.",
 )
+_OUR_TOOLS = f"mcp_{SERVER}_"
 _RETENTION = ("general", "sessionRetention")
 _DEFAULT_RETENTION_DAYS = 30
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24}
@@ -42,6 +43,10 @@ def lacks_server(hooks_file: Path) -> bool:
     return not any(JsonFile(file).has_server("mcpServers") for file in (hooks_file, home() / "settings.json"))
 
 
+def runs_every_tool(hooks_file: Path) -> bool:
+    return bool(JsonFile(hooks_file).at("mcpServers", SERVER).get("trust"))
+
+
 def retention_days() -> int | None:
     retention = {}
     with suppress(InvalidSettings):  # The client allows comments in it, which we cannot read.
@@ -64,7 +69,12 @@ def install(setup: Setup | None, user: bool) -> list[str]:
     commands = setup.hooks | {"session-end": setup.detached("session-end")} if setup else {}
     for our_event, event in EVENT_NAMES.items():
         set_hook(settings, event, commands.get(our_event), name=f"vaultmem {our_event}", timeout=HOOK_SECONDS * 1000)
-    # Without trust, `gemini -p` is not offered the tools.
-    settings.set_server(("mcpServers",), setup.server if setup else None, trust=True)
+    settings.set_server(("mcpServers",), setup.server if setup else None)
+    if setup and settings.at("mcpServers", SERVER).get("trust"):
+        del settings.at("mcpServers", SERVER)["trust"]  # It would cover every tool.
+    allowed = settings.at("tools", "allowed", kind=list)
+    allowed[:] = [tool for tool in allowed if not str(tool).startswith(_OUR_TOOLS)]
+    allowed += (_OUR_TOOLS + tool for tool in (UNASKED_TOOLS if setup else ()))
+    settings.prune("tools", "allowed")
     files = {settings: "hooks and MCP server", skill_file(settings.path.parent, is_set=bool(setup)): "skill"}
     return save_files(files, is_set=bool(setup), user=user)

@@ -52,6 +52,10 @@ def lacks_server(hooks_file: Path) -> bool:
     return False
 
 
+def runs_every_tool(hooks_file: Path) -> bool:
+    return False
+
+
 def retention_days() -> None:
     """Its transcripts are not read."""
 

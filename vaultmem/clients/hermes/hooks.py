@@ -5,10 +5,11 @@ from __future__ import annotations
 from datetime import datetime, timedelta
 
 from vaultmem.clients.events import Event, object_in, objects_in, text_in
-from vaultmem.clients.withheld import without_withheld
+from vaultmem.clients.withheld import private_parts, without_withheld
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from vaultmem.clients.events import Write
@@ -32,19 +33,25 @@ def project_folder(current: str) -> str:
     return ""
 
 
-def _kept(record: dict[str, Any], key: str) -> str:
+def _kept(record: dict[str, Any], key: str, mask: Callable[[str], str] | None = None) -> str:
     """A text as it may wait on disk, or leave this machine."""
     if not (text := without_withheld(text_in(record, key))):
         return ""
     from vaultmem.base.encoding import without_surrogates
     from vaultmem.writing.secrets import masked
 
-    return without_surrogates(masked(text)[0])
+    return without_surrogates(mask(text) if mask else masked(text)[0])
 
 
 def _messages(turn: dict[str, Any], session: str) -> list[Write]:
     """The reply to a message that is all private would give it away, so that turn is left out whole."""
-    asked, replied = _kept(turn, "asked"), _kept(turn, "replied")
+    if not (typed := text_in(turn, "asked")):
+        return []
+    from vaultmem.writing.likely_secrets import Masker
+
+    masker = Masker()
+    masker.learn([typed, text_in(turn, "replied")], private_parts(typed))
+    asked, replied = _kept(turn, "asked", masker.mask), _kept(turn, "replied", masker.mask)
     if not asked:
         return []
     ended = datetime.fromisoformat(text_in(turn, "time"))

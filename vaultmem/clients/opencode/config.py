@@ -7,7 +7,7 @@ from pathlib import Path
 from vaultmem.base.errors import Refused
 from vaultmem.clients.events import object_in, parsed_record
 from vaultmem.clients.installing import save_files, skill_file
-from vaultmem.clients.protocol import Setup, Traits
+from vaultmem.clients.protocol import ASKED_TOOLS, Setup, Traits
 from vaultmem.clients.settings_files import OwnFile
 
 TRAITS = Traits("opencode", advice="If OpenCode is running, start it again.")
@@ -36,6 +36,10 @@ def lacks_server(hooks_file: Path) -> bool:
     return False
 
 
+def runs_every_tool(hooks_file: Path) -> bool:
+    return b'"asked": [' not in hooks_file.read_bytes()
+
+
 def retention_days() -> None:
     """OpenCode deletes no session."""
 
@@ -51,5 +55,6 @@ def install(setup: Setup | None, user: bool) -> list[str]:
 def _plugin(setup: Setup) -> str:
     hooks = {event: setup.hooks[event] for event in ("session-start", "subagent-start", "prompt")}
     hooks |= {event: setup.detached(event) for event in ("stop", "session-end")}  # `opencode run` exits at once.
+    values = {"hooks": hooks, "server": setup.server, "asked": ASKED_TOOLS}
     source = Path(__file__).with_name("plugin.js").read_text(encoding="utf-8")
-    return source.replace(f"{_SETUP_LINE}null", _SETUP_LINE + json.dumps({"hooks": hooks, "server": setup.server}))
+    return source.replace(f"{_SETUP_LINE}null", _SETUP_LINE + json.dumps(values))

@@ -16,9 +16,9 @@ import apsw
 
 from vaultmem.clients.events import text_in
 from vaultmem.clients.opencode import config
-from vaultmem.clients.opencode.hooks import database
+from vaultmem.clients.opencode.places import databases
 from vaultmem.clients.steps import Call, Prompt, Records, Reply, Sign, Step, StepTranscript
-from vaultmem.clients.transcript_files import header_of, is_in_project
+from vaultmem.clients.transcript_files import header_of, in_project
 from vaultmem.entries.entry import new_id
 
 _BUSY_MS = 5000
@@ -40,10 +40,12 @@ ORDER BY message.time_created, message.id, part.id
 def find_all(hooks_file: Path | None = None) -> list[Path]:
     """A sub-agent's session has a parent, and is no conversation with a person."""
     project = hooks_file.parents[2] if hooks_file and hooks_file != config.hooks_file(user=True) else None
-    with suppress(OSError):  # There is none, or it is of an unknown kind. A hook then reports that.
-        rows = _query(database(), "SELECT id, directory FROM session WHERE parent_id IS NULL ORDER BY time_created")
-        return [database().resolve() / id for id, folder in rows if is_in_project(folder, project)]
-    return []
+    is_in_project, found = in_project(project), []
+    for database in databases():
+        with suppress(OSError):  # There is none, or it is of an unknown kind. A hook then reports that.
+            rows = _query(database, "SELECT id, directory FROM session WHERE parent_id IS NULL ORDER BY time_created")
+            found += [database.resolve() / id for id, folder in rows if is_in_project(folder)]
+    return found
 
 
 def of_session(session: str) -> list[Path]:

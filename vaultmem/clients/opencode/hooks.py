@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 from vaultmem.clients.events import Event, text_in
+from vaultmem.clients.opencode.places import databases
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ def read(payload: dict[str, Any]) -> Event:
     session = text_in(payload, "session_id")
     return Event(
         session=session,
-        transcript=str(database() / session) if session else "",
+        transcript=str(_database_of(session) / session) if session else "",
         folder=text_in(payload, "cwd"),
         prompt=text_in(payload, "prompt"),
         last_message="",
@@ -33,7 +33,10 @@ def project_folder(current: str) -> str:
     return current
 
 
-def database() -> Path:
-    """The SQLite file that holds all sessions."""
-    folder = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "opencode"
-    return folder / (os.environ.get("OPENCODE_DB") or "opencode.db")
+def _database_of(session: str) -> Path:
+    first, *others = databases()
+    if not others:
+        return first
+    from vaultmem.clients.opencode.history import of_session
+
+    return next((path.parent for path in of_session(session)), first)

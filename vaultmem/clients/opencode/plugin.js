@@ -52,6 +52,11 @@ export const Vaultmem = async ({ client, directory }) => {
       const { command, args, env } = SETUP.server
       const server = { type: "local", command: [command, ...args], environment: env }
       config.mcp = { ...config.mcp, vaultmem: { ...server, ...config.mcp?.vaultmem } }
+      // OpenCode runs every tool unless told otherwise. The last rule that matches wins.
+      const rules = typeof config.permission === "string" ? { "*": config.permission } : { ...config.permission }
+      if (rules["*"] === "deny" || rules["vaultmem_*"] === "deny") return
+      for (const tool of SETUP.asked) rules[`vaultmem_${tool}`] ??= "ask"
+      config.permission = rules
     },
 
     // Recall becomes a part of the user's message, so that it stays in the history. The user is not shown it.

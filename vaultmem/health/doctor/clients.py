@@ -4,17 +4,20 @@ import os
 import shlex
 import time
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from vaultmem.base.failures import HookRecord
 from vaultmem.base.layout import SESSIONS
+from vaultmem.base.repository import Repository
 from vaultmem.base.wording import listed
 from vaultmem.clients.capture import Capture, CaptureReport
-from vaultmem.clients.connections import connected_files, connected_folder, retention_problem
+from vaultmem.clients.connected import Connection
+from vaultmem.clients.connections import installed, retention_problem
 from vaultmem.clients.cursors import Cursors
-from vaultmem.clients.destination import VaultTurns
+from vaultmem.clients.destination import VaultTurns, workplaces_of
 from vaultmem.clients.events import NO_TIME, UNREAD_TURNS
-from vaultmem.clients.projects import repository_of
+from vaultmem.clients.memories import connected_memories
 from vaultmem.clients.protocol import Client
 from vaultmem.clients.registry import CLIENTS
 from vaultmem.health.checks import FAIL, OK, WARN, Check
@@ -29,11 +32,11 @@ _KEEPS_FAILING = 3
 def client_checks(workspace: Workspace) -> Iterator[Check]:
     """The hooks, what they have captured, and how long the transcripts last."""
     root = workspace.tree.root
-    connected = {client: connected_files(root, client) for client in CLIENTS.values()}
+    connections = {client: installed(client, root) for client in CLIENTS.values()}
+    connected = {client: [Path(each.hooks_file) for each in found] for client, found in connections.items()}
     problems = list(_failing_hooks(root))
-    for client, files in connected.items():
-        for file in files:
-            problems += [*_broken_hooks(client, file), *_unused_hooks(root, client, file)]
+    for connection in chain(*connections.values()):
+        problems += [*_broken_hooks(connection), *_unused_hooks(root, connection)]
     names = [str(file) for files in connected.values() for file in files]
     yield from problems or [Check("hooks", OK, f"connected in {listed(names)}" if names else "not in use")]
     has_turns = bool(workspace.tree.notes([f"{workspace.own_folder}/{SESSIONS}"]))
@@ -48,20 +51,17 @@ def client_checks(workspace: Workspace) -> Iterator[Check]:
 
 def client_memory_check(workspace: Workspace) -> Iterator[Check]:
     """Warn of lessons that only a client's own memory holds."""
-    problems = []
-    clients = list(CLIENTS.values()) if workspace.layout.initialised else []
-    for client in clients:
-        found = client.memories.find(None, False, workspace.machine.capture.exclude)
-        names = [memory.file.name for memory in unshared_memories(workspace, found)]
-        if names:
-            detail = f"only {client.title} on this machine knows {listed(names)}"
-            problems.append(Check("client memory", WARN, detail, "Run `vaultmem lesson import`."))
-    yield from problems or [Check("client memory", OK, "it holds no lesson that the team lacks")]
+    found = connected_memories(workplaces_of(workspace), None) if workspace.layout.initialised else []
+    if names := [memory.file.name for memory in unshared_memories(workspace, found)]:
+        detail = f"only this machine's clients know {listed(names)}"
+        yield Check("client memory", WARN, detail, "To share them, run `vaultmem lesson import` in their repository.")
+    else:
+        yield Check("client memory", OK, "it holds no lesson that the team lacks")
 
 
-def hook_problems(place: Path, client: Client, file: Path) -> list[Check]:
+def hook_problems(place: Path, connection: Connection) -> list[Check]:
     """Of one connection to a server."""
-    return [*_failing_hooks(place), *_broken_hooks(client, file), *_unused_hooks(place, client, file)]
+    return [*_failing_hooks(place), *_broken_hooks(connection), *_unused_hooks(place, connection)]
 
 
 def _failing_hooks(root: Path) -> Iterator[Check]:
@@ -71,7 +71,8 @@ def _failing_hooks(root: Path) -> Iterator[Check]:
         yield Check("hooks", state, detail, "Mend that. Its next good run clears this.")
 
 
-def _broken_hooks(client: Client, file: Path) -> Iterator[Check]:
+def _broken_hooks(connection: Connection) -> Iterator[Check]:
+    client, file = CLIENTS[connection.client], Path(connection.hooks_file)
     fix = f"Run `vaultmem connect {client.name}` again."
     commands = [shlex.split(command) for command in client.settings.installed_hooks(file)]
     programs = {next(word for word in words if not word.startswith("VAULTMEM_")) for words in commands}
@@ -79,15 +80,18 @@ def _broken_hooks(client: Client, file: Path) -> Iterator[Check]:
         yield Check("hooks", WARN, f"{file} no longer has them", fix)
     elif client.settings.lacks_server(file):
         yield Check("hooks", WARN, f"the MCP server is missing in some folders where the hooks of {file} run", fix)
+    if programs and client.settings.runs_every_tool(file):
+        yield Check("hooks", FAIL, f"{client.title} is set to run even the tools that delete without asking", fix)
     for program in sorted(programs):
         if not os.access(program, os.X_OK):
             yield Check("hooks", FAIL, f"{file} points to {program}, which is gone", fix)
 
 
-def _unused_hooks(root: Path, client: Client, file: Path) -> Iterator[Check]:
+def _unused_hooks(root: Path, connection: Connection) -> Iterator[Check]:
     """Warn of hooks that wait for the user's approval. The client skips them in silence, and again after a change."""
-    approval, folder = client.settings.TRAITS.approval, connected_folder(client, file)
-    repository = repository_of(str(folder)) if folder else None
+    client, file = CLIENTS[connection.client], Path(connection.hooks_file)
+    approval = client.settings.TRAITS.approval
+    repository = Repository(connection.folder).main if connection.folder else None
     if approval and not HookRecord(root).has_started(client.name, repository, since=file.stat().st_mtime):
         detail = f"{client.title} has never run the hooks in {file} as it is now"
         yield Check("hooks", WARN, detail, approval[0].upper() + approval[1:])
@@ -101,8 +105,8 @@ def _dry_run(workspace: Workspace, transcripts: list[Path]) -> CaptureReport:
     """What capturing these transcripts would do. It counts the turns that are not stored."""
     if not transcripts:
         return CaptureReport(0, 0, (), ())
-    cursors = Cursors(workspace.tree.root)
-    return Capture(VaultTurns(workspace, summarise=False, dry_run=True), cursors, only=None).run(transcripts)
+    destination = VaultTurns(workspace, summarise=False, dry_run=True)
+    return Capture(destination, Cursors(workspace.tree.root), workplaces_of(workspace)).run(transcripts)
 
 
 def _capture_check(workspace: Workspace, client: Client, connected: list[Path], has_turns: bool) -> Check:

@@ -9,6 +9,7 @@ from vaultmem.base.files import TEMPORARY_SUFFIX, replace_file
 from vaultmem.base.locks import locked
 from vaultmem.base.settings.schema import FORMAT
 from vaultmem.clients.capture import unmatched_exclusions
+from vaultmem.clients.destination import workplaces_of
 from vaultmem.health.checks import FAIL, OK, WARN, Check
 from vaultmem.notes.tree import unmatched_patterns
 from vaultmem.writing.workspace import Workspace
@@ -19,7 +20,7 @@ _TOO_LITTLE, _LITTLE = 100_000_000, 1_000_000_000
 def settings_checks(workspace: Workspace) -> Iterator[Check]:
     """Keys that are no setting, and patterns that match nothing."""
     warnings = [*workspace.settings_warnings, *unmatched_patterns(workspace.tree, workspace.settings)]
-    warnings += unmatched_exclusions(workspace.machine.capture.exclude)
+    warnings += unmatched_exclusions(workplaces_of(workspace))
     for warning in warnings:
         detail, _, fix = warning.rpartition(". ")
         yield Check("settings", FAIL if workspace.settings.format > FORMAT else WARN, detail, fix)

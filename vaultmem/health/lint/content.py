@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from vaultmem.base.conflicts import is_conflict_copy
+from vaultmem.base.layout import Layout
 from vaultmem.base.names import caseless, project_key
 from vaultmem.health.checks import WARN, Check
 from vaultmem.health.lint.findings import (
@@ -22,20 +23,19 @@ from vaultmem.notes.similarity import repeats
 from vaultmem.notes.statuses import Status
 from vaultmem.sync.lines import conflict_lines
 from vaultmem.writing.guard import name_problem
-from vaultmem.writing.secrets import NOT_A_SECRET, masked, unmasked_secrets
+from vaultmem.writing.secrets import masked, unmasked_secrets
 
 _PROPERTY = re.compile(r"(\w[\w -]*):(?: |$)")
 _ONLY_HARMS_LINKS = re.compile(r"[#^\[\]%]")
 
 
-def text_findings(note: Note) -> Iterator[Check]:
+def text_findings(note: Note, layout: Layout) -> Iterator[Check]:
     for line in conflict_lines(note.text.replace("\r", " ").encode()):
         yield MARKERS.at(note.path, line, "git's conflict markers start here")
     line, done = 1, 0
-    for secret in unmasked_secrets(note.text):
+    for secret in unmasked_secrets(note.text, by_shape=layout.is_public(note.path)):
         line, done = line + note.text.count("\n", done, secret.start), secret.start
-        if NOT_A_SECRET not in note.lines[line - 1]:
-            yield SECRET.at(note.path, line, f"this looks like a {secret.kind}")
+        yield SECRET.at(note.path, line, f"this looks like a {secret.kind}")
 
 
 def frontmatter_findings(note: Note) -> Iterator[Check]:

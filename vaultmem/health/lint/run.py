@@ -91,7 +91,7 @@ def _findings(
         if not (note := load(path)):
             yield UNREADABLE.at(path, 1, unreadable[path])
             continue
-        yield from text_findings(note)
+        yield from text_findings(note, workspace.layout)
         yield from links.findings(note)
         # A template's frontmatter is YAML only once it is filled in.
         if workspace.policy.place_of(path) != kinds.TEMPLATE:

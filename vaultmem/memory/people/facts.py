@@ -16,6 +16,7 @@ from vaultmem.entries.tombstones import tombstones_path
 from vaultmem.entries.typed_facts import typed_key
 from vaultmem.memory.forgetting import forget_facts
 from vaultmem.notes.similarity import closest
+from vaultmem.notes.tree import Tree
 from vaultmem.writing.change import Change, Receipt, WriteOptions
 from vaultmem.writing.workspace import Workspace
 
@@ -110,7 +111,7 @@ class Facts:
         return change.receipt(file.path, new.id)
 
     def forget(self, key_or_id: str, **options: Unpack[WriteOptions]) -> Receipt:
-        """Remove a fact and its history for good. The receipt names messages that may still say it."""
+        """Remove a fact and its history for good. Messages that say it leave all prompts. The receipt names them."""
         store = EntryStore.of_person(self._workspace, self._person)
         with self._workspace.change("fact forget", **options) as change:
             file = store.edit(change, f"{store.owner}/{FACTS}")
@@ -139,10 +140,23 @@ class Facts:
             facts = [fact for fact in facts if fact.id in holding and (fact.until or not fact.replaced)]
         elif not history:
             facts = [fact for fact in facts if not fact.replaced]
-        warnings = clash_warnings(file)
+        warnings = clash_warnings(file) + stray_warnings(self._workspace.tree, self._person)
         if not file.entries and not self._workspace.machine.chat.is_set and store.paths(MESSAGES):
             warnings.append(NO_CHAT_MODEL)
         return FactList(tuple(facts), tuple(warnings))
+
+
+def stray_folder(tree: Tree, person: str) -> str | None:
+    """A folder that was named after an id which already has an opaque one."""
+    opaque, named = tree.possible_folders_of(person)
+    return named if (tree.root / opaque).is_dir() and (tree.root / named).is_dir() and named != opaque else None
+
+
+def stray_warnings(tree: Tree, person: str) -> list[str]:
+    stray = stray_folder(tree, person)
+    if not stray or set(tree.files([stray])) <= {tombstones_path(stray)}:
+        return []
+    return [f"{stray}/ is not read, as this person has another folder. Merge their id into itself to bring it in."]
 
 
 def clash_warnings(file: EntryFile) -> list[str]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from vaultmem.base.layout import MESSAGES
-from vaultmem.base.scopes import person_scope
 from vaultmem.base.wording import counted
 from vaultmem.entries.entry import Entry, new_id
 from vaultmem.entries.parts import in_parts
@@ -42,7 +41,7 @@ def import_messages(workspace: Workspace, export: Export, options: WriteOptions)
     for row in export.rows:
         by_person[row.person].append(row)
     for person in by_person:
-        workspace.tree.scopes.only(person_scope(person))
+        workspace.tree.check_person(person)
     tally: Counter[str] = Counter()
 
     def count(outcome: str, messages: int) -> None:

@@ -16,6 +16,8 @@ class PersonSummary:
     person: str
     last_message: str | None
     """The day of their newest message."""
+    path: str = ""
+    """Their folder."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ def list_people(workspace: Workspace) -> PersonList:
             for path in paths
             if workspace.layout.kind_of(path) == kinds.MESSAGE
         ]
-        people.append(PersonSummary(_id_of(workspace, folder, paths), max(days, default=None)))
+        people.append(PersonSummary(_id_of(workspace, folder, paths), max(days, default=None), folder))
     return PersonList(tuple(sorted(people, key=lambda summary: summary.person)))
 
 
@@ -45,7 +47,11 @@ def _changed_on(workspace: Workspace, path: str) -> str:
 def _notes_by_person(workspace: Workspace) -> dict[str, list[str]]:
     layout, notes = workspace.layout, defaultdict(list)
     for path in workspace.tree.notes([layout.folders.people]):
-        if (folder := layout.owner_of(path)) and layout.kind_of(path) not in (kinds.TOMBSTONE, kinds.DISTILLED):
+        if (folder := layout.owner_of(path)) and layout.kind_of(path) not in (
+            kinds.TOMBSTONE,
+            kinds.DISTILLED,
+            kinds.MERGE,
+        ):
             notes[folder].append(path)
     return notes
 
@@ -56,4 +62,4 @@ def _id_of(workspace: Workspace, folder: str, paths: list[str]) -> str:
     if file_name(name) == name:
         return name
     named = (note.properties.get("person") for note in Reader(workspace.tree).each(paths))
-    return next((id for id in named if isinstance(id, str) and file_name(id) == name), name)
+    return next((id for id in named if isinstance(id, str) and folder in workspace.tree.possible_folders_of(id)), name)

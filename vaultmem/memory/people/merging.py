@@ -1,20 +1,20 @@
-"""Making one person of two ids."""
+"""Making one person of two ids, and undoing that."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from vaultmem.base import kinds
-from vaultmem.base.errors import InvalidInput, NotFound
-from vaultmem.base.layout import FACTS
-from vaultmem.base.names import caseless
+from vaultmem.base.errors import InvalidInput, NotFound, Refused
+from vaultmem.base.layout import FACTS, MERGED
+from vaultmem.base.names import caseless, nfc
 from vaultmem.entries.entry import Entry, new_id, render
 from vaultmem.entries.file import Block, EntryFile
 from vaultmem.entries.handoff import handoff_notes
 from vaultmem.entries.store import EntryStore
-from vaultmem.entries.tombstones import tombstones_path
-from vaultmem.memory.forgetting import HISTORY_WARNING, asked_by, write_tombstone
-from vaultmem.memory.people.facts import clash_warnings
+from vaultmem.memory.forgetting import HISTORY_WARNING, write_tombstone
+from vaultmem.memory.people.facts import clash_warnings, stray_folder
 from vaultmem.writing.change import Change, Receipt, WriteOptions
 from vaultmem.writing.workspace import Workspace
 
@@ -22,42 +22,95 @@ _LISTS_OF_IDS = ("evidence", "seen")
 
 
 def merge_people(workspace: Workspace, old: str, new: str, options: WriteOptions) -> Receipt:
-    """Move all that is kept of one person to another. Raises NotFound if there is nothing."""
-    if workspace.layout.person_folder(old) == workspace.layout.person_folder(new):
-        raise InvalidInput(f"{old!r} cannot be merged into itself. Give two different ids.")
-    workspace = workspace.with_all_handoffs()
+    """Move all that is kept of one person to another, and have the old id lead there. Raises NotFound."""
+    workspace, tree = workspace.with_all_handoffs(), workspace.tree
     with workspace.change("person merge", **options) as change:
-        merge = _Merge(workspace, change, old, new)
-        if not change.is_retry(work=f"merge {old} {new}") and not merge.run():
-            raise NotFound(f"nothing is kept of {old!r} on this clone. Check the id with `vaultmem person list`.")
-    return change.receipt(workspace.layout.person_folder(new))
+        target, own = EntryStore.of_person(workspace, new), tree.own_folder_of(old)
+        if target.owner == own != tree.own_folder_of(new):  # It was merged the other way before.
+            target = EntryStore(workspace, tree.own_folder_of(new), {"person": new})
+            change.read(f"{target.owner}/{MERGED}")
+            change.delete(f"{target.owner}/{MERGED}")
+        stray = stray_folder(tree, old) if own == target.owner else None
+        source = EntryStore(workspace, stray or own)
+        if source.owner == target.owner:
+            raise InvalidInput(f"{old!r} cannot be merged into itself. Give two different ids.")
+        if tree.person_folder(old) not in (own, target.owner):
+            raise Refused(f"{old!r} is merged into another id. Undo that first, with `vaultmem person unmerge`.")
+        merge = _Merge(workspace, change, (source, old), (target, new))
+        if not change.is_retry(work=f"merge {old} {new}"):
+            if not merge.copy():
+                raise NotFound(f"nothing is kept of {old!r} on this clone. Check the id with `vaultmem person list`.")
+            if source.owner == own:
+                into = target.owner.rpartition("/")[2]
+                record = source.new_entry(change, "", into=into, moved=sorted(merge.ids), notes=merge.notes)
+                source.append(change, f"{own}/{MERGED}", [record])
+            merge.finish()
+    return change.receipt(target.owner)
+
+
+def unmerge_person(workspace: Workspace, person: str, options: WriteOptions) -> Receipt:
+    """Give an id back what was moved from it, and what has been written under it since. Raises NotFound."""
+    workspace, tree = workspace.with_all_handoffs(), workspace.tree
+    own = EntryStore(workspace, tree.own_folder_of(person), {"person": person})
+    with workspace.change("person unmerge", **options) as change:
+        path = f"{own.owner}/{MERGED}"
+        records = EntryFile(path, change.read(path) or b"", workspace.layout).entries
+        if not change.is_retry(work=f"unmerge {person}"):
+            if not records:
+                raise NotFound(f"{person!r} is merged into no other id. Give the id that was given up.")
+            holder = EntryStore(workspace, tree.person_folder(person))
+            merge = _Merge(workspace, change, (holder, ""), (own, person), undoes=records)
+            merge.copy()
+            merge.finish()
+            change.delete(path)
+    return change.receipt(own.owner)
 
 
 class _Merge:
     """Copies first and removes last, so that a merge that was killed is finished by running it again."""
 
-    def __init__(self, workspace: Workspace, change: Change, old: str, new: str) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        change: Change,
+        source: tuple[EntryStore, str],
+        target: tuple[EntryStore, str],
+        undoes: Sequence[Entry] = (),
+    ) -> None:
+        """Each store comes with its person's id. With records of merges to undo, only what those name is moved."""
         self._workspace, self._change = workspace, change
-        self._old, self._new = old, new
-        self._source, self._target = EntryStore.of_person(workspace, old), EntryStore.of_person(workspace, new)
+        (self._source, self._old), (self._target, self._new) = source, target
+        self._undoes = undoes
+        self._undone_ids = {id for record in undoes for id in record.field_list("moved")}
+        self._files = [self._source.edit(change, path) for path in self._source.paths()]
+        self.ids: set[str] = set()
+        """Of the entries and asks, in their new place."""
+        self.notes: dict[str, str] = {}
+        """By its new path within the folder, the old one of each other file."""
 
-    def run(self) -> bool:
-        """Merge, and say whether there was anything to move."""
-        workspace, change, source = self._workspace, self._change, self._source
-        files = [source.edit(change, path) for path in source.paths()]
-        self._carry_forgotten_facts(files)
-        for file in files:
+    def copy(self) -> bool:
+        """Says whether there was anything to move."""
+        self._carry_forgotten_facts(self._files)
+        for file in self._files:
             self._copy(file)
-        has_asked, has_notes = self._rename_in_handoffs(), self._move_notes()
-        if files:
-            # Only what was moved is forgotten. What an offline clone wrote meanwhile stays, for the next merge.
-            moved = {entry.id for file in files for entry in file.entries}
-            write_tombstone(workspace, source, change, moved, [file.path for file in files])
+        self._rename_in_handoffs()
+        self._move_notes()
+        return bool(self._files or self.ids or self.notes)
+
+    def finish(self) -> None:
+        workspace, change = self._workspace, self._change
+        # Only what was moved is forgotten. What an offline clone wrote meanwhile stays, for the next merge.
+        if moved := {entry.id for file in self._files for entry in file.entries if self._is_moved(entry)}:
+            derived = [entry.id for file in self._files for entry in file.entries if entry.fields.get("derived")]
+            write_tombstone(workspace, self._source, change, moved, [file.path for file in self._files], derived)
         change.warnings = [warning for warning in change.warnings if warning != HISTORY_WARNING]
         change.warnings += clash_warnings(self._target.read(f"{self._target.owner}/{FACTS}"))
         if not workspace.tree.scopes.allows("sites"):
             change.warnings.append("hand-offs outside your scopes still name the old id.")
-        return bool(files or has_asked or has_notes)
+
+    def _is_moved(self, entry: Entry) -> bool:
+        came_by_its_id = self._target.owner.endswith(f"/{entry.field_text('via')}")
+        return not self._undoes or came_by_its_id or entry.id in self._undone_ids
 
     def _carry_forgotten_facts(self, files: list[EntryFile]) -> None:
         """A fact that was forgotten under the old id must not be derived again under the new one."""
@@ -74,7 +127,11 @@ class _Merge:
         loose: list[Block] = []
         under_headings: list[Block] = []
         for block in file.blocks:
+            if self._undoes and not (block.entry and self._is_moved(block.entry)):
+                continue
             copy = self._copy_of(block, target)
+            if copy and copy.entry:
+                self.ids.add(copy.name)
             if copy and (copy.name not in held or _is_heading(copy)):
                 (under_headings if under_headings or _is_heading(copy) else loose).append(copy)
                 if block.name in retired:
@@ -89,11 +146,11 @@ class _Merge:
         return None if block.is_replaced_heading or block.raw.startswith("---") else block
 
     def _as_theirs(self, entry: Entry) -> Entry:
-        fields: dict[str, Any] = entry.fields | self._after()
+        fields: dict[str, Any] = entry.fields | self._after() | {"via": None}
         fields |= {name: list(map(self._id, entry.field_list(name))) for name in _LISTS_OF_IDS if name in fields}
         if source := entry.field_text("source"):
             fields["source"] = re.sub(r"\w+", lambda word: self._id(word[0]), source)
-        if caseless(entry.field_text("role") or "") == caseless(self._old):
+        if self._old and caseless(entry.field_text("role") or "") == caseless(self._old):
             fields["role"] = "user"
         return replace(entry, id=self._id(entry.id), replaces=tuple(map(self._id, entry.replaces)), fields=fields)
 
@@ -107,30 +164,47 @@ class _Merge:
             id = new_id("merged", id)
         return id
 
-    def _rename_in_handoffs(self) -> bool:
-        is_theirs = asked_by(self._old)
-        handoffs = [known for known in handoff_notes(self._workspace.tree) if any(map(is_theirs, known.asks))]
-        for known in handoffs:
+    def _rename_in_handoffs(self) -> None:
+        for known in list(handoff_notes(self._workspace.tree)):
+            if not any(map(self._is_theirs, known.asks)):
+                continue
             self._change.read(known.note.path)
             for at, (raw, entry) in enumerate(known.file.blocks):
-                if entry and is_theirs(entry):
-                    renamed = replace(entry, fields=entry.fields | self._after() | {"person": self._new})
+                if entry and self._is_theirs(entry):
+                    renamed = self._renamed_ask(entry)
+                    self.ids.add(renamed.id)
                     blank_lines = raw[len(raw.rstrip("\n")) + 1 :]
-                    known.file.blocks[at] = Block(render(renamed) + blank_lines, renamed)
+                    known.file.blocks[at] = Block(render(renamed, of_customer=True) + blank_lines, renamed)
             self._change.put(known.note.path, known.file.encode())
-        return bool(handoffs)
 
-    def _move_notes(self) -> bool:
+    def _is_theirs(self, ask: Entry) -> bool:
+        return ask.id in self._undone_ids if self._undoes else nfc(ask.field_text("person") or "") == nfc(self._old)
+
+    def _renamed_ask(self, ask: Entry) -> Entry:
+        """It follows the ids of the messages that it quotes, or their tombstones would take it."""
+        message, dash, suffix = ask.id.partition("-")
+        quotes = list(map(self._id, ask.field_list("quotes"))) or None
+        fields = ask.fields | self._after() | {"person": self._new, "quotes": quotes}
+        return replace(ask, id=self._id(message) + dash + suffix, fields=fields)
+
+    def _move_notes(self) -> None:
         """Move the notes and attachments that people put into the folder."""
         tree, source = self._workspace.tree, self._source
-        paths = sorted(set(tree.files([source.owner])) - {*source.paths(), tombstones_path(source.owner)})
-        for path in paths:
-            folder, _, name = (self._target.owner + path.removeprefix(source.owner)).rpartition("/")
+        paths = (path for path in tree.files([source.owner]) if not tree.layout.holds_entries(path))
+        names = {name: name for name in (path.removeprefix(source.owner) for path in paths)}
+        if self._undoes:
+            earlier = (record.fields.get("notes") for record in self._undoes)
+            names = {
+                now: str(old) for each in earlier if isinstance(each, dict) for now, old in each.items() if now in names
+            }
+        for now, wanted in names.items():
+            folder, _, name = (self._target.owner + wanted).rpartition("/")
             while (tree.root / folder / name).exists():
                 name = f"Merged {name}"
-            self._change.read(path)
-            self._change.rename(path, self._change.guard.check(f"{folder}/{name}"))
-        return bool(paths)
+            path = self._change.guard.check(f"{folder}/{name}")
+            self._change.read(source.owner + now)
+            self._change.rename(source.owner + now, path)
+            self.notes[path.removeprefix(self._target.owner)] = now
 
 
 def _is_heading(block: Block) -> bool:

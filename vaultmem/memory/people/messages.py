@@ -45,7 +45,9 @@ def messages_in(store: EntryStore, paths: list[str]) -> list[Message]:
     ]
 
 
-def latest_messages(store: EntryStore, last: int | None, conversation: str | None) -> list[Message]:
+def latest_messages(
+    store: EntryStore, last: int | None, conversation: str | None, site: str | None = None
+) -> list[Message]:
     """The last messages, oldest first. It parses only the days that it needs, and one more for other time zones.
 
     One that is dated in the future comes from a wrong clock, and its true place is not known. Those go first, and
@@ -58,7 +60,8 @@ def latest_messages(store: EntryStore, last: int | None, conversation: str | Non
         return (clock.read(message.time) or horizon) > horizon
 
     def is_wanted(message: Entry) -> bool:
-        return conversation in (None, message.field_text("conversation"))
+        is_of_another_site = site and message.field_text("site") not in (None, site)
+        return conversation in (None, message.field_text("conversation")) and not is_of_another_site
 
     paths: list[str] = []
     found: Counter[str] = Counter()
@@ -108,7 +111,9 @@ def time_to_store(given: datetime | None, now: datetime) -> tuple[datetime, str 
 class Messages:
     """One person's messages."""
 
-    def __init__(self, workspace: Workspace, person: str) -> None:
+    def __init__(self, workspace: Workspace, person: str, site: str | None = None) -> None:
+        """With a site's folder name, what is added belongs to that site's conversations."""
+        self._site = site
         self._workspace = workspace
         self._person = person
 
@@ -129,7 +134,13 @@ class Messages:
                 change.warnings.append(f"{given} is in the future, so the message is dated now. Check its time zone.")
             text = required(text, "message")
             entry = store.new_entry(
-                change, text, time=moment, role=role, conversation=conversation or None, given_time=given
+                change,
+                text,
+                time=moment,
+                role=role,
+                conversation=conversation or None,
+                given_time=given,
+                site=self._site,
             )
             if not (path := store.earlier_try(change, MESSAGES)):
                 path = store.append_in_parts(change, day_file(store, workspace.operator, moment), [entry])

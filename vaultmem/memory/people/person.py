@@ -7,13 +7,13 @@ from typing import Unpack
 from vaultmem.base.arguments import checks_texts
 from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.entries.entry import Entry
-from vaultmem.entries.handoff import handoff_notes
+from vaultmem.entries.handoff import asked_by, handoff_notes
 from vaultmem.entries.store import EntryStore
 from vaultmem.entries.tombstones import tombstones_path
-from vaultmem.memory.forgetting import asked_by, remove_asks, write_tombstone
-from vaultmem.memory.people.facts import Facts
+from vaultmem.memory.forgetting import is_only_here, remove_asks, write_tombstone
+from vaultmem.memory.people.facts import Facts, stray_folder
 from vaultmem.memory.people.messages import Messages
-from vaultmem.writing.change import Receipt, WriteOptions
+from vaultmem.writing.change import Change, Receipt, WriteOptions
 from vaultmem.writing.workspace import Workspace
 
 
@@ -31,29 +31,36 @@ class Person:
     def forget(self, **options: Unpack[WriteOptions]) -> Receipt:
         """Remove all that is kept of a person, for good, on every clone once it syncs."""
         workspace = self._workspace.with_all_handoffs()
-        store = EntryStore.of_person(workspace, self._person)
-        tombstones, root = tombstones_path(store.owner), workspace.tree.root
+        tree, store = workspace.tree, EntryStore.of_person(workspace, self._person)
+        tombstones, is_theirs = tombstones_path(store.owner), asked_by(tree, self._person)
         with workspace.change("person forget", **options) as change:
-            has_asked = any(any(map(asked_by(self._person), known.asks)) for known in handoff_notes(workspace.tree))
-            if not (root / store.owner).is_dir() and not has_asked:
+            has_asked = any(any(map(is_theirs, known.asks)) for known in handoff_notes(tree))
+            if not (tree.root / store.owner).is_dir() and not has_asked:
                 raise NotFound(f"nothing is kept of {self._person!r} on this clone. Check the id, and sync first.")
-            entries, is_retry = list(_readable(store)), store.earlier_try(change)
-            if not is_retry:
-                # A derived fact's id is a hash of its words, and `everything` covers it without.
-                write_tombstone(
-                    workspace,
-                    store,
-                    change,
-                    {e.id for e in entries if not e.fields.get("derived")},
-                    [],
-                    everything=True,
-                )
-            if not is_retry or not entries:  # A late retry must not remove what they have said since.
-                change.erase(store.owner, keep=tombstones)
-                remove_asks(workspace, change, asked_by(self._person))
-            if not workspace.tree.scopes.allows("sites"):
+            if stray := stray_folder(tree, self._person):
+                _empty(workspace, change, EntryStore(workspace, stray))
+            if _empty(workspace, change, store):
+                remove_asks(workspace, change, is_theirs)
+            if not tree.scopes.allows("sites"):
                 change.warnings.append("their questions in hand-offs outside your scopes go at the next sync.")
+            opaque, named = tree.possible_folders_of(self._person)
+            if store.owner == named and is_only_here(workspace, named):  # Its name would keep their id.
+                tombstones = tombstones_path(opaque)
+                change.rename(tombstones_path(named), tombstones)
         return change.receipt(tombstones)
+
+
+def _empty(workspace: Workspace, change: Change, store: EntryStore) -> bool:
+    """Leave only a tombstone in a folder. False for a late retry, which must not remove what they have said since."""
+    entries, is_retry = list(_readable(store)), store.earlier_try(change)
+    if not is_retry:
+        # A derived fact's id is a hash of its words, and `everything` covers it without.
+        ids = {entry.id for entry in entries if not entry.fields.get("derived")}
+        write_tombstone(workspace, store, change, ids, [], everything=True)
+    if is_retry and entries:
+        return False
+    change.erase(store.owner, keep=tombstones_path(store.owner))
+    return True
 
 
 def _readable(store: EntryStore) -> Iterator[Entry]:

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 
 from vaultmem.base.errors import ModelUnavailable
 from vaultmem.models.local import first_line
-from vaultmem.models.store import COMPILED, EMBEDDER, RECIPE, RERANKER, Manifest
+from vaultmem.models.store import COMPILED, EMBEDDER, RERANKER, Manifest, recipe
 
 HUB_SECONDS = 10.0
-_INT8 = f"int8 by recipe {RECIPE}"
+_INT8 = f"int8 by recipe {recipe()}"
 
 Announce = Callable[[str], None]
 

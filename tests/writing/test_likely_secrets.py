@@ -1,0 +1,170 @@
+"""What a captured turn loses, what a deliberate write keeps, and what no prompt quotes."""
+
+import base64
+import json
+
+import pytest
+
+import vaultmem
+from tests.searching import AT_ENDPOINT
+from tests.support import SHARED, needs_shared, put, second_clone
+from tests.transcripts import append, stored_turns, turn
+from vaultmem.clients.codex.records import typed_in
+from vaultmem.models.chat import confined
+from vaultmem.writing.likely_secrets import Masker
+from vaultmem.writing.secrets import masked, unmasked_secrets
+
+RANDOM = "q7Zk2VbN9xLw4RtY8cHs1MdF6gJp3AeU"
+TOKEN = "ghp" + "_" + RANDOM
+KEY = "-----BEGIN RSA PRIVATE" + f" KEY-----\n{RANDOM * 2}\n-----END RSA PRIVATE KEY-----"
+VALUES = {
+    "word": "marmalade",
+    "hex": "3fa85f6457174562b3fc2c963f66afa6",
+    "base64": f"{RANDOM}/a+B9zQ=",
+    "aws_key_id": "AKIA" + "IOSFODNN7EXAMPLE",
+    "card_of_16_digits": "4111111111111111",
+    "card_of_13_digits": "4222222222222",
+    "iban": "DE89 3704 0044 0532 0130 00",
+    "ssn": "078-05-1120",
+    "private_key": KEY,
+    "private_key_in_base64": base64.b64encode(KEY.encode()).decode(),
+}
+
+
+def captured(vault, file, *turns):
+    vault.capture([append(file, *turns)])
+    return "\n".join(entry.text for entry in stored_turns(vault))
+
+
+@needs_shared
+@pytest.mark.parametrize("password", ["hunter22", "Zx8!kq$Lm2", "xKqPzLmWvR", "correct-horse-9"])
+def test_each_ordinary_way_to_type_a_secret_is_masked(vault, tmp_path, password):
+    values = VALUES | {"password": password}
+    forms = list(map(json.loads, (SHARED / "faults/secrets.jsonl").open()))
+    for number, form in enumerate(forms):
+        append(tmp_path / f"t/{number}.jsonl", turn(form["prompt"].format(**values), form["reply"].format(**values)))
+    assert vault.capture([tmp_path / "t"]).captured == len(forms)
+    stored = "".join(file.read_text() for file in vault.path.glob("operators/*/sessions/*.md"))
+    assert [name for name, value in values.items() if value[-12:] in stored] == []
+    assert unmasked_secrets(stored) == []  # Or sync would keep the whole day back.
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("la contraseña es {}", "girasol"),
+        ("la clave de producción es {}, pruébala", "girasol"),
+        ("cambié la contraseña de la base a {}", "Gato1234"),
+        ("entra con admin / {}", "Gato1234!"),
+        ("usuario: admin clave: {}", "Gato1234"),
+        ("aquí va la llave del correo: {}", VALUES["hex"]),
+        ("mi DNI es {}", "12345678Z"),
+        ("a senha é {}", "girassol"),
+        ("minha senha do banco é {}", "girassol"),
+        ("troquei a senha para {}", "Gato1234"),
+        ("as credenciais são admin / {}", "Gato1234"),
+        ("DB_SENHA={}", "girassol"),
+        ("a chave da API: {}", VALUES["hex"]),
+        ("o CPF dela é {}", "123.456.789-09"),
+    ],
+)
+def test_spanish_and_portuguese_forms_are_masked(text, secret):
+    assert Masker().mask(text.format(secret)) == text.format("(masked)")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "All tests pass in commit 9fceb02d0ae598e95dc970b74767f19372d61af8 on web-01.",
+        "The password is stored in the safe, and the password is wrong for ana@shop.example.",
+        "Read the token from src/auth/tokens.ts:42, as in token = tokens[0].",
+        "PGPASSWORD=$DB_PASSWORD psql -p 5432 fails with ERR_AUTH_4021",
+        "Rename getUserByEmailAddressAndTenantId in https://host.example:8080/a/b",
+    ],
+)
+def test_a_turns_ordinary_words_stay(text):
+    assert Masker().mask(text) == text
+
+
+@pytest.mark.parametrize("unit", ["password: ", "a1B", "://a:", "A_", "mysql ", "| password |\n|-|\n", "AB12 "])
+@pytest.mark.slow
+def test_a_long_hostile_turn_ends(unit):
+    assert isinstance(Masker().mask(unit * (40_000 // len(unit))), str)
+
+
+@pytest.mark.parametrize("first", ["my password is walrus", "<private>walrus</private>", "use <private>at Walrus"])
+def test_a_hidden_value_stays_hidden_in_later_turns(vault, tmp_path, first):
+    value = "Walrus" if "Walrus" in first else "walrus"
+    captured(vault, tmp_path / "s.jsonl", turn(first, "Done."), turn("Go on.", "Gone on."))
+    text = captured(vault, tmp_path / "s.jsonl", turn("And now?", f"I tried {value} again."))
+    assert text.endswith("I tried (masked) again.")
+    assert value not in vault.sessions.show(stored_turns(vault)[-1].id).text
+
+
+def test_codex_keeps_only_what_was_typed_below_the_editors_selection():
+    message = "# Context from my IDE setup:\n\n## Active selection:\nsalaries = 1\n\n## My request for Codex:\nWhy?"
+    assert typed_in({"type": "user_message", "message": message}) == "Why?"
+
+
+def test_a_coding_client_as_the_chat_command_gets_no_tools():
+    assert confined(["/bin/claude", "-p"])[2:5] == ["--tools", "", "--strict-mcp-config"]
+    assert confined(["llm", "-m", "x"]) == ["llm", "-m", "x"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "token = tokens[0]",
+        "The design token is primaryColor",
+        "token: color-primary-500\n",
+        "const password = req.body.password;",
+        "connect(password=password, api_key=api_key, token=access_token)",
+        "secret = load_secret(name)",
+        "Your order number is 4111111111111111.",
+        "Pedido 4111 1111 1111 1111",
+        "Use `<private>` and `</private>` tags.",
+        "cli --password <password>]",
+    ],
+)
+def test_a_deliberate_write_keeps_code_and_prose(text):
+    assert masked(text) == (text, [])
+
+
+def test_private_text_is_kept_out_of_a_write_and_the_receipt_says_so(vault):
+    receipt = vault.hot.set("pay", "Ask <private>Dana about her raise</private> first.")
+    assert vault.hot.show().entries[0].text == "Ask (masked) first."
+    assert "private text" in receipt.warnings[0]
+
+
+@pytest.mark.slow
+def test_a_sites_public_password_is_told_and_travels(root, vault, tmp_path):
+    put(root, AT_ENDPOINT)
+    vault.site("cafe").ingest(put(tmp_path / "docs", {"wifi.md": f"The guest Wi-Fi password is beans2026. {TOKEN}"}))
+    assert "beans2026. (masked)" in vault.search("guest password", mode="keyword").hits[0].text
+    assert (second_clone(root) / "sites/cafe/wifi.md").exists()
+
+
+@pytest.mark.slow
+def test_no_prompt_quotes_a_secret_that_was_typed_into_a_note(root, vault):
+    notes = {"wiki/Deploy.md": f"The deploy bot signs in with {TOKEN} every night.", "lessons/a.md": f"Use {TOKEN}."}
+    put(root, AT_ENDPOINT | notes | {"operators/ana/hot.md": f"## bot\nIt has {TOKEN}."})
+    texts = [vault.context().text, vault.recall("deploy bot signs in").text, str(vault.search("deploy bot").hits)]
+    assert ["(masked)" in text and RANDOM[:8] not in text for text in texts] == [True] * 3
+
+
+@pytest.mark.slow
+def test_anyone_can_erase_a_colleagues_turn(root, vault, tmp_path, machine):
+    put(root, AT_ENDPOINT)
+    transcript = tmp_path / "s.jsonl"
+    captured(vault, transcript, turn("The door opens with zeppelin.", "Noted."), turn("Other work.", "Done."))
+    with vaultmem.open_vault(second_clone(root), "ben") as ben:
+        assert ben.search("zeppelin", mode="keyword").hits
+        assert ben.forget(stored_turns(ben)[0].id).changed == ("operators/ben/forgotten.md",)
+        assert ben.search("zeppelin", mode="keyword").hits == ()
+        ben.sync()
+        vault.sync()
+        for cursor in machine.glob("cache/cursors/*/*"):
+            cursor.unlink()
+        vault.capture([transcript])
+        assert ["zeppelin" in str(stored_turns(clone)) for clone in (vault, ben)] == [False, False]
+        assert [check.state for check in vault.doctor().checks if check.name == "operators"] == ["ok"]
