@@ -32,6 +32,7 @@ NEED_MORE = (
     "session show",
     "message import",
     "person merge",
+    "person unmerge",
     "handoff answer",
     "handoff release",
     "site webhook",
@@ -52,6 +53,7 @@ PLACEHOLDERS = {
     "<time>": r"\d\d:\d\d(?: [A-Z+-][\w:]+(?=[.\n]))?",
     "<age>": r"\d+ min ago",
     "<dir>": r"/\S+",
+    "<stamp>": r"\d{4}-\d\d-\d\d \d{6} \w{4}",
 }
 END_OF_OUTPUT = "\x1e"
 

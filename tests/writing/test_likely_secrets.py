@@ -2,6 +2,7 @@
 
 import base64
 import json
+import lzma
 
 import pytest
 
@@ -47,6 +48,15 @@ def test_each_ordinary_way_to_type_a_secret_is_masked(vault, tmp_path, password)
     stored = "".join(file.read_text() for file in vault.path.glob("operators/*/sessions/*.md"))
     assert [name for name, value in values.items() if value[-12:] in stored] == []
     assert unmasked_secrets(stored) == []  # Or sync would keep the whole day back.
+
+
+@needs_shared
+def test_real_sessions_are_seldom_masked():
+    with lzma.open(SHARED / "data/sessions-real.json.xz") as file:
+        sessions = json.load(file)["history"].values()
+    texts = [turn[part] or "" for session in sessions for turn in session for part in ("prompt", "reply")]
+    assert len(texts) == 3238
+    assert sum(Masker().mask(text) != text for text in texts) <= 9
 
 
 @pytest.mark.parametrize(

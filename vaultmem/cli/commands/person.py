@@ -11,12 +11,10 @@ from vaultmem.cli.writes import PERSON, WRITE_OPTIONS, write_command, write_opti
 COMMANDS = [
     Command(
         "person list",
-        "List everyone of whom something is kept, with the day of their last message and their folder",
+        "List everyone of whom something is kept, with the day of their last message",
         example="person list",
         run=lambda call: call.vault.people.list(),
-        show=lambda listed, call: (
-            table((one.person, one.last_message or "", one.path) for one in listed.people) or "no people"
-        ),
+        show=lambda listed, call: table((one.person, one.last_message or "") for one in listed.people) or "no people",
     ),
     Command(
         "person export",
