@@ -96,6 +96,7 @@ def test_the_sdk_client_calls_every_tool(vault, tmp_path):
         "note_edit",
         "note_set",
         "note_move",
+        "lesson_accept",
         "lesson_retire",
         "conflict_resolve",
         "forget",

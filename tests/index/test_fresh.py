@@ -11,6 +11,7 @@ from tests.searching import AT_ENDPOINT, cached, found, opened
 from tests.support import paths, put
 from vaultmem.index import generation, indexer, records
 from vaultmem.index.indexer import Index
+from vaultmem.index.records import RecordBuilder
 from vaultmem.search.ranking import Ranker
 
 WORDS = ["apple", "pear", "plum", "los", "de", "la", "copias", "running", "runs", "db-01", "C#", "数据库"]
@@ -117,10 +118,13 @@ def test_a_run_that_is_cut_short_keeps_its_work(tmp_path, monkeypatch):
     put(tmp_path, {f"n{n}.md": f"apple {n}" for n in range(40)})
     with vaultmem.open_vault(tmp_path, progress=stop) as vault, pytest.raises(KeyboardInterrupt):
         found(vault, "apple")
-    totals = set()
-    with vaultmem.open_vault(tmp_path, progress=lambda task, done, total: totals.add(total)) as vault:
+    rebuilt, record = set(), RecordBuilder.record
+    monkeypatch.setattr(
+        RecordBuilder, "record", lambda self, note, stamp: (rebuilt.add(note.path), record(self, note, stamp))[1]
+    )
+    with vaultmem.open_vault(tmp_path) as vault:
         assert len(found(vault, "apple", limit=100)) == 40
-    assert max(totals) < 40
+    assert 0 < len(rebuilt) < 40
 
 
 @pytest.fixture

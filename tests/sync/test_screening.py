@@ -288,7 +288,7 @@ def test_state_and_packages_stay_behind_and_are_named_by_folder(team, ana):
     report = ana.sync()
     assert [left.path for left in report.left_behind] == [".smart-env/", ".stversions/", "app/node_modules/"]
     assert report.synced
-    assert team.paths() == {".gitattributes", "Note.md", "vaultmem.toml", ".obsidian/app.json"}
+    assert team.paths() == {".gitattributes", ".gitignore", "Note.md", "vaultmem.toml", ".obsidian/app.json"}
     assert doctor(ana, git_checks)["unsynced"].state == "ok"
 
 
