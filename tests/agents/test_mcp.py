@@ -106,7 +106,7 @@ def test_the_sdk_client_calls_every_tool(vault, tmp_path):
     assert {"context", "read", "recall", "search"} <= {
         name for name, tool in tools.items() if tool.annotations.read_only_hint
     }
-    assert [x.project for x in vault.lessons.list().lessons] == [None]
+    assert [x.project for x in vault.lessons.list().lessons] == ["shop"]
     assert vault.log.show().entries[0].project == "shop"
 
 
