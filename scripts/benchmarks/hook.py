@@ -34,12 +34,14 @@ def prompt_hook(workspace: Workspace) -> list[Figure]:
     vault, cache = workspace.example_vault(), workspace.new_cache()
     workspace.full_index(vault, cache)
     environment = workspace.environment(cache)
-    command: list[str | Path] = [VAULTMEM, "hook", "prompt", "--no-sync", "--vault", vault, "--operator", "ops-laptop"]
+    options: list[str | Path] = ["--no-sync", "--vault", vault, "--operator", "ops-laptop"]
 
     def hook_seconds() -> float:
         """A new session each time, since a conversation is not told the same twice."""
         event = {"session_id": str(uuid.uuid4()), "cwd": str(workspace.root), "prompt": PROMPT}
-        run = timed(command, environment, workspace.root, stdin=json.dumps(event).encode())
+        stdin = json.dumps(event).encode()
+        timed([VAULTMEM, "hook", "session-start", *options], environment, workspace.root, stdin=stdin)
+        run = timed([VAULTMEM, "hook", "prompt", *options], environment, workspace.root, stdin=stdin)
         if RECALLED not in run.stdout or "mode only" in run.stdout:
             raise BenchError(f"the hook did not recall {RECALLED} by a hybrid search: {run.stdout}")
         return run.seconds

@@ -19,3 +19,10 @@ def test_only_the_module_of_the_named_command_is_imported():
     script = "import sys; from vaultmem.cli.parser import parse; parse(['lesson', 'list']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert [name for name in loaded if name.startswith("vaultmem.cli.commands.")] == ["vaultmem.cli.commands.lesson"]
+
+
+def test_the_list_of_commands_loads_no_vault():
+    command = [sys.executable, "-X", "importtime", "-m", "vaultmem", "--help"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "vaultmem.cli.parser" in imports
+    assert "vaultmem.vault.facade" not in imports

@@ -26,7 +26,7 @@ def test_any_id_has_a_folder_of_its_own(vault):
     for id in ids:
         vault.person(id).messages.add(f"I am {id}", "user")
     assert [[m.text for m in vault.person(id).messages.list().entries] for id in ids] == [[f"I am {id}"] for id in ids]
-    assert len({folder.name.casefold() for folder in (vault.path / "people").iterdir()}) == len(ids)
+    assert len({folder.name.casefold() for folder in vault.path.glob("people/*/")}) == len(ids)
 
 
 def test_an_empty_id_is_refused(vault):

@@ -161,6 +161,41 @@ def test_a_write_out_of_git_never_claims_to_be_synced(vault, root):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_colleague_who_shares_people_shares_only_their_own(vault, root, by_hand):
+    other = second_clone(root, people_in_git=False)
+    if by_hand:
+        put(root, {"people/bo/facts.md": "- Keeps a walrus.\n"})
+    else:
+        vault.person("bo").facts.set("Keeps a walrus.")
+    vaultmem.init_vault(other, private_people=False)
+    with vaultmem.open_vault(other) as colleague:
+        colleague.sync()
+    vault.sync()
+    vault.sync()
+    assert "!/people/" in (root / ".gitignore").read_text()
+    assert "walrus" not in git(root, "log", "--all", "-p")
+    assert facts(vault, "bo") == ["Keeps a walrus."]
+    vaultmem.init_vault(root, private_people=False)
+    vault.sync()
+    assert "walrus" in git(root, "log", "origin/main", "-p")
+
+
+@pytest.mark.slow
+def test_forgetting_reaches_a_private_file_that_a_pull_displaced(vault, root):
+    other = second_clone(root, people_in_git=False)
+    vault.person("bo").facts.set("Keeps a walrus.")
+    vaultmem.init_vault(other, private_people=False)
+    with vaultmem.open_vault(other) as colleague:
+        colleague.person("bo").facts.set("Likes rye.", sync=True)
+    vault.sync()
+    (displaced,) = root.glob(".trash/*/people/*/facts.md")
+    assert "walrus" in displaced.read_text()
+    vault.person("bo").forget()
+    assert not displaced.exists()
+
+
+@pytest.mark.slow
 def test_going_private_late_says_what_git_still_has(cheap):
     vaultmem.init_vault(cheap, private_people=False)
     with vaultmem.open_vault(cheap) as vault:

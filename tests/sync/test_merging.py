@@ -210,7 +210,7 @@ def test_a_pull_sets_an_ignored_file_aside(ana, ben):
     ana.put({"local.env": "shared"})
     ana.sync()
     assert len(ben.sync().warnings) == 1
-    assert [file.read_text() for file in ben.root.glob(".git/vaultmem/set-aside/*/local.env")] == ["my key"]
+    assert [file.read_text() for file in ben.root.glob(".trash/*/local.env")] == ["my key"]
     assert "my key" not in ben.text()
 
 

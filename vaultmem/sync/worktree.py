@@ -12,6 +12,7 @@ from vaultmem.base.names import caseless
 from vaultmem.sync.clone import Clone
 from vaultmem.sync.filters import attribute_files, git_under, is_attributes
 from vaultmem.sync.objects import SUBMODULE, Blob, Files, differing, folders_above, path_list
+from vaultmem.writing.git_files import new_trash_folder
 
 Steps = list[tuple[str, bool]]
 """Paths in the order of their change, each with whether it is written or removed."""
@@ -155,10 +156,10 @@ def _in_safe_order(disk: Files, target: Files) -> list[str]:
 
 
 def set_aside(clone: Clone, path: str) -> Path | None:
-    """Move what git does not see, such as an ignored file, out of the way. Beside the note it would be committed."""
+    """Move what git does not see, such as an ignored file, to the trash. Beside the note it would be committed."""
     if not (found := _obstacle(clone.checkout.top, path)):
         return None
-    kept = clone.checkout.state_dir / "set-aside" / os.urandom(4).hex() / found.name
+    kept = clone.root / new_trash_folder(clone.root) / found.relative_to(clone.root)
     kept.parent.mkdir(parents=True)
     shutil.move(found, kept)
     return kept

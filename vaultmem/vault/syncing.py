@@ -10,7 +10,7 @@ from vaultmem.base.processes import is_run_by_an_agent
 from vaultmem.base.scopes import Scopes
 from vaultmem.sync.report import SyncReport, describe
 from vaultmem.sync.syncer import sync
-from vaultmem.writing.git_files import set_private_people
+from vaultmem.writing.git_files import keep_on_this_machine, set_private_people
 from vaultmem.writing.workspace import Workspace
 
 _CURE = "The vault's owner can run `vaultmem sync` to see why."
@@ -29,9 +29,7 @@ def sync_vault(workspace: Workspace, scopes: Scopes, *, unattended: bool, dry_ru
         workspace.machine.sync,
         unattended=unattended or bool(scopes.names) or is_run_by_an_agent(),
     )
-    if any((workspace.tree.root / folder).is_dir() for folder in workspace.layout.personal_folders):
-        with workspace.change():
-            set_private_people(workspace.tree)
+    _keep_people_private(workspace)
     if dry_run:
         return run(dry_run=True)
     if not scopes.names:
@@ -49,6 +47,16 @@ def sync_vault(workspace: Workspace, scopes: Scopes, *, unattended: bool, dry_ru
     elif not report.synced and left_behind != report.left_behind:
         warnings.append(f"files outside your scopes were left out. {_CURE}")
     return replace(report, conflicts=conflicts, warnings=tuple(warnings), left_behind=left_behind)
+
+
+def _keep_people_private(workspace: Workspace) -> None:
+    """Their folders may have been made by hand, or by an earlier release."""
+    tree = workspace.tree
+    if folders := [folder for folder in tree.layout.personal_folders if (tree.root / folder).is_dir()]:
+        with workspace.change():
+            set_private_people(tree)
+            for folder in folders:
+                keep_on_this_machine(tree, folder)
 
 
 def _sync_and_forget(workspace: Workspace, run: Callable[[], SyncReport]) -> SyncReport:

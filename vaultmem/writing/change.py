@@ -1,7 +1,6 @@
 """One write under the vault's lock: atomic, flushed and read back. Anything less is an error."""
 
 import os
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -131,15 +130,14 @@ class Change:
     def keep(self, *paths: str) -> None:
         """Copy these files to the trash, unless a commit holds them. Call it before their text is lost."""
         from vaultmem.base.git import uncommitted
+        from vaultmem.writing.git_files import new_trash_folder
 
         root = self._tree.root
-        folder = f"{TRASH}/{time.strftime('%Y-%m-%d %H%M%S')} {os.urandom(2).hex()}"
         try:
-            for path in uncommitted(root, [path for path in paths if (root / path).is_file()]):
-                if (root / TRASH).is_symlink():
-                    raise PermissionError(0, "it is a symbolic link")
-                if not (root / TRASH / ".gitignore").exists():
-                    replace_file(root / TRASH / ".gitignore", b"*\n")
+            if not (unsaved := uncommitted(root, [path for path in paths if (root / path).is_file()])):
+                return
+            folder = new_trash_folder(root)
+            for path in unsaved:
                 replace_file(root / folder / path, self._tree.read(path))
                 self._trashed.append(f"{folder}/{path}")
         except OSError as error:
@@ -148,11 +146,12 @@ class Change:
             ) from error
 
     def _keep_first_person_out_of_git(self, path: str) -> None:
-        folders = (folder for folder in self._tree.layout.personal_folders if below(path, folder))
-        if any(not (self._tree.root / folder).is_dir() for folder in folders):
-            from vaultmem.writing.git_files import set_private_people
+        for folder in self._tree.layout.personal_folders:
+            if below(path, folder) and not (self._tree.root / folder).is_dir():
+                from vaultmem.writing.git_files import keep_on_this_machine, set_private_people
 
-            set_private_people(self._tree)
+                set_private_people(self._tree)
+                keep_on_this_machine(self._tree, folder)
 
     def delete(self, path: str) -> None:
         with self._modifying(path):

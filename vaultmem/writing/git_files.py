@@ -1,15 +1,19 @@
-"""The lines that we add to a vault's .gitignore and .gitattributes."""
+"""What keeps files out of git: our lines in .gitignore and .gitattributes, and folders that ignore themselves."""
 
+import os
 import re
+import time
 from collections.abc import Collection
 from pathlib import Path
 
 from vaultmem.base.files import replace_file
 from vaultmem.base.git import is_tracked, was_committed
+from vaultmem.base.layout import TRASH
 from vaultmem.notes.text import Source
 from vaultmem.notes.tree import Tree
 
 GITIGNORE = ".gitignore"
+_EVERYTHING = "*"
 
 
 def set_lines(root: Path, name: str, wanted: list[str], unwanted: Collection[str] = ()) -> bool:
@@ -27,6 +31,20 @@ def set_lines(root: Path, name: str, wanted: list[str], unwanted: Collection[str
     return bool(splices)
 
 
+def new_trash_folder(root: Path) -> str:
+    """The name of a folder in the trash, for what one write or pull displaces. Raises OSError."""
+    if (root / TRASH).is_symlink():
+        raise PermissionError(0, f"{TRASH} is a symbolic link")
+    set_lines(root / TRASH, GITIGNORE, [_EVERYTHING])
+    return f"{TRASH}/{time.strftime('%Y-%m-%d %H%M%S')} {os.urandom(2).hex()}"
+
+
+def keep_on_this_machine(tree: Tree, folder: str) -> None:
+    """Have a personal folder that is out of git ignore itself, so that no pull can let in what it holds."""
+    if tree.folder_out_of_git(folder) and not os.path.lexists(tree.root / folder / GITIGNORE):
+        set_lines(tree.root / folder, GITIGNORE, [_EVERYTHING])
+
+
 def set_private_people(tree: Tree, private: bool | None = None) -> bool:
     """Have .gitignore keep people and hand-offs out of git, or let them in. Says whether it changed.
 
@@ -35,6 +53,9 @@ def set_private_people(tree: Tree, private: bool | None = None) -> bool:
     out = _lines_to_keep_out(tree)
     let_in = [f"!{line}" for line in out]
     if private is False:
+        for file in (tree.root / folder / GITIGNORE for folder in tree.layout.personal_folders):
+            if file.is_file() and file.read_bytes().split() == [_EVERYTHING.encode()]:
+                file.unlink()
         return set_lines(tree.root, GITIGNORE, let_in, unwanted=out)
     if private is None and (all(map(tree.folder_out_of_git, tree.layout.personal_folders)) or shares_people(tree)):
         return False

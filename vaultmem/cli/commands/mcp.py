@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 from functools import cache, partial
 
-from vaultmem import Vault
 from vaultmem.base.errors import VaultError
 from vaultmem.base.scopes import TEAM, Scopes
 from vaultmem.cli.command import Call, Command, flag
 from vaultmem.vault.clients import DEFAULT_CLIENT
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from vaultmem import Vault
 
 
 def _scopes(call: Call) -> Scopes:

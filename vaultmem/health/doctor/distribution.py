@@ -87,7 +87,10 @@ def _out_of_git_checks(workspace: Workspace) -> Iterator[Check]:
     root = workspace.tree.root
     for folder in filter(workspace.tree.folder_out_of_git, workspace.layout.personal_folders):
         if is_tracked(root, folder):
-            yield Check("out of git", FAIL, f"git still commits files of {folder}/", UNTRACK.format(folder))
+            cure = (
+                f"{UNTRACK.format(folder)} Or, to share what this machine holds: `vaultmem init --no-private-people`."
+            )
+            yield Check("out of git", FAIL, f"git still commits files of {folder}/", cure)
         elif was_committed(root, folder):
             yield Check("out of git", WARN, f"old commits hold {folder}/", "docs/forgetting.md says how to purge them.")
         else:
