@@ -96,3 +96,45 @@ def test_a_file_that_was_committed_before_there_was_a_remote_can_be_kept_home(te
     git(root, "rm", "-q", "--cached", "Diary.md")
     assert vault.sync().synced
     assert "Diary.md" not in git(team.remote, "log", "--name-only")
+
+
+def test_a_write_with_sync_asks_too_and_is_saved_either_way(team, adopted):
+    assert "Diary.md" in in_a_terminal("log", "add", "Fed the walrus.", "--sync", typed="n\n")
+    assert set(team.paths()) == {"Plan.md"}
+    assert "walrus" in run("log", "show").stdout
+    in_a_terminal("log", "add", "Again.", "--sync", typed="y\n")
+    assert "Diary.md" in team.paths()
+
+
+def test_a_deleted_file_that_the_history_would_take_along_is_marked(team, root, vault):
+    put(root, {"Diary.md": "Dear diary."})
+    vault.sync()
+    vault.notes.delete("Diary.md")
+    git(root, "remote", "add", "origin", team.remote)
+    assert "Diary.md (deleted here, but still in the history)" in run("sync", "--dry-run").stdout
+
+
+def test_what_was_forgotten_before_it_was_pushed_never_is(team, root, vault):
+    git(root, "remote", "add", "origin", team.remote)
+    pushed = vault.log.add("Fed the seal.", sync=True).id
+    git(root, "config", "protocol.file.allow", "never")
+    vault.log.add("Fed the otter.")
+    vault.forget(vault.log.add("Fed the walrus.", sync=True).id, sync=True)
+    git(root, "config", "--unset", "protocol.file.allow")
+    assert vault.sync().synced
+    history = git(team.remote, "log", "-p")
+    assert ("otter" in history, "walrus" in history) == (True, False)
+    git(root, "config", "protocol.file.allow", "never")
+    vault.log.add("Fed the otter again.", sync=True)
+    vault.forget(pushed, sync=True)
+    git(root, "config", "--unset", "protocol.file.allow")
+    assert vault.sync().warnings == ()  # The remote has that text already, so the commits stay as they are.
+
+
+def test_a_vault_moves_to_an_empty_remote_with_all_its_files_listed(ben, tmp_path):
+    ben.sync()
+    git(tmp_path, "init", "-q", "--bare", "-b", "main", "new")
+    ben.git("remote", "set-url", "origin", tmp_path / "new")
+    assert "Note.md" in ben.vault.sync(dry_run=True).outgoing
+    assert ben.sync().synced
+    assert "Note.md" in git(tmp_path / "new", "ls-tree", "--name-only", "main")

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from vaultmem.base.errors import VaultError
 from vaultmem.cli.command import Argument, Call, Command, flag
+from vaultmem.cli.first_push import agrees_to_first_push
 from vaultmem.cli.terminal import DIM, printable, styled
 
 if TYPE_CHECKING:
@@ -28,7 +31,16 @@ def text(name: str = "text", help: str = "the text") -> Argument:
 
 
 def write_options(call: Call) -> WriteOptions:
-    return {"mask": not call.no_mask, "sync": call.sync, "request_id": call.request_id}
+    return {"mask": not call.no_mask, "sync": _may_sync(call), "request_id": call.request_id}
+
+
+def _may_sync(call: Call) -> bool:
+    """Whether --sync was given, and not taken back at the sight of a first push."""
+    if not call.sync:
+        return False
+    with suppress(VaultError):  # The write is made all the same, and its receipt says why it was not synced.
+        return agrees_to_first_push(call)
+    return True
 
 
 def write_command(
@@ -58,8 +70,9 @@ def show_receipt(receipt: Receipt, call: Call) -> str:
         first_line += styled(f" ({', '.join(details)})", DIM)
     others = [printable(f"also changed {path}") for path in receipt.changed if path != receipt.path]
     others += (printable(f"the old text is in {path}") for path in receipt.trashed)
-    if call.connected_to:
-        others.append(printable(f"in {call.connected_to}" + (f", for {call.project}" if call.project else "")))
+    if call.connected_to or (call.project and not call.vault_path and not call.link):
+        place = call.connected_to or receipt.vault
+        others.append(printable(f"in {place}" + (f", for {call.project}" if call.project else "")))
     return "\n".join([first_line, *others])
 
 

@@ -26,11 +26,13 @@ class Exchange:
         self._only_in = clone.objects.only_in
         self.pushed = False
 
-    def run(self, source: Target) -> None:
+    def run(self, source: Target, *, is_first_push: bool) -> None:
         """Exchange commits with the upstream. Raises Unreachable unless the team then has ours, or Refused."""
         clone = self._clone
         upstream = Remote(clone, source, self._settings.timeout)
         theirs = upstream.fetch_usual()
+        if is_first_push and not theirs:
+            upstream.begin_anew()
         self._take_on_name(upstream.target)
         target = push_target(clone, upstream.target)
         if target == upstream.target:
@@ -93,7 +95,9 @@ class Exchange:
             except PushRefused as refusal:
                 rejection = str(refusal)
                 if not self._replace_unpushed(theirs, rejection):
-                    advice = Unpushed(self._clone, history.screen, history.head, theirs).advice(rejection)
+                    advice = Unpushed(self._clone, history.rules, history.screen, history.head, theirs).advice(
+                        rejection
+                    )
                     raise Unreachable(f"{rejection} {advice}".rstrip()) from None
             if not rejection:
                 self.pushed = True
@@ -117,7 +121,7 @@ class Exchange:
         history = self._history
         if not history.head:
             return False
-        unpushed = Unpushed(self._clone, history.screen, history.head, theirs)
+        unpushed = Unpushed(self._clone, history.rules, history.screen, history.head, theirs)
         if why := unpushed.why_to_replace(refusal):
             with self._locked():
                 kept = history.start_over_from(unpushed.base)

@@ -30,7 +30,7 @@ class History:
     """Commits and pulls on the local branch. Its attributes say what one sync has done so far."""
 
     def __init__(self, clone: Clone, rules: Rules, screen: Screen) -> None:
-        self._clone, self._rules, self._objects = clone, rules, clone.objects
+        self._clone, self.rules, self._objects = clone, rules, clone.objects
         self.screen = screen
         self.head: str | None = None
         self.committed = self.pulled = False
@@ -50,7 +50,7 @@ class History:
 
     def pull(self, theirs: str) -> None:
         """Merge the remote's commit into the branch and the working files. Call after `commit`."""
-        rules, objects = self._rules, self._objects
+        rules, objects = self.rules, self._objects
         bases = objects.merge_bases(self.head, theirs) if self.head else []
         if bases == [theirs]:
             return
@@ -92,14 +92,14 @@ class History:
         return kept
 
     def _merge(self, base: Files, ours: Files, theirs: Files) -> Files:
-        merge = Merge(self._rules, base, ours, theirs)
-        self.copies += map(self._rules.local, merge.copies)
+        merge = Merge(self.rules, base, ours, theirs)
+        self.copies += map(self.rules.local, merge.copies)
         self.warnings += merge.warnings
-        return self._rules.purged(merge.files, ours)
+        return self.rules.purged(merge.files, ours)
 
     def _commit_files(self) -> None:
         """Commit the vault's files if they have changed. What lies outside the vault stays as it is in HEAD."""
-        clone, rules = self._clone, self._rules
+        clone, rules = self._clone, self.rules
         before = self._objects.files(self.head)
         self.snapshot = self._purged_snapshot(before)
         disk, index = self.snapshot.files, self.snapshot.index
@@ -126,8 +126,8 @@ class History:
         with suppress(StorageFailed):  # That commit is gone, so all is read.
             clean = self._objects.files(self._clone.read_state(_PURGED))
         for _ in range(_MAX_ATTEMPTS):
-            snapshot = Snapshot(self._clone, self._rules, self.screen, committed)
-            purged = self._rules.purged(snapshot.files, clean)
+            snapshot = Snapshot(self._clone, self.rules, self.screen, committed)
+            purged = self.rules.purged(snapshot.files, clean)
             snapshot.stage_unseen(purged)
             if purged == snapshot.files:
                 self._purge_left_behind(snapshot, committed)
@@ -138,10 +138,10 @@ class History:
 
     def _purge_left_behind(self, snapshot: Snapshot, committed: Files) -> None:
         """Forgetting also reaches a file of entries that stays on this disk, as for a secret."""
-        paths = [self._rules.prefix + left.path for left in snapshot.left_behind]
-        if paths := list(filter(self._rules.holds_entries, paths)):
-            whole = Snapshot(self._clone, self._rules, self.screen, committed, paths)
-            whole.update_to(self._rules.purged(whole.files, snapshot.files)).apply()
+        paths = [self.rules.prefix + left.path for left in snapshot.left_behind]
+        if paths := list(filter(self.rules.holds_entries, paths)):
+            whole = Snapshot(self._clone, self.rules, self.screen, committed, paths)
+            whole.update_to(self.rules.purged(whole.files, snapshot.files)).apply()
             self._clear_staging()
 
     def _check_markers(self, before: Files, paths: list[str]) -> None:
@@ -150,10 +150,10 @@ class History:
             found = self._conflicts_on_disk(path)
             if not found:
                 continue
-            committed_before = count_conflicts(self._rules.filters.read(path, before[path])) if path in before else 0
+            committed_before = count_conflicts(self.rules.filters.read(path, before[path])) if path in before else 0
             if found > committed_before:
                 raise Refused(
-                    f"{self._rules.local(path)} holds git's conflict markers, so it was not committed. Keep the text "
+                    f"{self.rules.local(path)} holds git's conflict markers, so it was not committed. Keep the text "
                     "you want and delete the <<<<<<<, ======= and >>>>>>> lines (or put them in a code fence), "
                     "then sync again."
                 )
@@ -167,7 +167,7 @@ class History:
 
     def _check_outside(self, old: Files, new: Files) -> None:
         """Refuse a pull that would overwrite uncommitted work outside the vault."""
-        paths = [path for path in differing(old, new) if not self._rules.inside(path)]
+        paths = [path for path in differing(old, new) if not self.rules.inside(path)]
         if not paths:
             return
         staged = self._objects.staged(self._clone.copy_index())
@@ -203,7 +203,7 @@ class History:
             base = dict(before)
             for path in arrived:
                 assign(base, path, after.get(path))
-            snapshot = Snapshot(clone, self._rules, self.screen, before, incoming)
+            snapshot = Snapshot(clone, self.rules, self.screen, before, incoming)
             disk = snapshot.files
             target = after if disk == base else self._merge(base, disk, after)
             update = snapshot.update_to(target)
@@ -211,7 +211,7 @@ class History:
             clone.write_state(_JOURNAL, json.dumps(journal | {"staging": update.staging.name, "steps": update.steps}))
             if not (blocked := update.apply()):
                 break
-            if not self._rules.inside(blocked):
+            if not self.rules.inside(blocked):
                 raise _in_the_way(blocked)
             arrived = arrived + steps_taken(update.staging, update.steps)
             # Blocked twice by the same thing: that is no edit, which the second snapshot would have seen.

@@ -1,6 +1,7 @@
 """What a push would send, and whether a person has approved of sending the vault to this remote."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from vaultmem.base.files import replace_file
@@ -10,6 +11,7 @@ from vaultmem.base.repository import remote_key
 from vaultmem.sync.branches import push_remote, upstream
 from vaultmem.sync.clone import VAULT_PATHS
 from vaultmem.sync.exclusions import per_machine_part
+from vaultmem.sync.report import NOT_RUN, SyncReport
 from vaultmem.sync.repository import code_in
 from vaultmem.sync.state import SEEN, Checkout, cloning_of
 
@@ -36,17 +38,25 @@ class Outgoing:
     def approve(self) -> None:
         self._save([*self._approved(), self.address])
 
-    def files(self) -> tuple[str, ...]:
-        """Those that have changed on disk or in unpushed commits. Some may yet be left behind, as for a secret."""
+    def plan(self) -> SyncReport:
+        """The files that have changed on disk or in unpushed commits. Some may yet be left behind, as for a secret."""
+        is_first = self.is_first_push()
         changed = self._git(
             "ls-files", "-z", "--full-name", "--others", "--modified", "--exclude-standard", *VAULT_PATHS
         )
         staged = self._git("diff", "-z", "--cached", "--name-only", "--no-renames", "--diff-filter=d", "--", ".")
-        unpushed = ("--ignore-missing", "HEAD", "--not", f"--remotes={self._remote}", "--")
+        has_moved = is_first and self._approved()  # Then the remote's refs tell of its earlier address.
+        unpushed = ("--ignore-missing", "HEAD", *([] if has_moved else ["--not", f"--remotes={self._remote}"]), "--")
         options = ("-z", "--format=", "--name-only", "--no-renames", "--no-show-signature", "--root", "--diff-filter=d")
         committed = self._git("log", *options, *unpushed)
         paths = set(os.fsdecode(changed + staged + committed).split("\0"))
-        return tuple(sorted(path for path in paths if path and not per_machine_part(path)))
+        files = tuple(sorted(path for path in paths if path and not per_machine_part(path)))
+        return replace(
+            NOT_RUN,
+            first_push=self.address if is_first else None,
+            outgoing=files,
+            deleted=tuple(path for path in files if not os.path.lexists(self._checkout.top / path)),
+        )
 
     def _approved_from_the_start(self) -> list[str]:
         """Where the vault was cloned from, or where it has been synced to, unless it lies among a program's code."""

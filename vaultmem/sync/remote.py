@@ -73,6 +73,12 @@ class Remote:
         (self._clone.checkout.state_dir / PULLED).write_text("The time of this file is that of the last fetch.\n")
         return tip
 
+    def begin_anew(self) -> None:
+        """Drop what is known of the branch. It was learnt at the remote's earlier address."""
+        self._clone.git("update-ref", "-d", self._tracking)
+        self._clone.write_state(self._seen, "")
+        self._former_tips = set()
+
     def deepen_to(self, ours: str | None, theirs: str | None) -> None:
         """In a shallow clone, fetch older commits until the two histories are seen to meet. Raises Unreachable."""
         objects = self._clone.objects

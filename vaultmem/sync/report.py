@@ -28,6 +28,11 @@ class SyncReport:
     """The remote's address, if no person had approved a push to it before."""
     outgoing: tuple[str, ...] = ()
     """For a first push and a dry run: the files that the remote lacked, those of earlier commits too."""
+    deleted: tuple[str, ...] = ()
+    """Those of `outgoing` that are no longer on disk."""
+
+
+NOT_RUN = SyncReport(committed=False, pulled=False, pushed=False, synced=False, conflicts=(), warnings=())
 
 
 def covers(left_behind: Iterable[Skipped], path: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 import sys
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, partial
 
@@ -69,6 +69,15 @@ class Rules:
         with suppress(UnreadableNote):
             return Tombstones(owner, own, self.layout, of_colleagues)
         return Tombstones(owner, b"", self.layout)
+
+    def forgotten_in(self, tombstones_of: Callable[[str], Tombstones], path: str, blob: Blob | None) -> set[str]:
+        """The ids of the forgotten entries in one version of a file."""
+        owner = self.owner_of(path)
+        with suppress(UnreadableNote, Locked):
+            if blob and owner and (forgotten := tombstones_of(owner)) and path != self.tombstones(owner):
+                entries = EntryFile(self.local(path), self.filters.read(path, blob), self.layout).entries
+                return {entry.id for entry in entries if forgotten.covers(entry)}
+        return set()
 
     def _reaching(self, files: Files, owner: str) -> list[str]:
         """The files of tombstones in a tree that can cover an owner's entries. Those of any operator reach all."""

@@ -117,4 +117,4 @@ def _text(data: bytes) -> str:
         data = data.rpartition(b" ")[0] or data  # Not in the middle of a character.
     with suppress(UnreadableNote):
         return Source.of(data).text
-    return ""
+    return data.decode(errors="replace")  # A damaged note shows its secrets all the same.

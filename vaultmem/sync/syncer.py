@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from vaultmem.base.conflicts import is_conflict_copy
@@ -20,14 +21,13 @@ from vaultmem.sync.history import History
 from vaultmem.sync.locking import clearing_ref_locks, index_locked
 from vaultmem.sync.outgoing import Outgoing
 from vaultmem.sync.remote import Unreachable
-from vaultmem.sync.report import SyncReport, describe
+from vaultmem.sync.report import NOT_RUN, SyncReport, describe
 from vaultmem.sync.rules import Rules
 from vaultmem.sync.screening import Screen
 from vaultmem.sync.sharing import run_or_share
 from vaultmem.sync.snapshot import PER_MACHINE
 from vaultmem.sync.state import LEFTOVERS, Checkout, Leftovers, find_checkout, save_problem
 
-_NOT_RUN = SyncReport(committed=False, pulled=False, pushed=False, synced=False, conflicts=(), warnings=())
 _WAITING = (
     "nothing is synced by itself until a person has seen what would go to the remote. "
     "The user can run `vaultmem sync` in {}, in a terminal of their own."
@@ -51,10 +51,11 @@ def sync(
     root = root.resolve()
     checkout = _checkout_to_sync(root, settings)
 
-    def run() -> SyncReport:
+    def run(*, is_first_push: bool = False) -> SyncReport:
         try:
             with _scratch(checkout):
-                return _sync(Clone(root, checkout, operator, settings.timeout), layout, settings)
+                clone = Clone(root, checkout, operator, settings.timeout)
+                return _sync(clone, layout, settings, is_first_push=is_first_push)
         except (VaultError, OSError) as error:
             save_problem(checkout, str(error))
             raise
@@ -62,17 +63,17 @@ def sync(
     try:
         checkout.state_dir.mkdir(exist_ok=True)
         outgoing = Outgoing(root, checkout)
-        is_first = outgoing.is_first_push()
         if dry_run:
-            return replace(_NOT_RUN, outgoing=outgoing.files(), first_push=outgoing.address if is_first else None)
-        if not is_first:
+            return outgoing.plan()
+        if not outgoing.is_first_push():
             return run_or_share(checkout.state_dir, run)
         if unattended:
             save_problem(checkout, _WAITING.format(root))
-            return replace(_NOT_RUN, warnings=(_WAITING.format(root),))
-        files = outgoing.files()
+            return replace(NOT_RUN, warnings=(_WAITING.format(root),))
+        plan = outgoing.plan()
         outgoing.approve()
-        return replace(run_or_share(checkout.state_dir, run), outgoing=files, first_push=outgoing.address)
+        report = run_or_share(checkout.state_dir, partial(run, is_first_push=True))
+        return replace(report, first_push=plan.first_push, outgoing=plan.outgoing, deleted=plan.deleted)
     except OSError as error:
         raise StorageFailed(
             f"sync could not use {error.filename or root}: {error.strerror}. Nothing is lost. "
@@ -80,7 +81,7 @@ def sync(
         ) from error
 
 
-def _sync(clone: Clone, layout: Layout, settings: SyncSettings) -> SyncReport:
+def _sync(clone: Clone, layout: Layout, settings: SyncSettings, *, is_first_push: bool) -> SyncReport:
     prefix = "".join(f"{name}/" for name in clone.root.relative_to(clone.checkout.top).parts)
     rules = Rules(clone.objects, Filters(clone), layout, prefix)
     history = History(clone, rules, Screen(clone, rules, settings.max_file_mb))
@@ -92,7 +93,7 @@ def _sync(clone: Clone, layout: Layout, settings: SyncSettings) -> SyncReport:
             history.commit()
         try:
             if source:
-                exchange.run(source)
+                exchange.run(source, is_first_push=is_first_push)
         except Unreachable as error:
             problem = f"{error} Your notes are committed locally. Sync again when that is mended."
         finally:

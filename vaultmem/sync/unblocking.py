@@ -6,14 +6,17 @@ one new commit of the working files. The old ones stay in the clone, under a ref
 
 import os
 import re
+from functools import cache, partial
 from typing import NamedTuple
 
 from vaultmem.base.git import ignored_by_git
 from vaultmem.base.git_log import OPERATOR_TRAILER
+from vaultmem.base.layout import TOMBSTONES
 from vaultmem.base.wording import listed
 from vaultmem.notes.tree import is_note
 from vaultmem.sync.clone import Clone
 from vaultmem.sync.objects import Blob
+from vaultmem.sync.rules import Rules
 from vaultmem.sync.screening import Screen
 
 _TOO_LARGE = re.compile(r"(?i)exceed[^.]*\b(?:size|limit)|too (?:large|big)|larger than|GH001|(?:HTTP|error:) 413")
@@ -35,8 +38,8 @@ class _File(NamedTuple):
 class Unpushed:
     """The commits of `head` that no remote is known to have. `theirs` is the tip of the branch that they go to."""
 
-    def __init__(self, clone: Clone, screen: Screen, head: str, theirs: str | None) -> None:
-        self._clone, self._screen = clone, screen
+    def __init__(self, clone: Clone, rules: Rules, screen: Screen, head: str, theirs: str | None) -> None:
+        self._clone, self._rules, self._screen = clone, rules, screen
         self._head, self._theirs = head, theirs
         self._range = [head, "--not", "--remotes", *filter(None, [theirs])]
         self._files = self._largest_first()
@@ -58,6 +61,8 @@ class Unpushed:
             return f"held {listed(sorted(oversized))}, over the size limit"
         if with_secrets := self._paths_with_secrets():
             return f"held what looks like a secret, in {listed(sorted(with_secrets))}"
+        if with_forgotten := self._paths_with_forgotten_text():
+            return f"held text that has been forgotten, in {listed(sorted(with_forgotten))}"
         if ignored := self._now_ignored():
             return f"held {listed(sorted(ignored))}, which git now ignores"
         if not refusal:
@@ -91,6 +96,17 @@ class Unpushed:
         objects.load(blob for _, blob in versions)
         pushed = objects.files(self.base)
         return {path for path, blob in versions if self._screen.has_new_secret(path, blob, pushed)}
+
+    def _paths_with_forgotten_text(self) -> set[str]:
+        """Where they hold an entry that was forgotten before it was ever pushed."""
+        rules, objects = self._rules, self._clone.objects
+        if not any(file.path.endswith(f"/{TOMBSTONES}") for file in self._files):
+            return set()
+        versions = [(file.path, Blob("100644", file.id)) for file in self._files if rules.holds_entries(file.path)]
+        objects.load(blob for _, blob in versions)
+        current, pushed = objects.files(self._head), objects.files(self.base)
+        forgotten_in = partial(rules.forgotten_in, cache(partial(rules.forgotten, current)))
+        return {path for path, blob in versions if forgotten_in(path, blob) - forgotten_in(path, pushed.get(path))}
 
     def _now_ignored(self) -> set[str]:
         """The files that were committed while there was no remote, and have been taken out of git since."""

@@ -78,7 +78,7 @@ def _sync_and_forget(workspace: Workspace, run: Callable[[], SyncReport]) -> Syn
     conflicts = tuple(path for path in first.conflicts + second.conflicts if (root / path).exists())
     warnings = tuple(dict.fromkeys(first.warnings + second.warnings))
     both = replace(second, pulled=first.pulled or second.pulled, conflicts=conflicts, warnings=warnings)
-    return replace(both, first_push=first.first_push, outgoing=first.outgoing)
+    return replace(both, first_push=first.first_push, outgoing=first.outgoing, deleted=first.deleted)
 
 
 def _remove_forgotten_asks(workspace: Workspace) -> bool:

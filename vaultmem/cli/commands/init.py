@@ -34,7 +34,11 @@ def _show_init(report: InitReport, call: Call) -> str:
             "To fit its own folders, vaultmem.toml proposes this map. Edit it there if it is wrong.",
             table(moved),
         ]
-    return printable("\n".join([*lines, "To share it: `git remote add origin URL` there, then `vaultmem sync`."]))
+    if ".git" in report.created:
+        lines.append("To share it: `git remote add origin URL` there, then `vaultmem sync`.")
+    else:
+        lines.append("It is in a git repository already. `vaultmem sync --dry-run` lists what a sync would push.")
+    return printable("\n".join(lines))
 
 
 COMMANDS = [
