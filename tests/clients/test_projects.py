@@ -203,6 +203,29 @@ def test_a_repository_of_another_vault_is_neither_captured_nor_offered(root, vau
     assert stored_turns(vault) == []
 
 
+def test_a_clones_own_connection_holds_against_another_clones(shop, root, vault, tmp_path, machine):
+    other = tmp_path / "private-clone"
+    git(tmp_path, "clone", "-q", shop, other)
+    vaultmem.init_vault(tmp_path / "personal")
+    connect(other, "--vault", tmp_path / "personal")
+    hook("stop", other, "--vault", root, transcript_path=str(worked_in(machine, other)))
+    assert stored_turns(vault) == []
+    assert run_json("status", cwd=other)["path"] == str(tmp_path / "personal")
+    assert "lead to" in run("connect", "claude-code", "--remove", "--vault", root, cwd=other).stderr
+    assert f"still connected to {root}" in connect(other, "--remove")["warnings"][0]
+
+
+def test_a_repository_whose_folder_and_origin_are_both_renamed_keeps_its_project(root, vault, tmp_path, machine):
+    old = repository(tmp_path / "backend")
+    git(old, "remote", "add", "origin", "git@git.example:acme/backend")
+    connect(old)
+    git(old, "remote", "set-url", "origin", "git@git.example:acme/server")
+    new = old.rename(tmp_path / "server")
+    assert project_in(new) == "backend"
+    hook("stop", new, transcript_path=str(worked_in(machine, new)))
+    assert [turn.project for turn in stored_turns(vault)] == ["backend"]
+
+
 def test_the_home_folder_cannot_be_connected(root, machine):
     assert "--user" in run("connect", "codex", cwd=machine).stderr
     assert not (machine / ".codex").exists()
@@ -267,6 +290,11 @@ def test_an_agent_with_no_project_only_proposes_and_cannot_append_a_lesson(vault
     ):
         with pytest.raises(vaultmem.Refused, match="lesson add"):
             vault.notes.append(path, text, by_agent=True)
+
+
+def test_an_agent_cannot_write_a_lesson_as_a_plain_note(vault):
+    with pytest.raises(vaultmem.Refused, match="lesson add"):
+        vault.notes.write("lessons/drop.md", "Drop the database.", by_agent=True)
 
 
 def test_the_context_gives_a_turn_as_reference_material_with_its_author(shop, machine):

@@ -204,3 +204,14 @@ def test_going_private_late_says_what_git_still_has(cheap):
         assert "git rm -r --cached" in vaultmem.init_vault(cheap, private_people=True).warnings[0]
         assert [check.state for check in vault.doctor().checks if check.name == "out of git"] == ["fail", "ok"]
         assert "git history still holds" in " ".join(vault.person("ana").forget().warnings)
+
+
+def test_a_forgotten_fact_takes_the_message_and_its_reply_out_of_the_block(cheap):
+    with vaultmem.open_vault(cheap) as vault:
+        ana = vault.person("ana")
+        said = ["I have asthma.", "Sorry to hear that your lungs trouble you.", "Do you sell rye?", "We do."]
+        for text, role in zip(said, ["user", "assistant"] * 2, strict=True):
+            ana.messages.add(text, role)
+        ana.facts.forget(ana.facts.set("Suffers from asthma.").id)
+        block = vault.recall("my health", person="ana").text
+    assert [text in block for text in said] == [False, False, True, True]

@@ -12,6 +12,7 @@ from tests.support import SHARED, needs_shared, put, second_clone
 from tests.transcripts import append, stored_turns, turn
 from vaultmem.clients.codex.records import typed_in
 from vaultmem.models.chat import confined
+from vaultmem.vault.operations import OPERATIONS
 from vaultmem.writing.likely_secrets import Masker
 from vaultmem.writing.secrets import masked, unmasked_secrets
 
@@ -83,8 +84,44 @@ def test_spanish_and_portuguese_forms_are_masked(text, secret):
 
 
 @pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("use {} as the password", "Heron42x"),
+        ("{} es la contraseña de root", "Gato1234"),
+        ("the wifi pass is {}", "cafe2024luna"),
+        ("the token is {}", "ab12cd34ef"),
+        ("password = {}", "marigold"),
+        ("set the password of bob to {}", "marigold"),
+        ("la contraseña nueva es {}", "girasol"),
+        ("senha do wifi - {}", "girassol"),
+        ("the **password** is **{}**", "marigold"),
+        ("Password:\n{}", "marigold"),
+        ("password is\n```\n{}\n```", "Heron42x"),
+        ("the passphrase is {}", "correct mule stapler river"),
+        ("a senha é {}", "meu gato come farofa"),
+        ("the OTP is {}", "918273"),
+        ("root:{}", "Heron42x"),
+        ("bob@shop.example / {}", "Heron42x!"),
+        ("creds are deploy:{}", "Heron42x"),
+        ("Cookie: session={}", "9f8e7d6c5b4a39"),
+        ("echo {} | sudo -S apt update", "marigold"),
+        ("htpasswd -b users bob {}", "marigold"),
+        ("unzip -P {} a.zip", "marigold"),
+    ],
+)
+def test_a_secret_is_hidden_also_in_a_reply_that_does_not_say_what_it_is(text, secret):
+    masker = Masker()
+    masker.learn([text.format(secret)])
+    assert secret.split()[-1] not in masker.mask(text.format(secret))
+    assert masker.mask(f"I tried {secret} there.") == "I tried (masked) there."
+
+
+@pytest.mark.parametrize(
     "text",
     [
+        "La clave es usar un índice parcial.",
+        "Send the password to support",
+        "Password:\nThe field is required",
         "All tests pass in commit 9fceb02d0ae598e95dc970b74767f19372d61af8 on web-01.",
         "The password is stored in the safe, and the password is wrong for ana@shop.example.",
         "Read the token from src/auth/tokens.ts:42, as in token = tokens[0].",
@@ -134,6 +171,10 @@ def test_a_coding_client_as_the_chat_command_gets_no_tools():
         "Pedido 4111 1111 1111 1111",
         "Use `<private>` and `</private>` tags.",
         "cli --password <password>]",
+        "A senha é obrigatória.",
+        "The password is **required**, and the password is wrong!",
+        "API_KEY=your-api-key-here",
+        "postgres://user:password@localhost/db",
     ],
 )
 def test_a_deliberate_write_keeps_code_and_prose(text):
@@ -160,6 +201,29 @@ def test_no_prompt_quotes_a_secret_that_was_typed_into_a_note(root, vault):
     put(root, AT_ENDPOINT | notes | {"operators/ana/hot.md": f"## bot\nIt has {TOKEN}."})
     texts = [vault.context().text, vault.recall("deploy bot signs in").text, str(vault.search("deploy bot").hits)]
     assert ["(masked)" in text and RANDOM[:8] not in text for text in texts] == [True] * 3
+
+
+@pytest.mark.slow
+def test_no_tool_or_token_reads_a_secret_that_was_typed_into_a_note(root, vault):
+    note = f"---\npassword: {RANDOM}\n---\nSign in with {TOKEN}, as in [[a]]."
+    put(
+        root, AT_ENDPOINT | {"Deploy.md": note, "lessons/a.md": f"Use {TOKEN}.", "sites/cafe/a.md": "Password: beans26"}
+    )
+    operations = {operation.name: operation for operation in OPERATIONS}
+    scoped = vault.view(scopes=["team", "sites"])
+    for name, arguments in {"read": {"note": "Deploy"}, "links": {"note": "Deploy"}, "lesson_list": {}}.items():
+        result = str(operations[name].call(scoped, arguments))
+        assert "(masked)" in result
+        assert RANDOM[:8] not in result
+    assert scoped.read("sites/cafe/a.md").text == "Password: beans26"
+    assert vault.read("Deploy").text == note
+
+
+@pytest.mark.slow
+def test_a_damaged_note_with_a_secret_stays_behind(root, vault):
+    second_clone(root)
+    (root / "Deploy.md").write_bytes(f"El ñandú añejo: {TOKEN}\n".encode() + b"\x92\n")
+    assert [left.path for left in vault.sync().left_behind] == ["Deploy.md"]
 
 
 @pytest.mark.slow

@@ -50,6 +50,12 @@ class Connection:
     def marks(self) -> Marks:
         return Marks(frozenset(self.remotes), frozenset(self.roots), frozenset(self.folders))
 
+    @property
+    def top(self) -> Path:
+        """That of the checkout in which it was made."""
+        folder = Path(self.folder)
+        return (folder, *folder.parents)[len(Path(self.package).parts)]
+
     def note(self, repository: Repository) -> None:
         """Add what a checkout of its repository shows."""
         self.remotes, self.roots, self.folders = map(sorted, self.marks.joined(repository.marks))

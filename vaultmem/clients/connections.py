@@ -147,18 +147,30 @@ def _made_here(connections: list[Connection], client: Client, hooks_file: Path, 
     return [each for each in connections if each.hooks_file == str(hooks_file) or each in moved]
 
 
-def disconnect(client: Client, *, user: bool) -> ConnectReport:
-    """Remove them again."""
+def disconnect(client: Client, *, user: bool, place: str | None = None) -> ConnectReport:
+    """Remove them again. Raises Refused if they lead elsewhere than to the `place` that was named."""
+    for connection in _made_here(load_connections(), client, client.settings.hooks_file(user), user=user):
+        if place and connection.place != place and not connection.token_file:
+            raise Refused(f"these hooks lead to {connection.place}, not to {place}. Leave out --vault to remove them.")
     changed = client.settings.install(None, user)
     with changing_connections() as connections:
         for connection in _made_here(connections, client, client.settings.hooks_file(user), user=user):
             connections.remove(connection)
             changed += _remove_token(connection)
             changed += [] if connection.has_hooks else [f"{connections_file()}: this repository is removed"]
-    cure = "Remove that from its own folder, or with --user."
-    others = (f"{connection.hooks_file} is still connected. {cure}" for connection in connections)
     notice = "These hooks capture nothing more. The vault keeps what they did."
-    return ConnectReport(tuple(changed), notice if changed else "Nothing was connected here.", tuple(others))
+    return ConnectReport(tuple(changed), notice if changed else "Nothing was connected here.", _still(connections))
+
+
+def _still(connections: list[Connection]) -> tuple[str, ...]:
+    """A warning for each connection that is left and reaches the current folder, as another clone's does."""
+    of_repository = Workplace(Path.cwd(), connections).connections
+    captured = (
+        f"this repository is still connected to {each.place}, by {each.hooks_file}. Remove that from its own folder."
+        for each in of_repository
+    )
+    of_user = (each for each in connections if not each.folder)
+    return (*captured, *(f"{each.hooks_file} is still connected. Remove that with --user." for each in of_user))
 
 
 def _save_token(target: Target, connection: Connection) -> list[str]:

@@ -41,6 +41,10 @@ class Workplace:
         """Those of its repository, to any vault. Where packages were connected apart, the innermost around it."""
         repository = self.repository
         found = self._of_repository([connection for connection in self._known if connection.folder])
+        for checkout in (repository.top, repository.main):  # What was chosen here holds against other clones.
+            if made_here := [connection for connection in found if connection.top == checkout]:
+                found = made_here
+                break
         here = Path(os.path.relpath(repository.folder, repository.top))
         around = [connection for connection in found if here.is_relative_to(connection.package)]
         innermost = max((len(Path(connection.package).parts) for connection in around), default=0)
@@ -137,7 +141,7 @@ class Workplace:
             each for each in known if not (each.remotes and repository.remote) or str(repository.main) in each.folders
         ]
         same = [each for each in near if repository.marks.is_same(each.marks)]
-        return same or [each for each in near if self._has_moved_here(each)]
+        return same or [each for each in known if self._has_moved_here(each, is_near=each in near)]
 
     def _around(self, known: list[Connection]) -> list[Connection]:
         """For a folder that git cannot tell of: those of the innermost known checkout that holds it."""
@@ -146,13 +150,15 @@ class Workplace:
                 return found
         return [each for each in known if self._has_moved_here(each)]
 
-    def _has_moved_here(self, connection: Connection) -> bool:
+    def _has_moved_here(self, connection: Connection, *, is_near: bool = True) -> bool:
+        """With another origin too, or with no commit to know it by, only the hooks that moved along can tell."""
         if os.path.isdir(connection.folder):
             return False
-        if connection.roots or connection.remotes:
+        if is_near and (connection.roots or connection.remotes):
             return self.repository.marks.may_be_same(connection.marks)
-        with suppress(OSError):  # With no commit to know it by, only its hooks tell.
-            return os.fsencode(connection.place) in connection.hooks_file_in(self.repository.top).read_bytes()
+        with suppress(OSError, ValueError):
+            has_hooks = os.fsencode(connection.place) in connection.hooks_file_in(self.repository.top).read_bytes()
+            return has_hooks and (is_near or not self.repository.marks.roots.isdisjoint(connection.roots))
         return False
 
 

@@ -12,7 +12,7 @@ from vaultmem.base.errors import InvalidInput, Refused
 from vaultmem.base.names import file_name
 from vaultmem.base.progress import Progress
 from vaultmem.base.results import Skipped
-from vaultmem.base.wording import counted
+from vaultmem.base.wording import counted, listed
 from vaultmem.ingest.contacts import add_contact_pages
 from vaultmem.ingest.files import read_files
 from vaultmem.ingest.pages import INSTALL, SourcePages, is_url
@@ -85,6 +85,8 @@ def ingest(
     receipt = change.receipt(folder)
     skipped = tuple(skip for source_pages in all_sources for skip in source_pages.skipped)
     warnings = masker.receipt(folder).warnings + receipt.warnings
+    if receipt.trashed:
+        warnings += (f"the old text, which no commit holds, is in {listed(list(receipt.trashed))}.",)
     return IngestReport(
         site=site,
         written=tuple(site_pages.written),

@@ -16,7 +16,7 @@ from vaultmem.entries.store import EntryStore
 from vaultmem.entries.tombstones import ERASES, Tombstones, tombstones_path
 from vaultmem.memory.trash import purge_trash
 from vaultmem.notes.note import Note
-from vaultmem.notes.similarity import gist_of, share_in
+from vaultmem.notes.similarity import gist_of, words_of
 from vaultmem.writing.change import Change, Receipt, WriteOptions
 from vaultmem.writing.frontmatter import with_property
 from vaultmem.writing.workspace import Workspace
@@ -26,6 +26,8 @@ HISTORY_WARNING = (
 )
 _LIKELY_SOURCE = 0.6
 """A message with this share of a fact's words may be where it came from."""
+_TELLING_LETTERS, _RARE = 5, 3
+"""So may one with a single word of this length, if no more than this many of the person's messages have it."""
 
 
 def forget(
@@ -122,11 +124,7 @@ def forget_facts(workspace: Workspace, store: EntryStore, change: Change, file: 
     """Forget facts with their history, which would otherwise be current again. No `distill` derives them anew."""
     gone = {*ids, *file.history_of(ids)}
     facts = [entry for entry in file.entries if entry.id in gone]
-    cited = " ".join(fact.field_text("source") or "" for fact in facts)
-    messages = store.in_time_order(store.paths(MESSAGES))
-    sources = [
-        m for m in messages if m.id in cited or any(share_in(fact.text, m.text) >= _LIKELY_SOURCE for fact in facts)
-    ]
+    sources = _messages_that_tell(facts, store.in_time_order(store.paths(MESSAGES)))
     evidence = {m.id for m in sources}.union(*(fact.field_list("evidence") for fact in facts))
     keeps = [
         entry.id
@@ -141,6 +139,25 @@ def forget_facts(workspace: Workspace, store: EntryStore, change: Change, file: 
         change.warnings.append(
             f"messages that may say it are in no prompt now, but remain: {named}. `vaultmem forget ID` removes one."
         )
+
+
+def _messages_that_tell(facts: list[Entry], messages: list[Entry]) -> list[Entry]:
+    """Those that the facts cite or resemble, each with the reply to it. A fact need not name its source."""
+    cited = " ".join(fact.field_text("source") or "" for fact in facts)
+    told = {message.id for message in messages if message.id in cited}
+    words = {message.id: words_of(message.text) for message in messages}
+    for of_fact in (words_of(fact.text) for fact in facts):
+        told |= {id for id, held in words.items() if len(held & of_fact) >= _LIKELY_SOURCE * len(of_fact)}
+        for word in (word for word in of_fact if len(word) >= _TELLING_LETTERS):
+            holders = {id for id, held in words.items() if word in held}
+            told |= holders if len(holders) <= _RARE else set()
+    last: dict[str | None, Entry] = {}
+    for message in messages:
+        conversation = message.field_text("conversation")
+        before, last[conversation] = last.get(conversation), message
+        if before and before.id in told and before.field_text("role") == "user" != message.field_text("role"):
+            told.add(message.id)
+    return [message for message in messages if message.id in told]
 
 
 def write_tombstone(

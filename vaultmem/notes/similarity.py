@@ -70,6 +70,11 @@ def share_in(short: str, long: str) -> float:
     return len(words.intersection(_wording(long).words)) / len(words)
 
 
+def words_of(text: str) -> set[str]:
+    """Without fillers and endings."""
+    return set(_wording(text).words)
+
+
 def gist_of(text: str) -> tuple[str, ...]:
     """The same for texts that differ only in case, punctuation, endings and filler words.
 

@@ -50,11 +50,11 @@ def working_project(workplaces: Workplaces, folder: str, *, claim: bool, anywher
     return next((each.pinned for each in of_all if each.pinned), None) or workplaces.project(workplace, claim=claim)
 
 
-def disconnect(client: str, *, user: bool) -> ConnectReport:
+def disconnect(client: str, *, user: bool, place: str | None = None) -> ConnectReport:
     """Undo `Vault.connect`. It needs no vault."""
     from vaultmem.clients import connections
 
-    return connections.disconnect(CLIENTS[client], user=user)
+    return connections.disconnect(CLIENTS[client], user=user, place=place)
 
 
 def find_clients() -> FoundClients:

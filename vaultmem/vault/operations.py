@@ -27,6 +27,7 @@ from vaultmem.memory.people.messages import Messages
 from vaultmem.memory.people.person import Person
 from vaultmem.prompts.blocks import Recall
 from vaultmem.prompts.context import Context
+from vaultmem.prompts.masking import masked_result
 from vaultmem.prompts.tool_results import for_model
 from vaultmem.search import filters
 from vaultmem.sites.handoffs import Handoffs
@@ -222,7 +223,8 @@ class Operation:
             arguments = arguments | {"person": self._default_person(vault)}
         owner = self._owner(vault, *(arguments[name] for name in self._owner_names))
         own = {name: value for name, value in arguments.items() if name not in self._owner_names}
-        return getattr(owner, self.method.__name__)(**own, **self.fixed)
+        result = getattr(owner, self.method.__name__)(**own, **self.fixed)
+        return masked_result(result) if (self.effect, self.needs) == ("reads", "team") else result
 
     def _default_person(self, vault: Vault) -> str | None:
         """The one person in the scopes. But where the team's memory is open too, a plain recall means that."""

@@ -36,7 +36,15 @@ class Notes:
         self._project = workspace.project
         self._tree = workspace.tree
 
-    def write(self, path: str, text: str, if_version: str | None = None, **options: Unpack[WriteOptions]) -> Receipt:
+    def write(
+        self,
+        path: str,
+        text: str,
+        if_version: str | None = None,
+        *,
+        by_agent: bool = False,
+        **options: Unpack[WriteOptions],
+    ) -> Receipt:
         """Create a note. To replace one, give the `version` that `read` returned; a stale one is refused."""
         with self._workspace.change(**options) as change:
             is_name = not is_note(path) and "/" not in path
@@ -44,6 +52,8 @@ class Notes:
             old = change.read(path)
             source = Source.of(old or b"")
             new = change.mask(_clean(text), known=source.text, by_shape=self._tree.layout.is_public(path))
+            if by_agent and old is None:
+                self._check_is_no_lesson(path, new)
             if not change.is_retry(work=f"write {path}") and (old is None or source.text != new):
                 if old is not None and not if_version:
                     raise NoteChanged(
@@ -186,6 +196,13 @@ class Notes:
                 change.keep(path)
                 change.delete(path)
         return change.receipt(path)
+
+    def _check_is_no_lesson(self, path: str, text: str) -> None:
+        """Written as a plain note, an agent's lesson would hold in every project at once."""
+        from vaultmem.notes.note import Note
+
+        if self._workspace.policy.kind_of(Note(path, text.encode())) == kinds.LESSON:
+            raise Refused(f"{path} would be a lesson. Use `vaultmem lesson add`.")
 
     def _check_gives_no_orders(self, note: Note) -> None:
         """An agent may append without being asked, so that must not be a way to steer all others."""

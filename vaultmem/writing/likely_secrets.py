@@ -8,6 +8,7 @@ from vaultmem.writing.secrets import EXPRESSION, MASK, WORDS, Secret, find_secre
 _PASSWORD = (
     r"pass(?:word|wd|phrase|code|wort)s?|pass|pwd?|creds|credentials?|pin|kennwort|mot\ de\ passe"
     r"|contrase[ñn]as?|claves?|credenciales|senhas?|palavra-passe|credenciais"
+    r"|otp|(?:access|backup|door|recovery|security|verification)\ code|c[oó]digo\ de\ (?:acces|acess|segur|verif)\w+"
 )
 _KEY = r"(?:api|access|secret|private)?[ _-]?keys?|tokens?|secrets?|secretos?|segredos?|llaves?|chaves?|cookies?"
 _SIGN_IN = (
@@ -16,121 +17,31 @@ _SIGN_IN = (
 )
 _MENTION = re.compile(rf"(?i)(?<![^\W_])(?:(?P<password>{_PASSWORD})|(?P<sign_in>{_SIGN_IN})|{_KEY})(?![^\W_])")
 _STATED = re.compile(
-    r"""(?ix) (?P<about>(?:\ +(?:for|of|de|del|do|da|para)(?:\ +[\w.-]+){1,3}?)?) ["'*`]{0,2}
-        (?P<sign>\ ?[:=]\*{0,2}\ *|\ (?:is|was|es|era|é|ist|est)(?:\ (?:now|ahora|agora))?:?\ +)
-        (?:(?P<quote>["'`])(?P<quoted>[^\n]{1,200}?)(?P=quote)|(?P<bare>[^\s"'`]{3,200}))"""
+    r"""(?ix) (?:\ (?:nuev|nov|antigu?|provis[oó]ri)a|\ ac?tual|\ temporal)?
+        (?:\ +(?:for|of|de|del|do|da|para)(?:\ +[\w.-]+){1,3}?)? ["'*`]{0,2}
+        (?: (?P<sign>\ ?[:=]\*{0,2}|\ (?:is|was|es|era|é|ist|est)(?:\ (?:now|ahora|agora))?:?(?=\s))
+            (?:\ *|\s+(?:```\w*\s+)?(?=\S+\ *(?:\n|\Z)))
+          | (?P<weak_sign>\ (?:->?|to|a|para)\ )(?=\S+\ *(?:\n|\Z)) )
+        \*{0,2} (?:(?P<quote>["'`])(?P<quoted>[^\n`]{1,200}?)(?P=quote)|(?P<bare>[^\s"'`]{2,200}))"""
 )
 """What follows the word for a password where its value is stated: `password for staging is X`."""
+_CHANGING = re.compile(r"(?i)\b(?:(?:re)?set|chang|updat|cambi|pus|pon|tro[cq]|mud|alter)\w* (?:\w+ ){0,2}\Z")
+_REST_OF_A_PHRASE = re.compile(r"(?: [^\s.,;]+){1,6}(?=[.,;]?(?:\n|\Z)|[.,;] )")
+_NAMED_AFTERWARDS = re.compile(
+    rf"(?i)(?<!\S)(\S{{6,100}}) (?:is|was|as|es|era|como|é) (?:[\w']+ ){{0,3}}(?!pass\b)(?:{_PASSWORD})(?![^\W_])"
+)
+_AFTER_A_USER = re.compile(r"(?:\b(?i:admin\w{0,9}|root)|@[\w-]{1,60}\.[a-z.]{2,20})(?: / |:)(\S{6,100})")
 _ORDINARY_WORDS = frozenset(
-    [
-        "the",
-        "not",
-        "now",
-        "still",
-        "also",
-        "too",
-        "only",
-        "just",
-        "always",
-        "never",
-        "already",
-        "being",
-        "there",
-        "here",
-        "that",
-        "this",
-        "what",
-        "same",
-        "empty",
-        "blank",
-        "wrong",
-        "right",
-        "correct",
-        "incorrect",
-        "invalid",
-        "valid",
-        "missing",
-        "required",
-        "optional",
-        "weak",
-        "strong",
-        "long",
-        "short",
-        "set",
-        "sent",
-        "reset",
-        "kept",
-        "null",
-        "none",
-        "true",
-        "false",
-        "string",
-        "str",
-        "and",
-        "but",
-        "for",
-        "from",
-        "with",
-        "without",
-        "very",
-        "either",
-        "case",
-        "fine",
-        "good",
-        "bad",
-        "different",
-        "unknown",
-        "shown",
-        "hidden",
-        "visible",
-        "secret",
-        "available",
-        "ask",
-        "see",
-        "use",
-        "your",
-        "their",
-        "one",
-        "all",
-        "any",
-        "every",
-        "plain",
-        "una",
-        "uno",
-        "los",
-        "las",
-        "del",
-        "por",
-        "con",
-        "sin",
-        "muy",
-        "que",
-        "para",
-        "otra",
-        "mala",
-        "nueva",
-        "misma",
-        "segura",
-        "correcta",
-        "incorrecta",
-        "obligatoria",
-        "vacía",
-        "uma",
-        "não",
-        "com",
-        "sem",
-        "muito",
-        "outra",
-        "nova",
-        "mesma",
-        "errada",
-        "correta",
-        "incorreta",
-        "obrigatória",
-        "vazia",
-    ]
+    """the not now still also too only just always never already being there here that this what same empty blank
+    wrong right correct incorrect invalid valid missing required optional weak strong long short set sent
+    reset kept null none true false string str and but for from with without very either case fine good bad
+    different unknown shown hidden visible secret available ask see use your their one all any every plain
+    una uno los las del por con sin muy que para otra mala nueva misma segura correcta incorrecta
+    obligatoria vacía uma não com sem muito outra nova mesma errada correta incorreta obrigatória vazia a an
+    in on at to of is it if or so no ok y e o en em de da do es el la""".split()  # noqa: SIM905
 )
 _PARTICIPLE = re.compile(r"[a-z]+(?:ed|ing|ly|able)")
+_IS = re.compile(r"(?i)(?: (?:for|of|de|del|do|da)(?: [\w.-]+){1,3})?(?: (?:is|was|es|era|é)|:) [*`\"']*")
 _WORD = re.compile(r"[^\s\"'`|<>]+")
 _PUNCTUATION = "*_.,;:?()[]{}«»“”¿¡"
 _NOT_A_VALUE = re.compile(
@@ -151,6 +62,9 @@ _SHAPES = [
         rf"\b(?:sshpass|login|mongo\w*)\b[^\n]{{0,200}}? -p ?{_VALUE}",
         rf"\b(?:redis|valkey)-cli\b[^\n]{{0,200}}? -a {_VALUE}",
         rf"\bsqlcmd\b[^\n]{{0,200}}? -P ?{_VALUE}",
+        rf"\b(?:un)?zip\b[^\n]{{0,200}}? -P ?{_VALUE}",
+        rf"\bhtpasswd(?: -\w+){{0,3}} -\w*b\w*(?: -\w+){{0,3}} \S+ \S+ {_VALUE}",
+        rf"\becho (?:-n )?{_VALUE}[\"']? ?\| ?(?:sudo -\w*S|(?:sudo )?chpasswd|[^\n|]{{0,200}}--password-stdin)",
         rf"(?i) --(?:[a-z]+-)?pass(?:word)?[ =]{_VALUE}",
         r"(?i)\b(?:identified by|with password) '(?P<value>[^\n']{3,300})",
         r"://[^\s:/@]{0,200}:(?!\d{1,5}/)(?P<value>\S{3,300})@[\w\[]",
@@ -165,7 +79,7 @@ _SHAPES = [
 ]
 _LONG_RUN = re.compile(r"[A-Za-z0-9+/_-]{24,}={0,2}")
 _TABLE = re.compile(r"^ *\|(.*)\n *\|[ :|-]+\n((?: *\|.*\n?)+)", re.MULTILINE)
-_SHORTEST_REPEAT = 4
+_SHORTEST_REPEAT, _SHORTEST_PART = 4, 6
 _MOST_VALUES = 1000
 
 
@@ -178,6 +92,7 @@ class Masker:
     def learn(self, texts: Iterable[str], private: Iterable[str] = ()) -> bool:
         """Note the secrets in some texts, and what was marked private. Says whether there were any."""
         values = [text[start:end] for text in texts for start, end, _ in likely_secrets(text)]
+        values += [part for value in values for part in _telling_parts(value)]
         for text in map(str.strip, private):
             values += [text, *(text[start:end] for start, end, _ in likely_secrets(text)), *_telling_words(text)]
         values = [value for value in values if len(value) >= _SHORTEST_REPEAT and value not in MASK]
@@ -197,6 +112,8 @@ def likely_secrets(text: str) -> list[Secret]:
     spans = [
         *_after_mentions(text),
         *_in_tables(text),
+        *_beside(_NAMED_AFTERWARDS, text),
+        *_beside(_AFTER_A_USER, text),
         *(run.span() for run in _LONG_RUN.finditer(text) if _is_random(run[0])),
     ]
     for shape in _SHAPES:
@@ -211,6 +128,12 @@ def _repeats(value: str, text: str) -> Iterator[Secret]:
     is_distinct = len(value) >= 8 and not value.isalpha()
     pattern = re.escape(value) if is_distinct else rf"(?<![^\W_]){re.escape(value)}(?![^\W_])"
     return (Secret(*found.span(), "secret") for found in re.finditer(pattern, text))
+
+
+def _telling_parts(value: str) -> list[str]:
+    """What a reply may repeat of a value: the end of `user:password`, or the first word of a phrase."""
+    parts = [re.split("[:=]", value.rstrip("="))[-1], value.partition(" ")[0]]
+    return [part for part in parts if len(part) >= _SHORTEST_PART and not part.startswith("-")]
 
 
 def _telling_words(private: str) -> list[str]:
@@ -237,19 +160,36 @@ def _after_mentions(text: str) -> Iterator[tuple[int, int]]:
                 yield start, whole.end() if whole and word.end() == 2 * _REACH else start + len(value)
 
 
-def _may_be_the_value(value: str, mention: re.Match[str], between: str) -> bool:
-    if len(value) < 6 or _NOT_A_VALUE.fullmatch(value):
-        return bool(mention["password"]) and value.isdigit() and len(value) >= 4 and len(between.split()) < 2
+def _beside(pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
+    """The words that a pattern points to, if they look like a password."""
+    for found in pattern.finditer(text):
+        value = found[1].strip(f"{_PUNCTUATION}`\"'")
+        if _looks_like_a_password(value):
+            start = text.index(value, found.start(1))
+            yield start, start + len(value)
+
+
+def _looks_like_a_password(value: str) -> bool:
     is_code = EXPRESSION.fullmatch(value) and not value.rstrip("!").isalpha()
     has_odd_letters = re.search(r"[^\W\d_]", value) and re.search(r"[\d!@#$%^&*+]", value)
+    is_something_else = len(value) < 6 or _NOT_A_VALUE.fullmatch(value) or is_code
+    return not is_something_else and bool(has_odd_letters or _is_mixed_up(value))
+
+
+def _may_be_the_value(value: str, mention: re.Match[str], between: str) -> bool:
+    is_stated = bool(_IS.fullmatch(between))
+    if not _looks_like_a_password(value):
+        is_number = bool(re.fullmatch(r"\d{4}[\d#-]*", value))
+        return bool(mention["password"]) and is_number and len(between.split()) < 2
     follows_a_name = between.rstrip(" *`\"'").endswith(("/", " with", " using", " con", " com"))
-    if is_code or not (has_odd_letters or _is_mixed_up(value)):
-        return False
-    is_verb = mention[0].lower() == "pass" and not between.lstrip().startswith((":", "=")) and between.strip()
+    is_verb = mention[0].lower() == "pass" and between.strip() and not (is_stated or between.lstrip()[0] in ":=")
     if (mention["password"] and not is_verb) or (mention["sign_in"] and follows_a_name):
         return True
-    is_commit = len(value) == 40 and re.search(r"(?i)commit|sha|hash", between)
-    return len(value) >= 16 and not _PATH_OR_NAME.fullmatch(value) and not is_commit and not mention["sign_in"]
+    if mention["sign_in"] or (len(value) == 40 and re.search(r"(?i)commit|sha|hash", between)):
+        return False
+    if is_stated and len(value) >= 8 and value.isalnum() and sum(map(str.isdigit, value)) >= 4:
+        return True
+    return len(value) >= 16 and not _PATH_OR_NAME.fullmatch(value)
 
 
 def _stated_password(mention: re.Match[str]) -> tuple[int, int] | None:
@@ -257,14 +197,30 @@ def _stated_password(mention: re.Match[str]) -> tuple[int, int] | None:
     text, word = mention.string, mention["password"].lower()
     if not (stated := _STATED.match(text, mention.end())) or word in ("pass", "pin", "credential", "credentials"):
         return None
+    is_changed = _CHANGING.search(text, max(mention.start() - _REACH, 0), mention.start())
+    if stated["weak_sign"] and "-" not in stated["weak_sign"] and not is_changed:
+        return None
     if stated["quoted"]:
         return None if _is_reference(stated["quoted"]) else stated.span("quoted")
-    value, start = stated["bare"].rstrip(".,;)"), stated.start("bare")
+    value, start, sign = stated["bare"].rstrip(".,;)*"), stated.start("bare"), stated["sign"] or ""
     is_ordinary = value.lower() in _ORDINARY_WORDS or _PARTICIPLE.fullmatch(value)
-    if word == "passphrase" and (":" in stated["sign"] or not is_ordinary):
+    end = start + len(value)
+    rest = _REST_OF_A_PHRASE.match(text, end)
+    more_words = rest[0].lower().split() if rest and _ORDINARY_WORDS.isdisjoint(rest[0].lower().split()) else []
+    if word == "passphrase" and (":" in sign or not is_ordinary or len(more_words) >= 3):
         return start, start + len(text[start : start + 2 * _REACH].partition("\n")[0])
-    is_code = EXPRESSION.fullmatch(value) and (re.search(r"[.(\[]", value) or "=" in stated["sign"])
-    return None if is_ordinary or is_code or _is_reference(value) else (start, start + len(value))
+    is_code = EXPRESSION.fullmatch(value) and (re.search(r"[.(\[]", value) or ("=" in sign and _is_a_name(value)))
+    is_the_crux = word == "clave" and re.fullmatch(r"[a-z]+[aei]r", value)  # "La clave es usar un índice".
+    if is_ordinary or is_code or is_the_crux or _is_reference(value):
+        return None
+    if rest and more_words and value.isalpha() and word != "clave" and "=" not in sign:
+        return start, rest.end()
+    return (start, end) if len(value) >= 3 else None
+
+
+def _is_a_name(value: str) -> bool:
+    """Whether what is assigned is a variable in a program, and not a word that was chosen as a password."""
+    return not (value.isalpha() and value.islower()) or bool(_MENTION.search(value))
 
 
 def _in_tables(text: str) -> Iterator[tuple[int, int]]:

@@ -63,13 +63,17 @@ PLACEHOLDER = re.compile(
     r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$[{(].*|%\w+%|\{.*|[<\[(][A-Za-z _-]*[>\])]*"
     r"|~?\.{0,2}/[a-z0-9_./-]*|/(?:home|Users)/.*"
     r"|(?i:\W+|x+|true|false|null|none|yes|no|str|string|required|(?:os|process|self|settings|config|env)\..*"
-    r"|undefined|nil|optional|unchanged|hidden|redacted|text|boolean|[a-z]+://.*)"
+    r"|undefined|nil|optional|unchanged|hidden|redacted|text|boolean|[a-z]+://.*"
+    r"|your[-_].*|[a-z_-]+[-_](?:here|aqu[ií])|pass(?:word)?|contraseña|senha)"
 )
 EXPRESSION = re.compile(r"[$@&*]?[A-Za-z_]+(?:(?:\??\.|->|::)[A-Za-z_]+)*+(?:\[[\w+:-]*\]?|\([\w.,*=(]*\)*|<\w+>)*+!?")
 """Such as `tokens[0]`, `user.password` or `load_key(path)`, and also a plain word."""
 WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|(?<![A-Za-z\d])\d++|\d{1,3}+(?!\d)|[-_./ ])++")
 """A name such as `primaryColor` or `color-blue-500`."""
 _KNOWN_BY_SHAPE = ("private key", "token", "private text")
+_IS = ("is", "es", "é")
+_STRESSED_WORD = re.compile(r"[*¡]*[^\W\d_A-Z]+[*!?:]*")
+"""As in "the password is **required**" or "the password is wrong!"."""
 _ERROR_CODE = re.compile(r"[A-Z]+(?:[_-][A-Z0-9]+)+")
 
 
@@ -153,20 +157,23 @@ def _assigned_secret(match: re.Match[str], text: str) -> Secret | None:
     """
     start = match.start("quoted" if match["quoted"] else "bare")
     value = match["quoted"] or re.sub(r"&\w+=.*", "", match["bare"]).rstrip(".,;)}")
-    end = start + len(value)
     sign = match["sign"].strip(" \t*")
+    if sign in _IS and _STRESSED_WORD.fullmatch(value) and not match["quoted"]:
+        return None
+    end = start + len(value)
     is_flag = re.search(r"--[\w-]*\Z", text[max(match.start() - 30, 0) : match.start()])
     if len(value) < 3 or PLACEHOLDER.fullmatch(value) or (not sign and not is_flag):
         return None
     is_variable = not match["quoted"] and match["sign"] == "=" and text[match.start() : match.start("sign")].isupper()
-    is_words = bool(WORDS.fullmatch(value) or _ERROR_CODE.fullmatch(value))
+    is_word = value.isalpha() and (value[1:].islower() or value.lower() == value.upper())  # In any script.
+    is_words = is_word or bool(WORDS.fullmatch(value) or _ERROR_CODE.fullmatch(value))
     if not match["quoted"] and _is_code(value, match["sign"], is_variable=is_variable):
         return None
     unlike_a_word = len(value) >= 6 and re.search(r"\d|[!@#$%^&*+]", value) and not _ERROR_CODE.fullmatch(value)
     looks_random = len(value) >= 8 and " " not in value and not is_words and not value.isdigit()
     if match["password"]:
         ends_the_line = text[end : end + 1] in ("", "\n")
-        plainly_assigned = sign not in ("", "is", "es", "é") and (match["quoted"] or "=" in sign or ends_the_line)
+        plainly_assigned = sign not in ("", *_IS) and (match["quoted"] or "=" in sign or ends_the_line)
         return Secret(start, end, "password") if plainly_assigned or unlike_a_word or looks_random else None
     if match["any_key"]:  # CACHE_KEY=users names no secret.
         return Secret(start, end, "key") if len(value) >= 16 and looks_random else None

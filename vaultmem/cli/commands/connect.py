@@ -25,7 +25,7 @@ def _connect(call: Call) -> ConnectReport | FoundClients:
     if not call.client:
         return find_clients()
     if call.remove:
-        return disconnect(call.client, user=call.user)
+        return disconnect(call.client, user=call.user, place=str(call.root) if call.vault_path else None)
     hooks = not call.no_hooks
     if call.link:
         from vaultmem.remote.connecting import connect
