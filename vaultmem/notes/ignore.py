@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from vaultmem.base.errors import UnreadableNote
@@ -37,14 +37,14 @@ class _Rule:
         self.names = not line.startswith("!")
         pattern = line.removeprefix("!").rstrip(" ")
         pattern += " " if pattern.endswith("\\") and line.endswith(" ") else ""
-        self._only_folders = pattern.endswith("/")
+        self.only_folders = pattern.endswith("/")
         pattern = _NOT_FNMATCH.sub(_for_fnmatch, pattern.removesuffix("/"))
         self._parts = pattern.removeprefix("/").split("/") if "/" in pattern else [_ANY_FOLDERS, pattern]
         if self._parts[-1] == _ANY_FOLDERS:
             self._parts.append("*")
 
     def matches(self, names: list[str], is_folder: bool) -> bool:
-        if (self._only_folders and not is_folder) or not fnmatchcase(names[-1], self._parts[-1]):
+        if (self.only_folders and not is_folder) or not fnmatchcase(names[-1], self._parts[-1]):
             return False
         reached = [0]
         for part in self._parts:
@@ -65,8 +65,11 @@ def _last_match(patterns: Iterable[str]) -> Matcher:
     rules = [_Rule(nfc(line)) for line in patterns if line.strip() and not line.startswith("#")][::-1]
     if not rules:
         return lambda path: None
+    only_folders = all(rule.only_folders for rule in rules)
 
     def matcher(path: str) -> bool | None:
+        if only_folders and path[-1:] != "/":  # As in most vaults. It spares each of their files the rules.
+            return None
         names, is_folder = nfc(path).removesuffix("/").split("/"), path.endswith("/")
         return next((rule.names for rule in rules if rule.matches(names, is_folder)), None)
 
@@ -128,16 +131,22 @@ class Ignore:
             return "it lies among another tool's packages or backups"
         if self._exclude(path):
             return "`exclude` in vaultmem.toml names it"
-        if _is_named(path, self._gitignores) and not self.is_out_of_git(path):
+        if not path.startswith(self._out_of_git) and _is_named(path, self._gitignores):
             return "a .gitignore names it, or one of git's own lists to exclude"
         return None
 
     def is_out_of_git(self, path: str) -> bool:
         """Whether a path lies in a personal folder that git ignores, by its name or by a pattern for all in it."""
-        if not (folder := next((folder for folder in self._personal if path.startswith(folder)), None)):
-            return False
-        from_above = [(skip, matcher) for skip, matcher in self._gitignores if skip <= len(folder)]
-        return _is_named(folder, from_above) or _is_named(f"{folder}{_ANY_NAME}/", from_above)
+        return path.startswith(self._out_of_git)
+
+    @cached_property
+    def _out_of_git(self) -> tuple[str, ...]:
+        found = []
+        for folder in self._personal:
+            from_above = [(skip, matcher) for skip, matcher in self._gitignores if skip <= len(folder)]
+            if _is_named(folder, from_above) or _is_named(f"{folder}{_ANY_NAME}/", from_above):
+                found.append(folder)
+        return tuple(found)
 
 
 @lru_cache(maxsize=32)
