@@ -182,17 +182,18 @@ def test_a_colleague_who_shares_people_shares_only_their_own(vault, root, by_han
 
 
 @pytest.mark.slow
-def test_forgetting_reaches_a_private_file_that_a_pull_displaced(vault, root):
+def test_people_from_git_are_not_mixed_with_private_ones_until_this_machine_agrees(vault, root):
     other = second_clone(root, people_in_git=False)
     vault.person("bo").facts.set("Keeps a walrus.")
     vaultmem.init_vault(other, private_people=False)
     with vaultmem.open_vault(other) as colleague:
         colleague.person("bo").facts.set("Likes rye.", sync=True)
-    vault.sync()
-    (displaced,) = root.glob(".trash/*/people/*/facts.md")
-    assert "walrus" in displaced.read_text()
-    vault.person("bo").forget()
-    assert not displaced.exists()
+    with pytest.raises(vaultmem.Refused, match="--no-private-people"):
+        vault.sync()
+    assert facts(vault, "bo") == ["Keeps a walrus."]
+    vaultmem.init_vault(root, private_people=False)
+    assert vault.sync().synced
+    assert sorted(facts(vault, "bo")) == ["Keeps a walrus.", "Likes rye."]
 
 
 @pytest.mark.slow
@@ -206,12 +207,20 @@ def test_going_private_late_says_what_git_still_has(cheap):
         assert "git history still holds" in " ".join(vault.person("ana").forget().warnings)
 
 
-def test_a_forgotten_fact_takes_the_message_and_its_reply_out_of_the_block(cheap):
+@pytest.mark.parametrize(
+    ("fact", "message"),
+    [
+        ("Suffers from asthma.", "I have asthma."),
+        ("Has diabetes.", "I'm diabetic."),
+        ("Lives in Vigo.", "To vigo, pls"),
+    ],
+)
+def test_a_forgotten_fact_takes_the_message_and_its_reply_out_of_the_block(cheap, fact, message):
     with vaultmem.open_vault(cheap) as vault:
         ana = vault.person("ana")
-        said = ["I have asthma.", "Sorry to hear that your lungs trouble you.", "Do you sell rye?", "We do."]
+        said = [message, "Thank you for telling us that.", "Do you sell rye?", "We do."]
         for text, role in zip(said, ["user", "assistant"] * 2, strict=True):
             ana.messages.add(text, role)
-        ana.facts.forget(ana.facts.set("Suffers from asthma.").id)
+        ana.facts.forget(ana.facts.set(fact).id)
         block = vault.recall("my health", person="ana").text
     assert [text in block for text in said] == [False, False, True, True]

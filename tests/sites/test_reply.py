@@ -191,3 +191,16 @@ def test_a_question_about_people_is_no_such_request(bikes):
         "I want to talk about something else",
     )
     assert [text for text in wordings if bikes.reply(text, "ana", text).paused] == []
+
+
+@pytest.mark.slow
+def test_an_answer_enters_the_conversation_also_from_staff_who_cannot_read_it(handed_over, vault):
+    vault.view(scopes="staff:bikes").handoffs.answer(handed_over, "I am here.")
+    assert said(vault)[-1] == ("staff", "I am here.")
+
+
+@pytest.mark.slow
+def test_forgetting_a_person_reaches_hand_offs_outside_the_callers_scopes(handed_over, vault):
+    receipt = vault.view(scopes="people").person("ana").forget()
+    assert vault.handoffs.list(all=True).handoffs == ()
+    assert "bikes" not in str(receipt)

@@ -106,6 +106,11 @@ def test_spanish_and_portuguese_forms_are_masked(text, secret):
         ("Cookie: session={}", "9f8e7d6c5b4a39"),
         ("echo {} | sudo -S apt update", "marigold"),
         ("htpasswd -b users bob {}", "marigold"),
+        ("export MAIL_KEY={}", "zq81mxp0"),
+        ("contraseña de la base de datos: {}", "girasol"),
+        ("sudo pass is {}", "marigold"),
+        ("ssh in with root and {}", "Heron42x"),
+        ("mi contra es {}", "Gato1234"),
         ("unzip -P {} a.zip", "marigold"),
     ],
 )
@@ -172,6 +177,7 @@ def test_a_coding_client_as_the_chat_command_gets_no_tools():
         "Use `<private>` and `</private>` tags.",
         "cli --password <password>]",
         "A senha é obrigatória.",
+        '"password": "Password is too short"',
         "The password is **required**, and the password is wrong!",
         "API_KEY=your-api-key-here",
         "postgres://user:password@localhost/db",
@@ -215,8 +221,38 @@ def test_no_tool_or_token_reads_a_secret_that_was_typed_into_a_note(root, vault)
         result = str(operations[name].call(scoped, arguments))
         assert "(masked)" in result
         assert RANDOM[:8] not in result
+    others = {
+        "list": {},
+        "search": {"query": "Deploy password"},
+        "recall": {"query": "Deploy password"},
+        "lesson_add": {"rule": f"Use {TOKEN[:3]}.", "why": "So.", "how": "So."},
+    }
+    for name, arguments in others.items():
+        assert RANDOM[:8] not in str(operations[name].call(scoped, arguments))
+    assert scoped.read("Deploy").version == vault.read("Deploy").version
     assert scoped.read("sites/cafe/a.md").text == "Password: beans26"
     assert vault.read("Deploy").text == note
+
+
+def test_a_missing_heading_names_no_secret_one(root, vault):
+    put(root, {"Deploy.md": f"## Token {TOKEN}\n<private>\n## Salaries\n</private>\n"})
+    with pytest.raises(vaultmem.NotFound, match=r"Token \(masked\)") as refusal:
+        vault.view(scopes="team").read("Deploy#Nothing")
+    assert "Salaries" not in str(refusal.value)
+
+
+def test_an_edit_cannot_leave_a_secret_without_its_name(root, vault):
+    put(root, {"Mail.md": "It uses DB_PASSWORD=hunter22 daily."})
+    with pytest.raises(vaultmem.Refused, match="Replace its value too"):
+        vault.notes.edit("Mail.md", "DB_PASSWORD=", "the value ")
+    assert vault.notes.edit("Mail.md", "daily", "weekly").changed
+
+
+@pytest.mark.parametrize("new", ["", "box"])
+def test_an_edit_with_a_mistyped_old_text_fails_also_with_a_request_id(root, vault, new):
+    put(root, {"Zoo.md": "The zebra sleeps on box 4."})
+    with pytest.raises(vaultmem.VaultError, match="does not hold"):
+        vault.notes.edit("Zoo.md", "zebar", new, request_id="r1")
 
 
 @pytest.mark.slow

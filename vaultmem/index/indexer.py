@@ -24,7 +24,7 @@ from vaultmem.index.scan import Changes
 from vaultmem.notes.documents import WAITING
 from vaultmem.notes.tree import Tree, is_document
 
-INDEX_FORMAT = 9
+INDEX_FORMAT = 10
 """Raise it whenever the same note would be indexed differently."""
 
 _POINTER, _STAGING = "current", "rebuilding"

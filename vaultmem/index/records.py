@@ -37,7 +37,7 @@ from vaultmem.notes.statuses import Status
 from vaultmem.notes.tasks import Checkbox, open_checkboxes
 from vaultmem.notes.text import Source
 from vaultmem.notes.tree import Tree, is_document
-from vaultmem.writing.secrets import as_served, without_secrets
+from vaultmem.writing.secrets import masked_note, without_secrets
 
 Labelled = tuple[Passage, list[str]]
 _APPLIES_WHEN_NAMES = ("applies_when", "applies-when", "applies when", "applieswhen")
@@ -93,12 +93,13 @@ class RecordBuilder:
             return replace(record, skipped="it is a conflict copy. `vaultmem conflict resolve` ends it.")
         if kind in (kinds.TOMBSTONE, kinds.REPOSITORY, kinds.MERGE) or policy.is_excluded(path):
             return record
-        record = replace(record, summary=Summary.of(note, policy))
-        shared = _note_labels(note, record.scope, kind)
+        shown = note if kind.holds_entries else masked_note(note, self._layout)
+        record = replace(record, summary=Summary.of(shown, policy))
+        shared = _note_labels(shown, record.scope, kind)
         if kind.holds_entries:
             passages = list(self._of_entries(note, note.source, kind, shared))
         else:
-            visible = as_served(note, self._layout)
+            visible = shown.without_comments()
             visible = visible.with_body(without_machine_data(visible.body))
             passages = list(self._of_note(visible, kind, shared))
             record = replace(record, profile=Profile.of(visible, policy), checkboxes=tuple(open_checkboxes(visible)))

@@ -16,7 +16,7 @@ from vaultmem.entries.store import EntryStore
 from vaultmem.entries.tombstones import ERASES, Tombstones, tombstones_path
 from vaultmem.memory.trash import purge_trash
 from vaultmem.notes.note import Note
-from vaultmem.notes.similarity import gist_of, words_of
+from vaultmem.notes.similarity import beginnings_in, gist_of, share_in, telling_words
 from vaultmem.writing.change import Change, Receipt, WriteOptions
 from vaultmem.writing.frontmatter import with_property
 from vaultmem.writing.workspace import Workspace
@@ -26,8 +26,8 @@ HISTORY_WARNING = (
 )
 _LIKELY_SOURCE = 0.6
 """A message with this share of a fact's words may be where it came from."""
-_TELLING_LETTERS, _RARE = 5, 3
-"""So may one with a single word of this length, if no more than this many of the person's messages have it."""
+_RARE = 3
+"""So may one with a single telling word, if no more than this many of the person's messages have it."""
 
 
 def forget(
@@ -145,10 +145,10 @@ def _messages_that_tell(facts: list[Entry], messages: list[Entry]) -> list[Entry
     """Those that the facts cite or resemble, each with the reply to it. A fact need not name its source."""
     cited = " ".join(fact.field_text("source") or "" for fact in facts)
     told = {message.id for message in messages if message.id in cited}
-    words = {message.id: words_of(message.text) for message in messages}
-    for of_fact in (words_of(fact.text) for fact in facts):
-        told |= {id for id, held in words.items() if len(held & of_fact) >= _LIKELY_SOURCE * len(of_fact)}
-        for word in (word for word in of_fact if len(word) >= _TELLING_LETTERS):
+    words = {message.id: beginnings_in(message.text) for message in messages}
+    for fact in facts:
+        told |= {message.id for message in messages if share_in(fact.text, message.text) >= _LIKELY_SOURCE}
+        for word in telling_words(fact.text):
             holders = {id for id, held in words.items() if word in held}
             told |= holders if len(holders) <= _RARE else set()
     last: dict[str | None, Entry] = {}

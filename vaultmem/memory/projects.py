@@ -7,7 +7,6 @@ from functools import reduce
 from vaultmem.base import kinds
 from vaultmem.base.names import checked_name, project_key
 from vaultmem.base.repository import Marks
-from vaultmem.base.scopes import EVERY_SCOPE
 from vaultmem.entries.entry import Entry, new_id
 from vaultmem.entries.store import EntryStore
 from vaultmem.writing.workspace import Workspace
@@ -111,7 +110,7 @@ class Projects:
 
     def _records(self) -> list[Entry]:
         """Oldest first. They hold only names, so they are read outside the scopes."""
-        workspace = replace(self._workspace, tree=self._workspace.tree.within(EVERY_SCOPE))
+        workspace = self._workspace.with_every_scope()
         root, operators = workspace.tree.root, workspace.layout.folders.operators
         paths = sorted(file.relative_to(root).as_posix() for file in (root / operators).glob(f"*/{_FILE}"))
         return [entry for entry in EntryStore(workspace, operators).in_time_order(paths) if entry.project]

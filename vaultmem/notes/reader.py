@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,7 +30,9 @@ def target_of(link: Link, source: str, resolver: Resolver) -> str | None:
 class Reader:
     """Finds and reads notes by their names."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, shown: Callable[[Note], Note] = lambda note: note) -> None:
+        """`shown` gives each note as this reader may see it."""
+        self._shown = shown
         self._tree = tree
         self._documents = Documents(tree.root)
 
@@ -113,14 +115,14 @@ class Reader:
 
     def _parsed(self, path: str, data: bytes) -> Note:
         if not is_document(path):
-            return Note(path, data)
-        return self._documents.note(path, data) if is_canvas(path) else as_note(path, data, "")
+            return self._shown(Note(path, data))
+        return self._shown(self._documents.note(path, data)) if is_canvas(path) else as_note(path, data, "")
 
     def _extracted(self, path: str) -> Note:
         try:
             data = self._tree.read(path)
             self._documents.extract(path, data)
-            return self._documents.note(path, data)
+            return self._shown(self._documents.note(path, data))
         except UnreadableNote as error:
             raise UnreadableNote(f"{path}: {error}") from error
 

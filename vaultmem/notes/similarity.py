@@ -25,6 +25,7 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+[+#]*|[<>]")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|s|e)\Z")
 _SAME, _CLOSE = 0.8, 0.5
 _MOST_NEIGHBOURS = 3
+_TELLING = 5
 Item = TypeVar("Item")
 _OPENING_MARKS, _CLOSING_MARKS = '¿¡"“„«', '.,;:!?"”“»。'
 
@@ -70,9 +71,15 @@ def share_in(short: str, long: str) -> float:
     return len(words.intersection(_wording(long).words)) / len(words)
 
 
-def words_of(text: str) -> set[str]:
-    """Without fillers and endings."""
-    return set(_wording(text).words)
+def telling_words(text: str) -> set[str]:
+    """Its names, and the beginnings of its longer words, in which "diabetes" and "diabetic" agree."""
+    names = (fold(word) for word in _WORD.findall(text)[1:] if word.istitle() and len(word) > 2)
+    return {word[:_TELLING] for word in (*names, *(word for word in _wording(text).words if len(word) >= _TELLING))}
+
+
+def beginnings_in(text: str) -> set[str]:
+    """Those of all its words, to look for `telling_words` in."""
+    return {word[:_TELLING] for word in _WORD.findall(fold(text))}
 
 
 def gist_of(text: str) -> tuple[str, ...]:

@@ -207,11 +207,11 @@ class Handoffs:
         return Deliveries(sum(each.sent for each in done), sum(each.waiting for each in done), tuple(warnings))
 
     def _add_to_conversations(self, known: HandoffNote, text: str) -> None:
-        """Those that `reply` keeps, so that the bot knows what was said. A caller confined to the site cannot."""
+        """Those that `reply` keeps, so that the bot knows what was said."""
         asks = known.questions if known.transcript else [ask for ask in known.asks if message_id_of(ask.id) != ask.id]
         for person, conversation in {(ask.field_text("person"), ask.field_text("conversation")) for ask in asks}:
-            if person and self._workspace.tree.allows_person(person):
-                messages = Messages(self._workspace, person, known.site_folder)
+            if person:
+                messages = Messages(self._workspace.with_every_scope(), person, known.site_folder)
                 messages.add(text, STAFF, conversation, mask=False)  # It is masked already.
 
     def _waits(self, known: HandoffNote) -> bool:

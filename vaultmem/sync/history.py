@@ -20,6 +20,7 @@ from vaultmem.sync.rules import Rules, check_paths
 from vaultmem.sync.screening import Screen
 from vaultmem.sync.snapshot import Snapshot
 from vaultmem.sync.worktree import holds, set_aside, staging_area, steps_taken
+from vaultmem.writing.git_files import GITIGNORE
 
 _JOURNAL = "journal"
 _PURGED = "purged"
@@ -58,6 +59,7 @@ class History:
         ours = objects.files(self.head)
         pulled = objects.files(theirs)
         check_paths(pulled.keys() - base.keys())
+        self._check_people_stay_apart(pulled, ours | base)
         if attribute_files(pulled) != attribute_files(base):
             rules.filters.obey(Merge(rules, *map(attribute_files, (base, ours, pulled))).files)
         rules.check_incoming_settings(base, pulled)
@@ -73,6 +75,19 @@ class History:
         # New ignore rules and new names change what stays behind.
         if has_edits_left or self._clone.ignores_case or (self.snapshot and self.snapshot.left_behind):
             self._commit_files()
+
+    def _check_people_stay_apart(self, pulled: Files, known: Files) -> None:
+        """Refuse the first people in git while this machine keeps its own out. Their files would be mixed."""
+        for folder in self.rules.layout.personal_folders:
+            start = f"{self.rules.prefix}{folder}/"
+            if not (self._clone.root / folder / GITIGNORE).exists() or any(path.startswith(start) for path in known):
+                continue
+            if any(path.startswith(start) for path in pulled):
+                raise Refused(
+                    f"a colleague has put {folder}/ into git, and this machine keeps its own out of it, so nothing was "
+                    "pulled or pushed. Your notes are committed locally. To share yours too, run "
+                    f"`vaultmem init --no-private-people`. Else move {folder}/ out of the vault. Then sync again."
+                )
 
     def start_over_from(self, base: str | None) -> str:
         """Replace the commits after `base` by one of the working files. Returns the ref that keeps the old ones.

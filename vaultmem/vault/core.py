@@ -108,7 +108,12 @@ class VaultCore:
     def _reader(self) -> Reader:
         from vaultmem.notes.reader import Reader
 
-        return Reader(self._runtime.config().tree.within(self.scopes))
+        tree = self._runtime.config().tree.within(self.scopes)
+        if not self.scopes.names:
+            return Reader(tree)
+        from vaultmem.writing.secrets import masked_note
+
+        return Reader(tree, lambda note: masked_note(note, tree.layout))  # For a tool or a token.
 
     def _find_close(self, name: str, texts: Sequence[str], asked: Sequence[int], least: float) -> Neighbours:
         if len(texts) < 2 or not asked:

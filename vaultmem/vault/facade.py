@@ -149,12 +149,7 @@ class Vault(WikiMethods):
 
     def read(self, note: str, lines: str | tuple[int, int] | None = None) -> NoteText:
         """Read a note, a PDF or a DOCX file. `Note#Heading` or `lines` gives a part."""
-        found = self._reader().read(note, lines)
-        if not self.scopes.names:
-            return found
-        from vaultmem.prompts.masking import masked_note
-
-        return masked_note(found, self._workspace().layout)
+        return self._reader().read(note, lines)
 
     def links(self, note: str) -> NoteLinks:
         """What a note links to and what links to it, each with its sentence."""

@@ -6,7 +6,7 @@ Each is declared once, as a method. Its parameters, description and result type 
 import inspect
 import typing
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -27,7 +27,6 @@ from vaultmem.memory.people.messages import Messages
 from vaultmem.memory.people.person import Person
 from vaultmem.prompts.blocks import Recall
 from vaultmem.prompts.context import Context
-from vaultmem.prompts.masking import masked_result
 from vaultmem.prompts.tool_results import for_model
 from vaultmem.search import filters
 from vaultmem.sites.handoffs import Handoffs
@@ -44,6 +43,7 @@ from vaultmem.wiki.listing import NoteList
 from vaultmem.writing.change import Receipt, WriteOptions
 from vaultmem.writing.editor import Notes
 from vaultmem.writing.frontmatter import Value
+from vaultmem.writing.secrets import without_secrets
 
 Effect = Literal["reads", "adds", "destroys"]
 
@@ -224,7 +224,7 @@ class Operation:
         owner = self._owner(vault, *(arguments[name] for name in self._owner_names))
         own = {name: value for name, value in arguments.items() if name not in self._owner_names}
         result = getattr(owner, self.method.__name__)(**own, **self.fixed)
-        return masked_result(result) if (self.effect, self.needs) == ("reads", "team") else result
+        return _masked(result) if self.needs == "team" else result
 
     def _default_person(self, vault: Vault) -> str | None:
         """The one person in the scopes. But where the team's memory is open too, a plain recall means that."""
@@ -234,6 +234,17 @@ class Operation:
     def text_for_model(self, result: object, reword: Callable[[str], str]) -> str:
         """The result as short plain text."""
         return for_model(result, reword)
+
+
+def _masked(result: Any) -> Any:
+    """A result without the secrets that it quotes. A note that was typed in an editor may hold one."""
+    if isinstance(result, str):
+        return without_secrets(result)
+    if is_dataclass(result) and not isinstance(result, type):
+        return replace(result, **{field.name: _masked(getattr(result, field.name)) for field in fields(result)})
+    if isinstance(result, dict):
+        return {name: _masked(value) for name, value in result.items()}
+    return type(result)(map(_masked, result)) if type(result) in (list, tuple) else result
 
 
 OPERATIONS = (

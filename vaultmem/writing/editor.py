@@ -17,6 +17,7 @@ from vaultmem.notes.text import Source, version_of
 from vaultmem.notes.tree import is_note
 from vaultmem.writing.change import Change, Receipt, WriteOptions
 from vaultmem.writing.guard import note_path
+from vaultmem.writing.secrets import exposes_a_secret
 from vaultmem.writing.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -134,13 +135,17 @@ class Notes:
             data = self._existing(change, path)
             source = Source.of(data)
             # With its version named, an edit that has not been made yet cannot be mistaken for one that has.
-            looks_done = new in source.text and (old in new or old not in source.text)
+            # An old text that is gone proves nothing: it may have been mistyped.
+            looks_done = old in new and new in source.text
             if not change.is_retry(work=f"edit {path}", traced=looks_done and if_version != version_of(data)):
                 _check_version(path, data, if_version)
                 start, end = _only_place(path, source.text, old)
                 before = source.text[max(start - _CONTEXT, 0) : start]
                 after = source.text[end : end + _CONTEXT]
                 masked = change.mask(new, before, after, known=source.text, by_shape=self._tree.layout.is_public(path))
+                edited = source.text[:start] + masked + source.text[end:]
+                if options.get("mask", True) and exposes_a_secret(source.text, edited):
+                    raise Refused(f"that would leave a secret of {path} unrecognised. Replace its value too.")
                 if old not in new:
                     change.keep(path)
                 self._save(change, path, source.spliced((start, end, masked)))

@@ -7,18 +7,18 @@ from vaultmem.writing.secrets import EXPRESSION, MASK, WORDS, Secret, find_secre
 
 _PASSWORD = (
     r"pass(?:word|wd|phrase|code|wort)s?|pass|pwd?|creds|credentials?|pin|kennwort|mot\ de\ passe"
-    r"|contrase[ñn]as?|claves?|credenciales|senhas?|palavra-passe|credenciais"
+    r"|contrase[ñn]as?|(?<=[mt][iu]\ )contra|claves?|credenciales|senhas?|palavra-passe|credenciais"
     r"|otp|(?:access|backup|door|recovery|security|verification)\ code|c[oó]digo\ de\ (?:acces|acess|segur|verif)\w+"
 )
 _KEY = r"(?:api|access|secret|private)?[ _-]?keys?|tokens?|secrets?|secretos?|segredos?|llaves?|chaves?|cookies?"
 _SIGN_IN = (
-    r"log(?:ged|ging)?[ -]?in|sign(?:ed)?[ -]?in|connected|users?|usu[aá]rios?"
+    r"log(?:ged|ging)?[ -]?in|sign(?:ed)?[ -]?in|connected|ssh|logar|users?|usu[aá]rios?"
     r"|inici\w{1,4}\ sesi[oó]n|entr[ae]r?|acced\w{1,3}|acess\w{1,3}"
 )
 _MENTION = re.compile(rf"(?i)(?<![^\W_])(?:(?P<password>{_PASSWORD})|(?P<sign_in>{_SIGN_IN})|{_KEY})(?![^\W_])")
 _STATED = re.compile(
     r"""(?ix) (?:\ (?:nuev|nov|antigu?|provis[oó]ri)a|\ ac?tual|\ temporal)?
-        (?:\ +(?:for|of|de|del|do|da|para)(?:\ +[\w.-]+){1,3}?)? ["'*`]{0,2}
+        (?:\ +(?:for|of|de|del|do|da|para)(?:\ +[\w.-]+){1,5}?)? ["'*`]{0,2}
         (?: (?P<sign>\ ?[:=]\*{0,2}|\ (?:is|was|es|era|é|ist|est)(?:\ (?:now|ahora|agora))?:?(?=\s))
             (?:\ *|\s+(?:```\w*\s+)?(?=\S+\ *(?:\n|\Z)))
           | (?P<weak_sign>\ (?:->?|to|a|para)\ )(?=\S+\ *(?:\n|\Z)) )
@@ -26,6 +26,7 @@ _STATED = re.compile(
 )
 """What follows the word for a password where its value is stated: `password for staging is X`."""
 _CHANGING = re.compile(r"(?i)\b(?:(?:re)?set|chang|updat|cambi|pus|pon|tro[cq]|mud|alter)\w* (?:\w+ ){0,2}\Z")
+_WHOSE = re.compile(r"(?i)\b(?:my|mi|el|la|sudo|root|admin|wi-?fi|db|ssh) \Z")
 _REST_OF_A_PHRASE = re.compile(r"(?: [^\s.,;]+){1,6}(?=[.,;]?(?:\n|\Z)|[.,;] )")
 _NAMED_AFTERWARDS = re.compile(
     rf"(?i)(?<!\S)(\S{{6,100}}) (?:is|was|as|es|era|como|é) (?:[\w']+ ){{0,3}}(?!pass\b)(?:{_PASSWORD})(?![^\W_])"
@@ -50,6 +51,8 @@ _NOT_A_VALUE = re.compile(
 )
 """A placeholder, an address, an option, a path, a ticket, a number or a short commit hash."""
 _PATH_OR_NAME = re.compile(rf"{WORDS.pattern}|[a-z]+[/_][a-z]+[/_-].*|.*\]\(.*")
+_AFTER_A_NAME = ("/", " with", " using", " con", " com")
+"""What stands between a user and their password. After a verb such as "log in", so does "and"."""
 _REACH = 80
 """How far after the word for a secret its value may stand, in characters."""
 
@@ -57,7 +60,8 @@ _VALUE = r"""["']?(?P<value>[^\s"']{3,300})"""
 _SHAPES = [
     re.compile(pattern)
     for pattern in (
-        rf"\b(?:[A-Z0-9]+_)*[A-Z]*(?:PASS(?:WORD|WD|PHRASE)?|_PWD?|SENHA|CLAVE|CONTRASE[ÑN]A|SECRET)(?:_[A-Z0-9]+)*={_VALUE}",
+        rf"\b(?:[A-Z0-9]+_)*[A-Z]*(?:PASS(?:WORD|WD|PHRASE)?|_PWD?|_TOKEN|SENHA|CLAVE|CONTRASE[ÑN]A|SECRET)(?:_[A-Z0-9]+)*={_VALUE}",
+        r"\b[A-Z_]{1,60}_KEY=[\"']?(?P<value>(?=[^\s\"']{0,60}\d)[^\s\"']{8,300})",
         rf"\b(?:mysql\w*|mariadb\w*)\b[^\n]{{0,200}}? -p{_VALUE}",
         rf"\b(?:sshpass|login|mongo\w*)\b[^\n]{{0,200}}? -p ?{_VALUE}",
         rf"\b(?:redis|valkey)-cli\b[^\n]{{0,200}}? -a {_VALUE}",
@@ -181,7 +185,8 @@ def _may_be_the_value(value: str, mention: re.Match[str], between: str) -> bool:
     if not _looks_like_a_password(value):
         is_number = bool(re.fullmatch(r"\d{4}[\d#-]*", value))
         return bool(mention["password"]) and is_number and len(between.split()) < 2
-    follows_a_name = between.rstrip(" *`\"'").endswith(("/", " with", " using", " con", " com"))
+    joints = _AFTER_A_NAME if mention[0].lower().startswith("us") else (*_AFTER_A_NAME, " and", " y", " e")
+    follows_a_name = between.rstrip(" *`\"'").endswith(joints)
     is_verb = mention[0].lower() == "pass" and between.strip() and not (is_stated or between.lstrip()[0] in ":=")
     if (mention["password"] and not is_verb) or (mention["sign_in"] and follows_a_name):
         return True
@@ -195,7 +200,9 @@ def _may_be_the_value(value: str, mention: re.Match[str], between: str) -> bool:
 def _stated_password(mention: re.Match[str]) -> tuple[int, int] | None:
     """After "is" or a colon, even a plain word may be the password. A passphrase takes the rest of its line."""
     text, word = mention.string, mention["password"].lower()
-    if not (stated := _STATED.match(text, mention.end())) or word in ("pass", "pin", "credential", "credentials"):
+    is_of_a_login = word == "pass" and _WHOSE.search(text, max(mention.start() - _REACH, 0), mention.start())
+    is_ambiguous = word in ("pass", "pin", "credential", "credentials") and not is_of_a_login
+    if is_ambiguous or not (stated := _STATED.match(text, mention.end())):
         return None
     is_changed = _CHANGING.search(text, max(mention.start() - _REACH, 0), mention.start())
     if stated["weak_sign"] and "-" not in stated["weak_sign"] and not is_changed:

@@ -122,9 +122,27 @@ def without_secrets(text: str, *, by_shape: bool = False) -> str:
     return "".join(pieces) + text[done:]
 
 
+def masked_note(note: "Note", layout: Layout) -> "Note":
+    """A note without the secrets in its properties and its body. It is for reading only."""
+    by_shape, head = layout.is_public(note.path), note.text[: note.body_start]
+    if (masked_head := without_secrets(head, by_shape=by_shape)) != head:
+        version, note = note.version, type(note)(note.path, (masked_head + note.body).encode())
+        note.version = version
+    return note.with_body(without_secrets(note.body, by_shape=by_shape))
+
+
 def as_served(note: "Note", layout: Layout) -> "Note":
     """A note as a prompt may quote it: without secrets and comments."""
-    return note.with_body(without_secrets(note.body, by_shape=layout.is_public(note.path))).without_comments()
+    return masked_note(note, layout).without_comments()
+
+
+def exposes_a_secret(old: str, new: str) -> bool:
+    """Whether an edit leaves a secret's value in place, and takes away what shows it to be one."""
+    values = {old[start:end] for start, end, _ in unmasked_secrets(old)}
+    if not values:
+        return False
+    before, after = masked(old)[0], masked(new)[0]
+    return any(after.count(value) > before.count(value) for value in values)
 
 
 def _candidates(text: str) -> Iterator[Secret]:
@@ -171,12 +189,14 @@ def _assigned_secret(match: re.Match[str], text: str) -> Secret | None:
         return None
     unlike_a_word = len(value) >= 6 and re.search(r"\d|[!@#$%^&*+]", value) and not _ERROR_CODE.fullmatch(value)
     looks_random = len(value) >= 8 and " " not in value and not is_words and not value.isdigit()
+    if match["password"] and " " in value and match["password"].lower() in value.lower():
+        return None  # A message, such as "password": "Password is too short".
     if match["password"]:
         ends_the_line = text[end : end + 1] in ("", "\n")
         plainly_assigned = sign not in ("", *_IS) and (match["quoted"] or "=" in sign or ends_the_line)
         return Secret(start, end, "password") if plainly_assigned or unlike_a_word or looks_random else None
     if match["any_key"]:  # CACHE_KEY=users names no secret.
-        return Secret(start, end, "key") if len(value) >= 16 and looks_random else None
+        return Secret(start, end, "key") if len(value) >= 12 and looks_random else None
     is_setting = is_variable and not value.isdigit() and len(value) >= 6
     return Secret(start, end, "key") if is_setting or looks_random else None
 

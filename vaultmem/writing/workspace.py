@@ -12,6 +12,7 @@ from vaultmem.base.layout import Layout
 from vaultmem.base.locks import locked
 from vaultmem.base.names import project_key
 from vaultmem.base.progress import Progress
+from vaultmem.base.scopes import EVERY_SCOPE
 from vaultmem.base.settings.schema import MachineSettings, VaultSettings
 from vaultmem.notes.policy import Policy
 from vaultmem.notes.tree import Tree
@@ -53,6 +54,10 @@ class Workspace:
     def with_all_handoffs(self) -> "Workspace":
         """The same, where the hand-offs of its sites are open even if the caller is limited to some people."""
         return replace(self, tree=self.tree.within(self.tree.scopes.with_all_handoffs))
+
+    def with_every_scope(self) -> "Workspace":
+        """The same, for work that must reach past the caller's scopes. Nothing that it reads may be told."""
+        return replace(self, tree=self.tree.within(EVERY_SCOPE))
 
     def check_initialised(self) -> None:
         """Raise Refused if this is a plain folder of notes, not yet a vault."""

@@ -11,6 +11,7 @@ from vaultmem.entries.handoff import asked_by, handoff_notes
 from vaultmem.entries.store import EntryStore
 from vaultmem.entries.tombstones import tombstones_path
 from vaultmem.memory.forgetting import is_only_here, remove_asks, write_tombstone
+from vaultmem.memory.forgotten_asks import remove_forgotten_asks
 from vaultmem.memory.people.facts import Facts, stray_folder
 from vaultmem.memory.people.messages import Messages
 from vaultmem.writing.change import Change, Receipt, WriteOptions
@@ -41,12 +42,12 @@ class Person:
                 _empty(workspace, change, EntryStore(workspace, stray))
             if _empty(workspace, change, store):
                 remove_asks(workspace, change, is_theirs)
-            if not tree.scopes.allows("sites"):
-                change.warnings.append("their questions in hand-offs outside your scopes go at the next sync.")
             opaque, named = tree.possible_folders_of(self._person)
             if store.owner == named and is_only_here(workspace, named):  # Its name would keep their id.
                 tombstones = tombstones_path(opaque)
                 change.rename(tombstones_path(named), tombstones)
+        if tree.scopes.names:
+            remove_forgotten_asks(workspace.with_every_scope())
         return change.receipt(tombstones)
 
 
