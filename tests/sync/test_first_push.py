@@ -106,6 +106,14 @@ def test_a_write_with_sync_asks_too_and_is_saved_either_way(team, adopted):
     assert "Diary.md" in team.paths()
 
 
+def test_a_write_with_sync_makes_no_first_push_where_nobody_can_be_asked(team, adopted):
+    receipt = run_json("log", "add", "Fed the walrus.", "--sync")
+    assert (receipt["synced"], set(team.paths())) == (False, {"Plan.md"})
+    assert "vaultmem sync" in receipt["warnings"][0]
+    run_json("sync")
+    assert run_json("log", "add", "Again.", "--sync")["synced"]
+
+
 def test_a_deleted_file_that_the_history_would_take_along_is_marked(team, root, vault):
     put(root, {"Diary.md": "Dear diary."})
     vault.sync()
@@ -116,7 +124,8 @@ def test_a_deleted_file_that_the_history_would_take_along_is_marked(team, root, 
 
 def test_what_was_forgotten_before_it_was_pushed_never_is(team, root, vault):
     git(root, "remote", "add", "origin", team.remote)
-    pushed = vault.log.add("Fed the seal.", sync=True).id
+    pushed = vault.log.add("Fed the seal.").id
+    vault.sync()
     git(root, "config", "protocol.file.allow", "never")
     vault.log.add("Fed the otter.")
     vault.forget(vault.log.add("Fed the walrus.", sync=True).id, sync=True)

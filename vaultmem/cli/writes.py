@@ -31,16 +31,16 @@ def text(name: str = "text", help: str = "the text") -> Argument:
 
 
 def write_options(call: Call) -> WriteOptions:
-    return {"mask": not call.no_mask, "sync": _may_sync(call), "request_id": call.request_id}
+    if call.sync:
+        _offer_first_push(call)
+    return {"mask": not call.no_mask, "sync": call.sync, "request_id": call.request_id}
 
 
-def _may_sync(call: Call) -> bool:
-    """Whether --sync was given, and not taken back at the sight of a first push."""
-    if not call.sync:
-        return False
+def _offer_first_push(call: Call) -> None:
+    """A write's own sync never makes it."""
     with suppress(VaultError):  # The write is made all the same, and its receipt says why it was not synced.
-        return agrees_to_first_push(call)
-    return True
+        if agrees_to_first_push(call):
+            call.vault.sync()
 
 
 def write_command(

@@ -14,7 +14,6 @@ from vaultmem.base.errors import Refused
 from vaultmem.base.limits import EmbedBudget
 from vaultmem.base.names import checked_id
 from vaultmem.base.scopes import EVERY_SCOPE, TEAM, Scopes, site_scope
-from vaultmem.base.wording import listed
 from vaultmem.vault.wiki import WikiMethods
 
 if TYPE_CHECKING:
@@ -365,7 +364,5 @@ class Vault(WikiMethods):
     def _push(self, paths: list[str]) -> tuple[bool, tuple[str, ...]]:
         from vaultmem.sync.report import covers
 
-        report = self.sync()
-        first = [f"this first push also took {listed(list(report.outgoing), 20)}."] if report.outgoing else []
-        is_held = report.delivered and not any(covers(report.left_behind, path) for path in paths)
-        return is_held, (*report.warnings, *first)
+        report = self.sync(unattended=True)  # It would take the whole vault along, unseen.
+        return report.delivered and not any(covers(report.left_behind, path) for path in paths), report.warnings

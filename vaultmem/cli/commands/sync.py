@@ -22,7 +22,7 @@ def _sync(call: Call) -> SyncReport:
         raise Refused("a dry run needs the clone. Run it on the server.")
     if call.dry_run:
         return call.vault.sync(dry_run=True)
-    if not agrees_to_first_push(call):
+    if agrees_to_first_push(call) is False:
         raise Refused(f"nothing was synced. {_KEEP_HOME}")
     return call.vault.sync()
 
