@@ -7,7 +7,7 @@ from vaultmem.base.errors import InvalidInput, Refused
 from vaultmem.base.names import file_name, nfc
 
 TEAM = "team"
-SCOPE_NAMES = "team, people, person:ID, sites, site:NAME, staff or staff:NAME"
+_SCOPE_NAMES = "team, people, person:ID, sites, site:NAME, staff or staff:NAME"
 _GROUPS = {"person": "people", "site": "sites", "staff": "staff"}
 
 
@@ -55,7 +55,7 @@ class Scopes:
                 if kind == "person":
                     persons.add(nfc(name))
             else:
-                raise InvalidInput(f"{text!r} is no scope. Use {SCOPE_NAMES}.")
+                raise InvalidInput(f"{text!r} is no scope. Use {_SCOPE_NAMES}.")
             if kind == "staff":
                 names.add(site_scope(name) if name else "sites")
         return cls(tuple(sorted(names)), () if "people" in names else tuple(sorted(persons)))

@@ -197,8 +197,9 @@ class Capture:
             self._skipped[Skipped(str(path), NO_TIME)] = None
             return None
         source = f"{client.name}:{turn.session}/{turn.uuid}"
-        draft = Draft(turn_id(turn.uuid), time, None, source, extract_of(self._masker, turn))
-        return self._admitted(draft, path, self._workplace_of(turn, first_folder), first_folder, turn.folder)
+        empty = Draft(turn_id(turn.uuid), time, None, source, "")
+        draft = self._admitted(empty, path, self._workplace_of(turn, first_folder), first_folder, turn.folder)
+        return draft._replace(content=extract_of(self._masker, turn)) if draft else None
 
     def _workplace_of(self, turn: Turn, first_folder: str) -> Workplace | None:
         """Where a turn's work belongs. A step into a subfolder, or into /tmp, is no change of project."""

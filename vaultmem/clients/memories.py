@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path
 
 from vaultmem.base.errors import NotFound
 from vaultmem.base.names import project_key
@@ -69,5 +68,5 @@ def waiting_notice(count: int) -> str:
 
 
 def _read(client: Client, folder: MemoryFolder, project: str | None, include_user: bool) -> Found:
-    found = client.memories.read(Path(folder.path), include_user)
+    found = client.memories.read(folder.path, include_user)
     return [each if isinstance(each, Skipped) else replace(each, project=project) for each in found]

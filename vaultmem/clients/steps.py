@@ -93,9 +93,10 @@ class StepTranscript:
                 self.has_unread_turns = False
             elif step is Sign.UNREAD or (isinstance(step, Reply) and not current):
                 self.has_unread_turns = True
-            elif current and isinstance(step, Move):
-                current.turn.folder = step.folder or current.turn.folder
-            elif current and not isinstance(step, Move):
+            elif isinstance(step, Move):
+                if current and step.folder:
+                    current.turn.folder = step.folder
+            elif current:
                 current.add(step)
         if current:
             yield current.turn

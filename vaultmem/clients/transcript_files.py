@@ -47,10 +47,10 @@ def header_of(file: BinaryIO) -> dict[str, Any]:
     return parsed_record(file.readline(_LONGEST_HEADER)) or {}
 
 
-def header_at(path: Path) -> dict[str, Any]:
+def header_at(path: Path, opened: Callable[[Path], BinaryIO] = open_file) -> dict[str, Any]:
     """The same by a path. It is empty for a file that cannot be read."""
     try:
-        with path.open("rb") as file:
+        with opened(path) as file:
             return header_of(file)
     except OSError:
         return {}

@@ -154,9 +154,11 @@ def _messages_that_tell(facts: list[Entry], messages: list[Entry]) -> list[Entry
     last: dict[str | None, Entry] = {}
     for message in messages:
         conversation = message.field_text("conversation")
-        before, last[conversation] = last.get(conversation), message
-        if before and before.id in told and before.field_text("role") == "user" != message.field_text("role"):
+        before = last.get(conversation)
+        follows_one = before and before.id in told and before.field_text("role") == "user"
+        if follows_one and message.field_text("role") != "user":
             told.add(message.id)
+        last[conversation] = message
     return [message for message in messages if message.id in told]
 
 

@@ -157,7 +157,7 @@ def _mark(item: str) -> str:
 
 
 def _without_secrets(section: Section) -> Section:
-    """Notes' bodies are masked as they are read. This reaches what comes from their titles and properties."""
+    """Notes are masked as they are read. This reaches what comes from elsewhere, such as their names."""
     return replace(section, items=list(map(without_secrets, section.items)))
 
 

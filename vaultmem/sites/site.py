@@ -56,9 +56,8 @@ class Site:
 
         self._check_is_staff()
         receipt = remove_site(self._workspace, self._name, options)
-        if (
-            receipt.changed and not (self._workspace.tree.root / self._folder).is_dir()
-        ):  # A later site of this name may be another business's.
+        is_gone = not (self._workspace.tree.root / self._folder).is_dir()
+        if receipt.changed and is_gone:  # A later site of this name may be another business's.
             delete_webhook(Outbox(self._workspace, file_name(self._name)).folder)
         return receipt
 

@@ -95,9 +95,7 @@ class Exchange:
             except PushRefused as refusal:
                 rejection = str(refusal)
                 if not self._replace_unpushed(theirs, rejection):
-                    advice = Unpushed(self._clone, history.rules, history.screen, history.head, theirs).advice(
-                        rejection
-                    )
+                    advice = self._unpushed(history.head, theirs).advice(rejection)
                     raise Unreachable(f"{rejection} {advice}".rstrip()) from None
             if not rejection:
                 self.pushed = True
@@ -121,12 +119,15 @@ class Exchange:
         history = self._history
         if not history.head:
             return False
-        unpushed = Unpushed(self._clone, history.rules, history.screen, history.head, theirs)
+        unpushed = self._unpushed(history.head, theirs)
         if why := unpushed.why_to_replace(refusal):
             with self._locked():
                 kept = history.start_over_from(unpushed.base)
             history.warnings.append(f"unpushed commits {why}, so they were made anew. The old ones are kept as {kept}.")
         return bool(why)
+
+    def _unpushed(self, head: str, theirs: str | None) -> Unpushed:
+        return Unpushed(self._clone, self._history.rules, self._history.screen, head, theirs)
 
     def _check_is_teams(self, upstream: Remote) -> None:
         ours = upstream.target.branch

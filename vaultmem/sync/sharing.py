@@ -57,7 +57,7 @@ def _read(file: Path) -> dict[str, Any]:
 
 def _report(fields: dict[str, Any]) -> SyncReport:
     fields["conflicts"] = tuple(fields["conflicts"])
-    fields["outgoing"] = ()
+    fields["outgoing"] = fields["deleted"] = ()
     fields["warnings"] = tuple(fields["warnings"])
     fields["left_behind"] = tuple(Skipped(**left) for left in fields["left_behind"])
     return SyncReport(**fields)

@@ -59,7 +59,7 @@ _ASSIGNED = re.compile(
 _LONGEST_LINE = 2000
 _NAME_PARTS = ("pass", "pwd", "contrase", "senha", "secret", "token", "credent", "key")
 """Each name in `_ASSIGNED` holds one of these."""
-PLACEHOLDER = re.compile(
+_PLACEHOLDER = re.compile(
     r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$[{(].*|%\w+%|\{.*|[<\[(][A-Za-z _-]*[>\])]*"
     r"|~?\.{0,2}/[a-z0-9_./-]*|/(?:home|Users)/.*"
     r"|(?i:\W+|x+|true|false|null|none|yes|no|str|string|required|(?:os|process|self|settings|config|env)\..*"
@@ -155,7 +155,7 @@ def _candidates(text: str) -> Iterator[Secret]:
     if "authorization" in folded or "bearer" in folded:
         yield from (Secret(*match.span(1), "token") for match in _IN_HEADER.finditer(text))
     for match in (*_IN_URL.finditer(text), *(_IN_OPTION.finditer(text) if "curl" in folded else ())):
-        if not PLACEHOLDER.fullmatch(match[1]):
+        if not _PLACEHOLDER.fullmatch(match[1]):
             yield Secret(match.start(1), match.end(1), "password")
     if not any(part in folded for part in _NAME_PARTS):
         return
@@ -180,7 +180,7 @@ def _assigned_secret(match: re.Match[str], text: str) -> Secret | None:
         return None
     end = start + len(value)
     is_flag = re.search(r"--[\w-]*\Z", text[max(match.start() - 30, 0) : match.start()])
-    if len(value) < 3 or PLACEHOLDER.fullmatch(value) or (not sign and not is_flag):
+    if len(value) < 3 or _PLACEHOLDER.fullmatch(value) or (not sign and not is_flag):
         return None
     is_variable = not match["quoted"] and match["sign"] == "=" and text[match.start() : match.start("sign")].isupper()
     is_word = value.isalpha() and (value[1:].islower() or value.lower() == value.upper())  # In any script.

@@ -1,7 +1,7 @@
 """Codex's transcripts, which it calls rollouts."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -11,7 +11,7 @@ from vaultmem.clients.codex import config
 from vaultmem.clients.codex.records import event_of, said_in, typed_in
 from vaultmem.clients.events import object_in, objects_in, text_in
 from vaultmem.clients.steps import Addition, Call, Move, Prompt, Records, Reply, Sign, Step, StepTranscript
-from vaultmem.clients.transcript_files import changed_at, header_of, in_project
+from vaultmem.clients.transcript_files import changed_at, header_at, header_of, in_project
 from vaultmem.entries.entry import new_id
 
 __all__ = ["changed_at", "find_all", "of_session", "open_file", "read", "recognises"]
@@ -26,7 +26,7 @@ def find_all(hooks_file: Path | None = None) -> list[Path]:
     if not hooks_file or hooks_file == config.hooks_file(user=True):
         return found
     is_in_project = in_project(hooks_file.parents[1])
-    return [path for path in found if is_in_project(text_in(object_in(_header_at(path), "payload"), "cwd"))]
+    return [path for path in found if is_in_project(text_in(object_in(header_at(path, open_file), "payload"), "cwd"))]
 
 
 def of_session(session: str) -> list[Path]:
@@ -34,7 +34,7 @@ def of_session(session: str) -> list[Path]:
 
 
 def recognises(path: Path) -> bool:
-    return path.name.endswith(_SUFFIXES) and _header_at(path).get("type") == "session_meta"
+    return path.name.endswith(_SUFFIXES) and header_at(path, open_file).get("type") == "session_meta"
 
 
 def open_file(path: Path) -> BinaryIO:
@@ -51,12 +51,6 @@ def open_file(path: Path) -> BinaryIO:
             raise OSError(f"it cannot be unpacked: {error}") from error
         on_failure.pop_all()
     return unpacked
-
-
-def _header_at(path: Path) -> dict[str, Any]:
-    with suppress(OSError), open_file(path) as file:
-        return header_of(file)
-    return {}
 
 
 def read(file: BinaryIO) -> "Rollout":
