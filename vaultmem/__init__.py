@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from vaultmem.base.errors import StorageFailed as StorageFailed
     from vaultmem.base.errors import UnreadableNote as UnreadableNote
     from vaultmem.base.errors import VaultError as VaultError
+    from vaultmem.base.results import Context as Context
     from vaultmem.base.results import Hit as Hit
     from vaultmem.base.results import Identity as Identity
     from vaultmem.base.results import IndexReport as IndexReport
@@ -27,10 +28,18 @@ if TYPE_CHECKING:
     from vaultmem.base.results import NoteLinks as NoteLinks
     from vaultmem.base.results import NoteText as NoteText
     from vaultmem.base.results import Period as Period
+    from vaultmem.base.results import Pointer as Pointer
+    from vaultmem.base.results import Recall as Recall
     from vaultmem.base.results import SearchResult as SearchResult
     from vaultmem.base.results import Skipped as Skipped
     from vaultmem.base.settings.editing import Setting as Setting
     from vaultmem.base.settings.editing import SettingList as SettingList
+    from vaultmem.base.wiki_results import Activity as Activity
+    from vaultmem.base.wiki_results import Event as Event
+    from vaultmem.base.wiki_results import ListedNote as ListedNote
+    from vaultmem.base.wiki_results import NoteHistory as NoteHistory
+    from vaultmem.base.wiki_results import NoteList as NoteList
+    from vaultmem.base.wiki_results import Version as Version
     from vaultmem.clients.capture import CaptureReport as CaptureReport
     from vaultmem.clients.connections import ConnectReport as ConnectReport
     from vaultmem.clients.sessions import SessionTurn as SessionTurn
@@ -56,9 +65,6 @@ if TYPE_CHECKING:
     from vaultmem.memory.people.messages import Message as Message
     from vaultmem.memory.people.messages import MessageList as MessageList
     from vaultmem.memory.projects import Project as Project
-    from vaultmem.prompts.blocks import Pointer as Pointer
-    from vaultmem.prompts.blocks import Recall as Recall
-    from vaultmem.prompts.context import Context as Context
     from vaultmem.remote.vault import AsyncRemoteVault as AsyncRemoteVault
     from vaultmem.remote.vault import RemoteVault as RemoteVault
     from vaultmem.remote.vault import open_remote as open_remote
@@ -82,19 +88,14 @@ if TYPE_CHECKING:
     from vaultmem.vault.opening import init_vault as init_vault
     from vaultmem.vault.opening import open_vault as open_vault
     from vaultmem.vault.people import PersonExport as PersonExport
-    from vaultmem.wiki.activity import Activity as Activity
-    from vaultmem.wiki.events import Event as Event
-    from vaultmem.wiki.history import NoteHistory as NoteHistory
-    from vaultmem.wiki.history import Version as Version
-    from vaultmem.wiki.listing import ListedNote as ListedNote
-    from vaultmem.wiki.listing import NoteList as NoteList
     from vaultmem.writing.change import Receipt as Receipt
     from vaultmem.writing.change import WriteOptions as WriteOptions
 
 _HOMES = {
     "base.errors": "VaultError InvalidInput InvalidSettings NotFound UnreadableNote Refused "
     "NoteChanged StorageFailed Busy CodeChanged ServerUnavailable ModelUnavailable BadReply",
-    "base.results": "Mention Hit Identity IndexReport NoteLinks NoteText Period SearchResult Skipped",
+    "base.results": "Context Pointer Recall Mention Hit Identity IndexReport "
+    "NoteLinks NoteText Period SearchResult Skipped",
     "base.settings.editing": "Setting SettingList",
     "clients.capture": "CaptureReport",
     "clients.connections": "ConnectReport",
@@ -115,8 +116,6 @@ _HOMES = {
     "memory.people.importing": "MessageImport",
     "memory.people.listing": "PersonList PersonSummary",
     "memory.people.messages": "Message MessageList",
-    "prompts.context": "Context",
-    "prompts.blocks": "Pointer Recall",
     "remote.vault": "AsyncRemoteVault RemoteVault open_remote open_remote_async",
     "sites.answering": "Answer Citation",
     "sites.handoffs": "Asker Handoff HandoffList Said",
@@ -129,10 +128,7 @@ _HOMES = {
     "vault.init": "InitReport",
     "vault.opening": "init_vault open_vault",
     "vault.people": "PersonExport",
-    "wiki.listing": "ListedNote NoteList",
-    "wiki.events": "Event",
-    "wiki.activity": "Activity",
-    "wiki.history": "NoteHistory Version",
+    "base.wiki_results": "ListedNote NoteList Event Activity NoteHistory Version",
     "sync.conflicts": "Conflict ConflictList",
     "writing.change": "Receipt WriteOptions",
 }

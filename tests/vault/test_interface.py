@@ -80,19 +80,3 @@ def test_a_type_checker_sees_the_exported_names():
 def takes_text(parameter):
     kind = typing.get_args(parameter.annotation)[0]
     return kind is str or str in typing.get_args(kind)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.name)
-def test_a_list_of_numbers_is_refused_wherever_a_text_is_due(vault, operation):
-    required = {p.name: "x" for p in operation.parameters if p.default is p.empty}
-    for parameter in filter(takes_text, operation.parameters):
-        if parameter.name not in ("value", "lines"):  # A property, and a range of lines, may be numbers.
-            with pytest.raises(vaultmem.InvalidInput, match=f"`{parameter.name}` must be a text|is no date"):
-                operation.call(vault, required | {parameter.name: [1, 2]})
-
-
-@pytest.mark.parametrize("name", ["path", "operator", "project", "scopes"])
-def test_open_vault_refuses_a_list_of_numbers(root, name):
-    with pytest.raises(vaultmem.InvalidInput, match=f"`{name}` must be a text"):
-        vaultmem.open_vault(**{name: [1, 2]})

@@ -120,3 +120,42 @@ class Identity:
     read_only: bool
     version: str
     """The server's release of vaultmem."""
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """A note that may apply, for the agent to `read`."""
+
+    path: str
+    title: str
+    line: int
+    """Where its closest passage starts."""
+    text: str
+    """That passage's first words."""
+
+
+@dataclass(frozen=True)
+class Recall:
+    """A block for a prompt. Its `text` is empty when nothing is relevant."""
+
+    text: str
+    hits: tuple[Hit, ...]
+    """The passages that it quotes."""
+    mode: str
+    """As for a search. `none` if no search was needed."""
+    warnings: tuple[str, ...]
+    left_out: dict[str, int]
+    given: tuple[str, ...]
+    """A mark for each item. Pass these as `without` later, so that a conversation is not told the same twice."""
+    now: str
+    pointers: tuple[Pointer, ...] = ()
+    period: Period | None = None
+
+
+@dataclass(frozen=True)
+class Context:
+    text: str
+    left_out: dict[str, int]
+    """How many items were left out or cut short, by section or by reason."""
+    given: tuple[str, ...] = ()
+    """A mark for each item. Pass these as `without` when the conversation is resumed, to get only what is new."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from vaultmem.base.arguments import checks_texts, required
+from vaultmem.base.arguments import required
 from vaultmem.base.errors import BadReply, Busy, ModelUnavailable, NotFound
 from vaultmem.base.layout import SESSIONS
 from vaultmem.base.locks import locked
@@ -37,7 +37,6 @@ class SessionTurn:
     warnings: tuple[str, ...]
 
 
-@checks_texts
 class Sessions:
     """The captured turns of coding agents."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, Unpack
 
-from vaultmem.base.arguments import checks_texts, last_of
+from vaultmem.base.arguments import last_of
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.layout import EPISODES
 from vaultmem.base.names import checked_name, file_name
@@ -58,7 +58,6 @@ def episodes_in(workspace: Workspace, stores: Iterable[EntryStore], task: str | 
     return sorted(episodes, key=lambda episode: workspace.clock.read(episode.time) or now)
 
 
-@checks_texts
 class Episodes:
     """Each task's steps, as every operator recorded them."""
 

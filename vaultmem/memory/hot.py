@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Unpack
 
-from vaultmem.base.arguments import checks_texts, required
+from vaultmem.base.arguments import required
 from vaultmem.base.clock import stamp
 from vaultmem.base.errors import NotFound
 from vaultmem.base.layout import HOT, LOG
@@ -17,7 +17,6 @@ from vaultmem.writing.change import Change, Receipt, WriteOptions
 from vaultmem.writing.workspace import Workspace
 
 
-@checks_texts
 class HotCache:
     """What each operator is working on now."""
 

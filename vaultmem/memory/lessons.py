@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from typing import Unpack
 
-from vaultmem.base.arguments import checks_texts, required
+from vaultmem.base.arguments import required
 from vaultmem.base.errors import InvalidInput, NotFound
 from vaultmem.base.names import caseless
 from vaultmem.base.neighbours import FindClose
@@ -39,7 +39,6 @@ class LessonList:
     """One for each lesson that is not served because it is unclear."""
 
 
-@checks_texts
 class Lessons:
     """The rules that agents are given: a project's own, and those for every project."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Unpack
 
-from vaultmem.base.arguments import checks_texts, last_of, required
+from vaultmem.base.arguments import last_of, required
 from vaultmem.base.layout import LOG
 from vaultmem.entries.entry import Entry
 from vaultmem.entries.store import EntryList, EntryStore
@@ -15,7 +15,6 @@ def write_to_log(workspace: Workspace, store: EntryStore, change: Change, entrie
     return store.append_in_parts(change, f"{store.owner}/{LOG}/{workspace.clock.now():%Y-%m}.md", entries)
 
 
-@checks_texts
 class Log:
     """Each operator's record of what was done."""
 

@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple, TypeVar
 
 from vaultmem.base.errors import InvalidInput
-from vaultmem.base.results import Hit, Period
 from vaultmem.index.labels import Selection
 from vaultmem.search.prompt_text import telling_lines, with_earlier
 from vaultmem.search.scorer import RelevanceScorer, ScoredResults
@@ -17,36 +15,6 @@ CLOSE = "</vault-memory>"
 _MOST_QUERIES = 20
 _MODES = ("keyword", "partial", "hybrid")
 Item = TypeVar("Item")
-
-
-@dataclass(frozen=True)
-class Pointer:
-    """A note that may apply, for the agent to `read`."""
-
-    path: str
-    title: str
-    line: int
-    """Where its closest passage starts."""
-    text: str
-    """That passage's first words."""
-
-
-@dataclass(frozen=True)
-class Recall:
-    """A block for a prompt. Its `text` is empty when nothing is relevant."""
-
-    text: str
-    hits: tuple[Hit, ...]
-    """The passages that it quotes."""
-    mode: str
-    """As for a search. `none` if no search was needed."""
-    warnings: tuple[str, ...]
-    left_out: dict[str, int]
-    given: tuple[str, ...]
-    """A mark for each item. Pass these as `without` later, so that a conversation is not told the same twice."""
-    now: str
-    pointers: tuple[Pointer, ...] = ()
-    period: Period | None = None
 
 
 class RecallRequest(NamedTuple):

@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 
 from vaultmem.base.errors import InvalidInput
+from vaultmem.base.results import Context
 from vaultmem.base.wording import one_line, shortened
 from vaultmem.entries.entry import new_id
 from vaultmem.memory.lesson_notes import EVERYWHERE, Lesson, lesson_notes, lesson_of
@@ -33,15 +34,6 @@ _AGE = re.compile(r"\d+ (?:min|h|days) ago")
 _FRAME_MARK = "context"
 _SECTION_MARK = "section:"
 """With a section's name after it, this mark leaves out the whole section."""
-
-
-@dataclass(frozen=True)
-class Context:
-    text: str
-    left_out: dict[str, int]
-    """How many items were left out or cut short, by section or by reason."""
-    given: tuple[str, ...] = ()
-    """A mark for each item. Pass these as `without` when the conversation is resumed, to get only what is new."""
 
 
 def build_context(

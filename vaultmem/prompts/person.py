@@ -6,14 +6,14 @@ from itertools import groupby, takewhile
 
 from vaultmem.base import kinds
 from vaultmem.base.layout import RULES
-from vaultmem.base.results import Hit
+from vaultmem.base.results import Hit, Recall
 from vaultmem.base.scopes import EVERY_SCOPE
 from vaultmem.entries.store import EntryStore, ServedEntries
 from vaultmem.index.labels import kind_label
 from vaultmem.memory.people.facts import stray_warnings
 from vaultmem.memory.people.messages import Message, latest_messages
 from vaultmem.notes.reader import Reader
-from vaultmem.prompts.blocks import CLOSE, Recall, RecallRequest, as_reference
+from vaultmem.prompts.blocks import CLOSE, RecallRequest, as_reference
 from vaultmem.prompts.budget import pack
 from vaultmem.prompts.fact_lines import FactLines
 from vaultmem.prompts.older_messages import search_memory

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 
 from vaultmem.base import kinds
-from vaultmem.base.results import Hit
+from vaultmem.base.results import Hit, Pointer
 from vaultmem.base.wording import one_line
 from vaultmem.index.terms import matching_words
 from vaultmem.notes.prose import opening, without_code_and_tables
-from vaultmem.prompts.blocks import Pointer, as_reference
+from vaultmem.prompts.blocks import as_reference
 from vaultmem.search.hits import searched_terms
 from vaultmem.search.scorer import ScoredHit
 

@@ -10,12 +10,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from vaultmem.base import kinds
-from vaultmem.base.results import Hit
+from vaultmem.base.results import Hit, Pointer, Recall
 from vaultmem.base.wording import shortened
 from vaultmem.entries.entry import new_id
 from vaultmem.index.labels import kind_label, labels_of_project
 from vaultmem.notes.similarity import wording_of
-from vaultmem.prompts.blocks import CLOSE, Pointer, Recall, RecallRequest, in_turn, merged, score_queries
+from vaultmem.prompts.blocks import CLOSE, RecallRequest, in_turn, merged, score_queries
 from vaultmem.prompts.budget import pack
 from vaultmem.prompts.quotes import pointer_line, pointer_to, quote, quoted_hit
 from vaultmem.search.scorer import RelevanceScorer, ScoredHit

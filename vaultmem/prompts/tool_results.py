@@ -5,16 +5,13 @@ from collections.abc import Callable, Iterable
 from functools import singledispatch
 from typing import Any
 
-from vaultmem.base.results import NoteLinks, NoteText, SearchResult
+from vaultmem.base.results import Context, NoteLinks, NoteText, Recall, SearchResult
 from vaultmem.base.rows import event_rows, history_lines, link_rows, list_footer, note_rows, version_rows
+from vaultmem.base.wiki_results import Activity, NoteHistory, NoteList
 from vaultmem.base.wording import one_line, retirement
 from vaultmem.entries.entry import Entry
 from vaultmem.memory.lessons import LessonList
-from vaultmem.prompts.blocks import Recall, as_reference
-from vaultmem.prompts.context import Context
-from vaultmem.wiki.activity import Activity
-from vaultmem.wiki.history import NoteHistory
-from vaultmem.wiki.listing import NoteList
+from vaultmem.prompts.blocks import as_reference
 
 _FINDINGS_OF_A_KIND = 20
 _LONGEST = 40_000

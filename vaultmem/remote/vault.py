@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import httpx
 
-from vaultmem.base.arguments import checks_text_arguments
 from vaultmem.base.errors import InvalidSettings
 from vaultmem.base.names import checked_name
 from vaultmem.base.results import Identity
@@ -146,7 +145,6 @@ class AsyncRemoteVault(_Remote):
             await asyncio.sleep(request.pause_after(response))
 
 
-@checks_text_arguments
 def open_remote(
     url: str, token: str | None = None, *, project: str | None = None, timeout: float = 150.0, retries: int = 4
 ) -> RemoteVault:
@@ -158,7 +156,6 @@ def open_remote(
     return RemoteVault(Server(url, token), project, timeout, retries)
 
 
-@checks_text_arguments
 def open_remote_async(
     url: str, token: str | None = None, *, project: str | None = None, timeout: float = 150.0, retries: int = 4
 ) -> AsyncRemoteVault:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Unpack
 
 from vaultmem.base import kinds
-from vaultmem.base.arguments import checks_texts, required
+from vaultmem.base.arguments import required
 from vaultmem.base.errors import InvalidInput, NotFound, Refused
 from vaultmem.base.names import file_name, nfc
 from vaultmem.base.scopes import site_scope, staff_scope
@@ -74,7 +74,6 @@ def _grouped(handoffs: Iterable[Handoff]) -> tuple[Handoff, ...]:
     return tuple(replace(handoff, group=group[0].name) for group in groups.values() for handoff in group)
 
 
-@checks_texts
 class Handoffs:
     """The questions that wait for a person, and their answers."""
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from vaultmem.base import limits
-from vaultmem.base.arguments import checks_texts, required
+from vaultmem.base.arguments import required
 from vaultmem.base.errors import InvalidInput, NotFound
 from vaultmem.base.names import file_name
 from vaultmem.base.scopes import staff_scope
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from vaultmem.ingest.run import IngestReport
 
 
-@checks_texts
 class Site:
     """One business's pages, and the questions that its customers ask of them."""
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Unpack
 
 from vaultmem.base import kinds
-from vaultmem.base.arguments import checks_texts
 from vaultmem.base.conflicts import is_conflict_copy, original_of
 from vaultmem.base.errors import InvalidInput, NotFound, Refused, UnreadableNote
 from vaultmem.base.names import caseless
@@ -43,7 +42,6 @@ class ConflictList:
     warnings: tuple[str, ...]
 
 
-@checks_texts
 class Conflicts:
     """The edits that clashed, and wait for someone to choose."""
 

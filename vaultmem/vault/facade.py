@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
-from vaultmem.base.arguments import checks_texts
 from vaultmem.base.clock import Clock
 from vaultmem.base.errors import Refused
 from vaultmem.base.limits import EmbedBudget
@@ -17,7 +16,7 @@ from vaultmem.base.scopes import EVERY_SCOPE, TEAM, Scopes, site_scope
 from vaultmem.vault.wiki import WikiMethods
 
 if TYPE_CHECKING:
-    from vaultmem.base.results import IndexReport, NoteLinks, NoteText, SearchResult
+    from vaultmem.base.results import Context, IndexReport, NoteLinks, NoteText, Recall, SearchResult
     from vaultmem.clients.capture import Capture, CaptureReport
     from vaultmem.clients.connections import ConnectReport
     from vaultmem.clients.memories import Found
@@ -32,8 +31,6 @@ if TYPE_CHECKING:
     from vaultmem.memory.lessons import Lessons
     from vaultmem.memory.log import Log
     from vaultmem.memory.people.person import Person
-    from vaultmem.prompts.blocks import Recall
-    from vaultmem.prompts.context import Context
     from vaultmem.search.filters import Day, Names, Where
     from vaultmem.sites.handoffs import Handoffs
     from vaultmem.sites.listing import Sites
@@ -45,7 +42,6 @@ if TYPE_CHECKING:
     from vaultmem.writing.change import Receipt, WriteOptions
 
 
-@checks_texts
 class Vault(WikiMethods):
     """An open vault, as one operator sees it. Threads may share it."""
 

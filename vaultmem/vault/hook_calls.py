@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Unpack
 
-from vaultmem.base.arguments import checks_texts, required
+from vaultmem.base.arguments import required
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.names import checked_id, checked_name
+from vaultmem.base.results import Context
 from vaultmem.base.scopes import TEAM
 from vaultmem.base.wording import counted
 from vaultmem.clients.capture import CaptureReport
@@ -19,7 +20,7 @@ from vaultmem.memory.log import Log
 from vaultmem.memory.people.facts import Facts
 from vaultmem.memory.projects import Project, RepositoryFacts
 from vaultmem.memory.turns import Draft, Extract
-from vaultmem.prompts.context import Context, lesson_news
+from vaultmem.prompts.context import lesson_news
 from vaultmem.writing.change import Receipt, WriteOptions
 from vaultmem.writing.likely_secrets import Masker
 from vaultmem.writing.workspace import Workspace
@@ -41,7 +42,6 @@ class SentTurn:
     """It grows with the turn. None for a text from another tool."""
 
 
-@checks_texts
 class HookCalls:
     """Each of its writes may be repeated."""
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vaultmem.base.arguments import checks_text_arguments
 from vaultmem.base.errors import NotFound
 from vaultmem.base.names import operator_name
 from vaultmem.base.places import expanded, named_vault
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from vaultmem.vault.init import InitReport
 
 
-@checks_text_arguments
 def open_vault(
     path: str | os.PathLike[str] | None = None,
     operator: str | None = None,
@@ -44,7 +42,6 @@ def open_vault(
     return Vault(Runtime(loading.find_vault(path), progress), operator, project, Scopes.parse(scopes))
 
 
-@checks_text_arguments
 def init_vault(
     path: str | os.PathLike[str] | None = None,
     operator: str | None = None,

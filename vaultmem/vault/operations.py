@@ -13,6 +13,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field
 
 from vaultmem.base import results
+from vaultmem.base.results import Context, Recall
+from vaultmem.base.wiki_results import Activity, NoteHistory, NoteList
 from vaultmem.clients.protocol import ASKED_TOOLS, UNASKED_TOOLS
 from vaultmem.clients.sessions import Sessions
 from vaultmem.health.checks import CheckReport
@@ -25,8 +27,6 @@ from vaultmem.memory.log import Log
 from vaultmem.memory.people.facts import Facts
 from vaultmem.memory.people.messages import Messages
 from vaultmem.memory.people.person import Person
-from vaultmem.prompts.blocks import Recall
-from vaultmem.prompts.context import Context
 from vaultmem.prompts.tool_results import for_model
 from vaultmem.search import filters
 from vaultmem.sites.handoffs import Handoffs
@@ -37,9 +37,6 @@ from vaultmem.sync.report import SyncReport
 from vaultmem.vault.facade import Vault
 from vaultmem.vault.hook_calls import HookCalls
 from vaultmem.vault.people import People
-from vaultmem.wiki.activity import Activity
-from vaultmem.wiki.history import NoteHistory
-from vaultmem.wiki.listing import NoteList
 from vaultmem.writing.change import Receipt, WriteOptions
 from vaultmem.writing.editor import Notes
 from vaultmem.writing.frontmatter import Value

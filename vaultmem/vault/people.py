@@ -4,7 +4,6 @@ import os
 from dataclasses import dataclass
 from typing import Unpack
 
-from vaultmem.base.arguments import checks_texts
 from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.places import expanded
 from vaultmem.memory.people.expiry import ExpiryReceipt, expire_messages
@@ -39,7 +38,6 @@ class PersonExport:
     """The paths of the documents and attachments in their folder."""
 
 
-@checks_texts
 class People:
     """Everyone whom the vault remembers, within the caller's scopes."""
 

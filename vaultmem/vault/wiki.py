@@ -8,22 +8,19 @@ from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
 from vaultmem.base import limits
-from vaultmem.base.arguments import checked_limit, checks_texts
+from vaultmem.base.arguments import checked_limit
 from vaultmem.base.scopes import TEAM
 from vaultmem.vault.core import VaultCore
 
 if TYPE_CHECKING:
+    from vaultmem.base.wiki_results import Activity, NoteHistory, NoteList
     from vaultmem.ingest.run import IngestReport
     from vaultmem.search.filters import Day, Names, Where
     from vaultmem.sync.conflicts import Conflicts
-    from vaultmem.wiki.activity import Activity
-    from vaultmem.wiki.history import NoteHistory
-    from vaultmem.wiki.listing import NoteList
     from vaultmem.writing.change import WriteOptions
     from vaultmem.writing.editor import Notes
 
 
-@checks_texts
 class WikiMethods(VaultCore):
     """A part of `Vault`."""
 

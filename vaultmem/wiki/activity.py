@@ -1,11 +1,12 @@
 """`activity`: one timeline of what every operator did."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 
 from vaultmem.base import kinds
 from vaultmem.base.errors import InvalidInput
+from vaultmem.base.wiki_results import Activity, Event
 from vaultmem.base.wording import listed
 from vaultmem.entries.store import EntryStore
 from vaultmem.index.generation import Generation
@@ -19,19 +20,12 @@ from vaultmem.notes.sections import outcome_of
 from vaultmem.notes.statuses import Status
 from vaultmem.search.searcher import Searcher
 from vaultmem.wiki.entry_events import entry_events
-from vaultmem.wiki.events import TEXT_CHARS, ActivityRequest, Event
+from vaultmem.wiki.events import TEXT_CHARS, ActivityRequest
 from vaultmem.wiki.note_events import NoteEvents
 from vaultmem.writing.secrets import as_served
 from vaultmem.writing.workspace import Workspace
 
 _RULINGS = (kinds.DECISION, kinds.LESSON)
-
-
-@dataclass(frozen=True)
-class Activity:
-    events: tuple[Event, ...]
-    """Oldest first."""
-    warnings: tuple[str, ...]
 
 
 def span_of(workspace: Workspace, since: str | date | None, until: str | date | None) -> tuple[float, float]:

@@ -8,12 +8,13 @@ from vaultmem.base import kinds
 from vaultmem.base.dates import date_in, read_digits
 from vaultmem.base.errors import UnreadableNote
 from vaultmem.base.kinds import Kind
+from vaultmem.base.wiki_results import Event
 from vaultmem.entries.entry import Entry
 from vaultmem.entries.routine import is_routine, turn_parts
 from vaultmem.entries.store import ServedEntries
 from vaultmem.notes.note import stem_of
 from vaultmem.notes.prose import opening
-from vaultmem.wiki.events import TEXT_CHARS, ActivityRequest, Event, Timed, to_second
+from vaultmem.wiki.events import TEXT_CHARS, ActivityRequest, Timed, to_second
 from vaultmem.writing.workspace import Workspace
 
 _KINDS = (kinds.LOG, kinds.HOT, kinds.SESSION, kinds.EPISODE)

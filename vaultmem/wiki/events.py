@@ -1,27 +1,13 @@
 """One thing that happened, and the question that a timeline answers."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
 from vaultmem.base.names import fold
+from vaultmem.base.wiki_results import Event
 from vaultmem.wiki.subject import Subject
 
 TEXT_CHARS = 240
-
-
-@dataclass(frozen=True)
-class Event:
-    time: str
-    """ISO 8601. Only the day, where no more is known."""
-    operator: str | None
-    kind: str
-    """`log`, `hot`, `session`, `episode`, `decision`, `lesson` or `edit`."""
-    path: str
-    text: str
-    project: str | None = None
-    id: str | None = None
-    """An entry's id, or a commit's hash."""
 
 
 Timed = tuple[float, Event]

@@ -1,13 +1,13 @@
 """`history`: who wrote a note and when, each change since, and whether it still holds."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import NotFound, StorageFailed, VaultError
 from vaultmem.base.git_log import ADDED, MOVED, Commit, GitLog
 from vaultmem.base.scopes import TEAM
+from vaultmem.base.wiki_results import NoteHistory, Version
 from vaultmem.index.generation import Generation
 from vaultmem.index.labels import Selection
 from vaultmem.notes.policy import written_statuses
@@ -21,37 +21,6 @@ from vaultmem.writing.guard import note_path
 from vaultmem.writing.workspace import Workspace
 
 _LONGEST_PATH = 1000
-
-
-@dataclass(frozen=True)
-class Version:
-    time: str
-    author: str
-    commit: str
-    change: str
-    """`added`, `edited`, `moved` or `deleted`."""
-    path: str
-    """The note's path at the time."""
-    message: str
-    """The commit's. Empty for a caller with scopes, since it may speak of any."""
-
-
-@dataclass(frozen=True)
-class NoteHistory:
-    path: str
-    date: str | None
-    by: str | None
-    """From the note's properties, or else from its first commit, unless that is long after its date."""
-    status: str
-    """In the note's own words."""
-    holds: bool
-    """It is not proposed, retired, superseded or deleted."""
-    supersedes: tuple[str, ...]
-    superseded_by: str | None
-    """The note that holds now."""
-    versions: tuple[Version, ...]
-    """Newest first."""
-    warnings: tuple[str, ...]
 
 
 def history(workspace: Workspace, searcher: Searcher, reference: str) -> NoteHistory:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from vaultmem.base import kinds
 from vaultmem.base.dates import date_in
 from vaultmem.base.names import fold
 from vaultmem.base.scopes import Scopes
+from vaultmem.base.wiki_results import ListedNote, NoteList
 from vaultmem.base.wording import counted, listed, one_line, shortened
 from vaultmem.index.generation import Generation
 from vaultmem.index.labels import CLOSED, Selection, day_number, kind_label, link_target
@@ -29,31 +30,6 @@ _USUAL_COLUMNS = ("status", "owner", "due", "date", "by", "project")
 _DULL_COLUMNS = frozenset({"type", "title", "aliases", "tags", "cssclasses", "applies_when", "ingested"})
 _MOST_OTHER_COLUMNS, _LONGEST_CELL = 2, 100
 _NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
-
-
-@dataclass(frozen=True)
-class ListedNote:
-    """A note, or a `- [ ]` line in one."""
-
-    path: str
-    title: str
-    kind: str
-    date: str | None
-    properties: dict[str, Any]
-    line: int | None
-    """Only a checkbox has one."""
-    overdue: bool
-    cells: tuple[str, ...]
-    """A text for each of the list's `columns`."""
-
-
-@dataclass(frozen=True)
-class NoteList:
-    notes: tuple[ListedNote, ...]
-    total: int
-    """How many there are, however few the limit lets through."""
-    columns: tuple[str, ...]
-    warnings: tuple[str, ...]
 
 
 class ListRequest(NamedTuple):

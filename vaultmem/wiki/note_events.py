@@ -12,12 +12,13 @@ from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import StorageFailed
 from vaultmem.base.git_log import ADDED, MOVED, Commit, FileChange, GitLog
 from vaultmem.base.layout import GUIDES
+from vaultmem.base.wiki_results import Event
 from vaultmem.base.wording import counted, shortened
 from vaultmem.index.summary import Summary
 from vaultmem.notes.note import stem_of
 from vaultmem.notes.properties import as_texts
 from vaultmem.notes.tree import has_text
-from vaultmem.wiki.events import TEXT_CHARS, ActivityRequest, Event, Timed, to_second
+from vaultmem.wiki.events import TEXT_CHARS, ActivityRequest, Timed, to_second
 from vaultmem.writing.workspace import Workspace
 
 EDIT = "edit"

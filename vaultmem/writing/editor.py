@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Unpack
 
 from vaultmem.base import kinds
-from vaultmem.base.arguments import checks_texts
 from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import InvalidInput, NoteChanged, NotFound, Refused, UnreadableNote, VaultError
 from vaultmem.base.layout import GUIDES
@@ -28,7 +27,6 @@ _LIST_PROPERTIES = ("tags", "aliases", "cssclasses")
 _CONTEXT = 200
 
 
-@checks_texts
 class Notes:
     """Writing plain notes. Each method returns a receipt, and takes `mask`, `sync` and `request_id`."""
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Unpack
 
-from vaultmem.base.arguments import checks_texts, required
+from vaultmem.base.arguments import required
 from vaultmem.base.errors import NotFound
 from vaultmem.base.layout import FACTS, MESSAGES
 from vaultmem.base.names import checked_name
@@ -70,7 +70,6 @@ def pinned_like(new: Entry, old: list[Entry]) -> Entry:
     return replace(new, fields=new.fields | {"pinned": True}) if any(map(is_pinned, old)) else new
 
 
-@checks_texts
 class Facts:
     """One person's facts."""
 

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from itertools import filterfalse
 from typing import Unpack
 
-from vaultmem.base.arguments import checks_texts, last_of, required
+from vaultmem.base.arguments import last_of, required
 from vaultmem.base.clock import Clock, stamp
 from vaultmem.base.dates import date_in
 from vaultmem.base.layout import MESSAGES
@@ -107,7 +107,6 @@ def time_to_store(given: datetime | None, now: datetime) -> tuple[datetime, str 
     return given or now, None
 
 
-@checks_texts
 class Messages:
     """One person's messages."""
 

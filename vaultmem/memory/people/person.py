@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Unpack
 
-from vaultmem.base.arguments import checks_texts
 from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.entries.entry import Entry
 from vaultmem.entries.handoff import asked_by, handoff_notes
@@ -18,7 +17,6 @@ from vaultmem.writing.change import Change, Receipt, WriteOptions
 from vaultmem.writing.workspace import Workspace
 
 
-@checks_texts
 class Person:
     """A person's facts and messages, and forgetting them all."""
 
