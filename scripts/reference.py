@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import vaultmem
+from vaultmem.backends.watcher_control import WatcherState
 from vaultmem.base import errors
 from vaultmem.base.results import IndexReport
 from vaultmem.base.settings.editing import SettingList
@@ -27,7 +28,6 @@ from vaultmem.server.tokens import GrantList, NewToken
 from vaultmem.sites.site import Site
 from vaultmem.vault.init import InitReport
 from vaultmem.vault.operations import OPERATIONS
-from vaultmem.watcher.control import WatcherState
 
 PROJECT = Path(__file__).resolve().parent.parent
 REFERENCE, SNAPSHOT = PROJECT / "docs" / "commands.md", PROJECT / "tests" / "release" / "interface.json"

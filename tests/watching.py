@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 
 from tests.support import VAULTMEM
-from vaultmem.watcher.client import ask
+from vaultmem.backends.socket import ask_watcher
+from vaultmem.backends.watcher_socket import exchange
 
 
 def eventually(condition, seconds=60):
@@ -25,7 +26,7 @@ class Watching:
             self.process = subprocess.Popen([*command, verb, "--vault", root, *options], stdout=log, stderr=log)
 
     def __enter__(self):
-        eventually(lambda: self.process.poll() is not None or ask(self.root, "state", {}))
+        eventually(lambda: self.process.poll() is not None or exchange(self.root, "state"))
         assert self.process.poll() is None, self.log
         return self
 
@@ -39,7 +40,7 @@ class Watching:
 
     def search(self, query, **options):
         """Through the socket only. On a busy machine a call may time out, and is then made again."""
-        return eventually(lambda: ask(self.root, "search", {"query": query, **options}, timeout=60))
+        return eventually(lambda: ask_watcher(self.root, "search", {"query": query, **options}))
 
     def found(self, query):
         return sorted({hit.path for hit in self.search(query, mode="keyword", limit=1000).hits})

@@ -12,7 +12,8 @@ from unittest.mock import patch
 
 from benchmarks.process import BenchError, timed
 from benchmarks.workspace import VAULTMEM, Workspace
-from vaultmem.watcher.client import ask
+from vaultmem.backends.socket import ask_watcher
+from vaultmem.backends.watcher_socket import exchange
 
 START_SECONDS = 120
 
@@ -27,7 +28,7 @@ class Watched:
         """The seconds of one call, and its hits."""
         with patch.dict(os.environ, self.environment, clear=True):
             started = time.perf_counter()
-            result = ask(self.vault, "search", {"query": query, **options}, timeout=START_SECONDS)
+            result = ask_watcher(self.vault, "search", {"query": query, **options})
             seconds = time.perf_counter() - started
         if not result or result.mode != "hybrid":
             raise BenchError(f"the watcher gave no hybrid answer: {result and result.warnings}")
@@ -52,7 +53,7 @@ def watching(workspace: Workspace, vault: Path, cache: Path, *, is_hybrid: bool 
     with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
         try:
             deadline = time.monotonic() + START_SECONDS
-            while not ask(vault, "state", {}):
+            while not exchange(vault, "state"):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise BenchError("the watcher did not start")
                 time.sleep(0.1)

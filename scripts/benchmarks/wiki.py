@@ -12,9 +12,9 @@ import vaultmem
 from benchmarks.hub import VAULT
 from benchmarks.process import BenchError, timed
 from benchmarks.report import Figure, announce
-from benchmarks.watching import START_SECONDS, watching
+from benchmarks.watching import watching
 from benchmarks.workspace import Workspace
-from vaultmem.watcher.client import ask
+from vaultmem.backends.socket import ask_watcher
 
 ROUNDS, COMMITS, OPERATORS, LOG_LINES = 11, 200, ("ana", "ben", "cy"), 40
 MOST_SEARCHES = 5
@@ -67,7 +67,7 @@ def words_of(operation: str, arguments: dict[str, Any]) -> list[str]:
 
 def call_seconds(vault: Path, operation: str, arguments: dict[str, Any]) -> float:
     started = time.perf_counter()
-    result = ask(vault, operation, arguments, timeout=START_SECONDS)
+    result = ask_watcher(vault, operation, arguments)
     seconds = time.perf_counter() - started
     if not any(getattr(result, field, None) for field in ("hits", "notes", "events")):
         raise BenchError(f"the watcher found nothing for {operation} {arguments}")

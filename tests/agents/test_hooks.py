@@ -9,9 +9,9 @@ from tests.searching import AT_ENDPOINT
 from tests.support import VAULTMEM, as_connected, git, put, run, run_json, second_clone
 from tests.transcripts import append, stored_turns, turn
 from tests.watching import eventually
+from vaultmem.backends.watcher_control import watcher_state
 from vaultmem.base.failures import HookRecord
 from vaultmem.base.locks import locked
-from vaultmem.watcher.client import ask
 
 
 @pytest.fixture
@@ -175,7 +175,7 @@ def test_a_lesson_travels_with_nobody_running_a_command(hook, root):
         other.lessons.add("Pin image tags.", "latest broke a deploy.", "Use digests.", sync=True)
         try:
             hook("session-start", sync=True)
-            eventually(lambda: "Pin image tags." in run_json("context")["text"] and ask(root, "state", {}).syncing)
+            eventually(lambda: "Pin image tags." in run_json("context")["text"] and watcher_state(root).syncing)
             hook("session-end", sync=True)
         finally:
             run_json("watch", "--stop")

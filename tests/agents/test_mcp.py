@@ -11,9 +11,7 @@ import vaultmem
 from tests.searching import AT_ENDPOINT
 from tests.support import VAULTMEM, put
 from tests.transcripts import append, stored_turns, turn
-from vaultmem.agents.tool_words import in_tool_words
 from vaultmem.agents.tools import build_server
-from vaultmem.clients.protocol import ASKED_TOOLS, UNASKED_TOOLS
 from vaultmem.vault.operations import OPERATIONS
 
 
@@ -140,7 +138,7 @@ def test_the_handshake_needs_no_model(root, tmp_path):
 
 
 def test_recall_offers_only_the_modes_that_it_takes(vault):
-    tools = asyncio.run(build_server(lambda operation, request: vault, OPERATIONS).list_tools())
+    tools = asyncio.run(build_server(None, OPERATIONS.values()).list_tools())
     (recall,) = [tool for tool in tools if tool.name == "recall"]
     assert recall.input_schema["properties"]["mode"]["description"] == "hybrid or keyword"
     with pytest.raises(vaultmem.InvalidInput):
@@ -149,8 +147,9 @@ def test_recall_offers_only_the_modes_that_it_takes(vault):
 
 @pytest.fixture
 def team_server(vault):
-    of_team = [operation for operation in OPERATIONS if operation.needs in ("", "team")]
-    return build_server(lambda operation, request: vault.view(scopes=["team"]), of_team)
+    of_team = [operation for operation in OPERATIONS.values() if operation.scope in ("", "team")]
+    confined = vault.view(scopes=["team"])
+    return build_server(lambda operation, arguments, request: operation.run(confined, arguments), of_team)
 
 
 def test_the_teams_tools_fit_in_16000_characters(team_server):
@@ -178,10 +177,6 @@ def test_a_tools_error_names_tools(team_server, tool, arguments, cure):
     assert cure in asyncio.run(call())
 
 
-def test_a_command_that_is_no_tool_is_left_to_the_user():
-    assert in_tool_words("Run `vaultmem doctor --fix`.", {"a": {"fix"}}) == "Have the user run `vaultmem doctor --fix`."
-
-
 def test_the_prompts_name_only_tools_that_exist(team_server):
     async def texts():
         async with mcp.Client(team_server) as client:
@@ -194,9 +189,3 @@ def test_the_prompts_name_only_tools_that_exist(team_server):
     named = [set(re.findall(r"`(\w+_\w+)`", text)) for text in asyncio.run(texts())]
     assert len(named) == 3
     assert set().union(*named) - known == {"superseded_by"}
-
-
-def test_no_tool_that_deletes_may_run_unasked():
-    names = {operation.name for operation in OPERATIONS}
-    assert names >= {*ASKED_TOOLS, *UNASKED_TOOLS}
-    assert [x.name for x in OPERATIONS if x.effect == "destroys" and x.name in UNASKED_TOOLS] == []

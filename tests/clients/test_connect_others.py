@@ -9,9 +9,9 @@ from tests.support import PROJECT, git, put, run
 from vaultmem.base.errors import InvalidSettings, Refused
 from vaultmem.base.failures import HookRecord
 from vaultmem.clients import protocol
+from vaultmem.clients.connections import disconnect, find_clients
 from vaultmem.clients.registry import CLIENTS
 from vaultmem.health.doctor.clients import client_checks
-from vaultmem.vault.clients import disconnect, find_clients, working_project
 
 OTHERS = ["codex", "gemini", "opencode", "cursor"]
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "say done"}]}
@@ -58,7 +58,7 @@ def test_connecting_again_changes_nothing(project, vault, client, user):
 def test_remove_leaves_the_project_as_it_was(project, vault, client, theirs):
     before, excludes = contents(put(project, theirs)), (project / ".git/info/exclude").read_text()
     connect(vault, client)
-    disconnect(client, user=False)
+    disconnect(CLIENTS[client], user=False)
     assert contents(project) == before
     assert (project / ".git/info/exclude").read_text() == excludes
 
@@ -68,7 +68,7 @@ def test_remove_leaves_the_users_settings_as_they_were(project, vault, machine, 
     before = contents(put(machine, THEIRS))
     connect(vault, client, user=True)
     assert contents(project) == {}
-    disconnect(client, user=True)
+    disconnect(CLIENTS[client], user=True)
     assert contents(machine) == before
 
 
@@ -81,7 +81,7 @@ def test_git_sees_no_change(project, vault, client):
 @pytest.mark.parametrize("client", OTHERS)
 def test_the_command_line_takes_the_connected_project(project, vault, client):
     connect(vault, client)
-    assert working_project(vault.workplaces(), str(project), claim=False, anywhere=False) == "my shop"
+    assert vault.workplaces().project_for_commands(str(project), claim=False, anywhere=False) == "my shop"
 
 
 @pytest.mark.parametrize("client", ["codex", "gemini", "cursor"])
@@ -122,7 +122,7 @@ def test_toml_in_any_layout_gets_the_server_and_keeps_the_rest(project, vault, t
     file = put(project, {".codex/config.toml": text}) / ".codex/config.toml"
     connect(vault, "codex")
     assert "--auto-project" in tomllib.loads(file.read_text())["mcp_servers"]["vaultmem"]["args"]
-    disconnect("codex", user=False)
+    disconnect(CLIENTS["codex"], user=False)
     assert tomllib.loads(file.read_text()) == tomllib.loads(text.lstrip("\ufeff"))
 
 
@@ -148,7 +148,7 @@ def test_a_changed_hook_keeps_its_place_before_the_users(project, vault):
 def test_a_skill_that_the_user_has_made_their_own_is_kept(project, vault):
     skill = put(project, {".codex/skills/vaultmem/SKILL.md": "Mine."}) / ".codex/skills/vaultmem/SKILL.md"
     connect(vault, "codex")
-    disconnect("codex", user=False)
+    disconnect(CLIENTS["codex"], user=False)
     assert skill.read_text() == "Mine."
 
 

@@ -14,7 +14,6 @@ from tests.clients.rig.clients import program, run_client
 from tests.support import git, put, use_machine
 from tests.watching import eventually
 from vaultmem.cli.main import run
-from vaultmem.vault.clients import working_project
 
 OWNER = "owner-ops"
 KEYWORDS_ONLY = {"vaultmem.toml": 'format = 1\n[model]\nprovider = "openai"\nname = "none"\n'}
@@ -196,7 +195,7 @@ def test_a_config_yaml_that_cannot_be_edited_changes_nothing(vault, machine, bef
 def test_it_gives_commands_no_project(vault, tmp_path):
     git(put(tmp_path / "shop", {}), "init", "-q")
     connect(vault)
-    assert working_project(vault.workplaces(), str(tmp_path / "shop"), claim=False, anywhere=False) is None
+    assert vault.workplaces().project_for_commands(str(tmp_path / "shop"), claim=False, anywhere=False) is None
 
 
 @pytest.mark.slow

@@ -13,9 +13,9 @@ import vaultmem
 from tests.models.endpoint_server import Reply
 from tests.searching import AT_ENDPOINT, cached, opened
 from tests.support import PROJECT, paths, put, run, run_json
+from vaultmem.base import retries
 from vaultmem.base.outages import Outage
 from vaultmem.models import endpoint as endpoint_module
-from vaultmem.models import json_api
 
 NOTES = AT_ENDPOINT | {f"n{number}.md": f"note {number}" for number in range(100)} | {"n50.md": "poison"}
 ONE_NOTE = AT_ENDPOINT | {"a.md": "apple"}
@@ -24,7 +24,7 @@ TOO_LONG = {"error": {"message": "input is too large"}}
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(json_api, "FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(retries, "FIRST_PAUSE_SECONDS", 0)
 
 
 def refusing(word, reply):

@@ -1,6 +1,7 @@
 """robots.txt, X-Robots-Tag, Retry-After and text sitemaps."""
 
 import gzip
+import time
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from types import SimpleNamespace
@@ -9,6 +10,7 @@ import httpx
 import pytest
 
 from tests.ingest.documents import moved, page
+from vaultmem.base import retries
 from vaultmem.ingest import fetch
 
 RULES = "User-agent: *\nDisallow: /b\n"
@@ -23,7 +25,9 @@ def site(serve):
 @pytest.fixture
 def slept(monkeypatch):
     seconds = []
-    monkeypatch.setattr(fetch, "time", SimpleNamespace(monotonic=lambda: 0, sleep=seconds.append))
+    clock = SimpleNamespace(monotonic=lambda: 0, time=time.time, sleep=seconds.append)
+    for module in (fetch, retries):
+        monkeypatch.setattr(module, "time", clock)
     return seconds
 
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from tests.models.endpoint_server import EndpointServer, Reply, vector_of
+from vaultmem.base import retries
 from vaultmem.base.errors import ModelUnavailable
 from vaultmem.base.outages import insisting
 from vaultmem.base.settings.schema import EmbeddingSettings, ModelSettings
-from vaultmem.models import json_api
 from vaultmem.models.embedder import open_embedder
 
 KEY = "sk-not-a-real-key"
@@ -28,7 +28,7 @@ def server():
 def pauses(monkeypatch):
     taken = []
     clock = SimpleNamespace(sleep=taken.append, time=time.time, monotonic=lambda: time.monotonic() + sum(taken))
-    monkeypatch.setattr(json_api, "time", clock)
+    monkeypatch.setattr(retries, "time", clock)
     return taken
 
 

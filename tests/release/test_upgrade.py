@@ -17,8 +17,8 @@ from tests.support import PROJECT, git, put, repository, run, run_json
 from tests.sync.release import unpack_release
 from tests.transcripts import append, stored_turns, turn
 from tests.watching import eventually
+from vaultmem.backends.watcher_control import watcher_state
 from vaultmem.clients.registry import CLIENTS
-from vaultmem.watcher.control import watcher_state
 
 pytestmark = pytest.mark.slow
 LAST_RELEASE, ITS_VERSION = "39fdd53", "0.1.0"

@@ -17,7 +17,6 @@ class Relay(ThreadingHTTPServer):
         self.faults = []
         """What happens to each of the next requests: one of the two above, or a status."""
         self.is_down = False
-        self.sends_chunks = False
         self.paths, self.bodies = [], []
 
     def __enter__(self):
@@ -47,11 +46,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _reply(self, status, body):
         self.send_response(status)
-        if self.server.sends_chunks:
-            self.send_header("Transfer-Encoding", "chunked")
-            body = b"".join(b"%x\r\n%b\r\n" % (len(part), part) for part in (body[:20], body[20:], b""))
-        else:
-            self.send_header("Content-Length", str(len(body)))
+        self.send_header("Content-Length", str(len(body)))
         self.send_header("Retry-After", "0")
         self.send_header("Location", "/elsewhere")
         self.end_headers()

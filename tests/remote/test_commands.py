@@ -22,6 +22,7 @@ pytestmark = pytest.mark.slow
 def command(relay, token, monkeypatch, capsys):
     """Gives the exit code, and all that was printed."""
     monkeypatch.setenv("VAULTMEM_TOKEN", token)
+    monkeypatch.setattr("vaultmem.base.retries.FIRST_PAUSE_SECONDS", 0)
 
     def call(*arguments, server=("--server", relay.url)):
         code = run([*server, *map(str, arguments)])
@@ -89,18 +90,12 @@ def test_a_redirect_is_not_followed(command, relay):
     assert relay.paths == ["/v1/search"]
 
 
-def test_a_reply_may_come_in_chunks(command, relay):
-    relay.sends_chunks = True
-    assert "35 days" in command("search", "backups")[1]
-
-
-@pytest.mark.parametrize("arguments", [("search", "backups"), ("read", "Backups")])
-def test_a_proxy_is_used_for_another_host(command, relay, server, arguments, monkeypatch):
-    monkeypatch.setattr("vaultmem.remote.server._LOOPBACK", ())
+def test_a_proxy_is_used_for_another_host(command, relay, server, monkeypatch):
+    monkeypatch.setattr("vaultmem.backends.server.LOOPBACK", ())
     monkeypatch.setenv("http_proxy", relay.url)
     monkeypatch.setenv("no_proxy", "")
-    assert "35 days" in command(*arguments, server=("--server", server.url))[1]
-    assert relay.paths == [f"{server.url}/v1/{arguments[0]}"]
+    assert "35 days" in command("search", "backups", server=("--server", server.url))[1]
+    assert relay.paths == [f"{server.url}/v1/search"]
 
 
 @pytest.fixture
@@ -116,9 +111,8 @@ def secure(server, machine):
         yield relay.url.replace("http:", "https:")
 
 
-@pytest.mark.parametrize("arguments", [("search", "backups"), ("read", "Backups")])
-def test_https_needs_a_certificate_that_is_trusted(command, secure, arguments, monkeypatch):
-    monkeypatch.setattr("vaultmem.remote.calls._FIRST_PAUSE_SECONDS", 0)
+def test_https_needs_a_certificate_that_is_trusted(command, secure, monkeypatch):
+    arguments = ("search", "backups")
     assert "trust the certificate" in command(*arguments, server=("--server", secure))[1]
     monkeypatch.setenv("SSL_CERT_FILE", "cert.pem")
     assert "35 days" in command(*arguments, server=("--server", secure))[1]

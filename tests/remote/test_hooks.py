@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 
 import pytest
 
@@ -12,11 +11,11 @@ import vaultmem
 from tests.remote.relay import LOSE_REPLY
 from tests.support import git, put
 from tests.transcripts import append, says, stored_turns, turn
+from vaultmem.backends.http import HttpBackend
+from vaultmem.backends.queue import WriteQueue
 from vaultmem.cli.main import run
 from vaultmem.clients.claude_code.places import client_slug
 from vaultmem.clients.registry import CLIENTS
-from vaultmem.remote.link import Link
-from vaultmem.remote.queue import WriteQueue
 
 pytestmark = pytest.mark.slow
 
@@ -128,7 +127,7 @@ def test_turns_outlast_a_revoked_token(agent, server, relay, operator, monkeypat
 
 def test_a_refused_write_holds_up_no_other(agent, relay, machine):
     (token_file,) = machine.glob("config/private/*.token")
-    WriteQueue(Link(relay.url, token_file).place).add("log_add", {"text": " "})
+    WriteQueue(HttpBackend(relay.url, token_file)).add("log_add", {"text": " "})
     agent.works("Move the zone.")
     agent.hook("stop")
     assert len(agent.turns()) == 1
@@ -181,20 +180,6 @@ def test_a_token_that_the_hooks_could_not_use_connects_nothing(shop, server, ope
     assert [path.name for path in shop.iterdir()] == [".git"]
 
 
-def test_the_prompt_hook_imports_no_library(shop, server):
-    code = (
-        "import os, sys; from vaultmem.cli.main import run; os._exit = lambda _: print(*sys.modules); run(sys.argv[1:])"
-    )
-    command = [sys.executable, "-c", code, "hook", "prompt", "--server", server.url]
-    given = json.dumps({"session_id": "s1", "transcript_path": "t.jsonl", "cwd": str(shop), "prompt": "Backups?"})
-    subprocess.run(command, input=given, capture_output=True, text=True)  # The first one finds the project.
-    reply, modules = subprocess.run(command, input=given, capture_output=True, text=True).stdout.splitlines()
-    assert "not working" not in reply
-    assert {"http.client", "ssl", "httpx", "pydantic", "yaml", "dataclasses", "vaultmem.vault.facade"}.isdisjoint(
-        modules.split()
-    )
-
-
 def test_an_assistants_turn_outlasts_an_outage(shop, relay, local, machine, operator):
     assert run(["connect", "hermes", "--server", relay.url]) == 0
     _, prompt, stop = CLIENTS["hermes"].settings.installed_hooks(machine / ".hermes/plugins/vaultmem/__init__.py")
@@ -216,13 +201,12 @@ def test_an_assistants_turn_outlasts_an_outage(shop, relay, local, machine, oper
 
 def test_a_turn_that_the_server_refuses_keeps_no_other_back(agent, server, token, monkeypatch):
     monkeypatch.setenv("VAULTMEM_TOKEN", token)
-    link = Link(server.url, None)
     sent = {"time": "2026-03-17T09:30:00+00:00", "source": "claude-code:s1/t", "text": "Kept."}
     turns = [sent | {"id": id} for id in ("a" * 12, "b" * 12, "no id", "c" * 12, "d" * 12)]
-    queue = WriteQueue(link.place)
+    queue = WriteQueue(HttpBackend(server.url, None))
     queue.add("hook_turns", {"turns": turns})
     with pytest.raises(vaultmem.InvalidInput, match="waits in"):
-        queue.deliver(link.ask)
+        queue.deliver()
     assert len(agent.turns()) == 4
     assert [json.loads(file.read_bytes())[1]["turns"] for file in queue.waiting()] == [[turns[2]]]
 

@@ -13,22 +13,23 @@ import pytest
 
 import vaultmem
 from tests.remote.relay import HANG_UP, LOSE_REPLY
-from vaultmem.remote import calls
-from vaultmem.vault.operations import SERVED
+from vaultmem.base import retries
+from vaultmem.server.app import SERVED
+from vaultmem.vault.schemas import parameters_of
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
 def remote(relay, token, monkeypatch):
-    monkeypatch.setattr(calls, "_FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(retries, "FIRST_PAUSE_SECONDS", 0.001)
     with vaultmem.open_remote(relay.url, token) as vault:
         yield vault
 
 
-def method_of(vault, operation):
-    for step in operation.path:
-        vault = getattr(vault, step.name)("x") if step.parameter else getattr(vault, step.name)
+def method_of(vault, operation, **owners):
+    for step in operation.path.split("."):
+        vault = getattr(vault, step)(owners.get(step, "x")) if step in operation.owners else getattr(vault, step)
     return vault
 
 
@@ -45,9 +46,10 @@ def test_the_reading_operations_give_what_the_library_gives(remote, local, opera
     values = {"note": "Backups", "query": "backups", "person": operator, "site": "shop"}
     of_the_moment = {"warnings", "now", "watcher"}
     for operation in SERVED:
-        needed = [parameter.name for parameter in operation.parameters if parameter.default is parameter.empty]
-        if operation.effect == "reads" and operation.name != "context" and values.keys() >= set(needed):
-            far, near = (operation.call(vault, {name: values[name] for name in needed}) for vault in (remote, local))
+        needed = {parameter.name for parameter in parameters_of(operation) if parameter.default is parameter.empty}
+        if operation.effect == "reads" and operation.name not in ("context", "whoami") and values.keys() >= needed:
+            own = {name: values[name] for name in needed.difference(operation.owners)}
+            far, near = (method_of(vault, operation, **values)(**own) for vault in (remote, local))
             blank = dict.fromkeys(of_the_moment & vars(near).keys())
             if operation.name == "recall":
                 blank["text"] = None

@@ -12,7 +12,8 @@ from mcp.client.streamable_http import streamable_http_client
 from tests.serving import Serving
 from tests.support import git, put, run, run_json, second_clone
 from tests.watching import eventually
-from vaultmem.server.app import SERVED, route_of
+from vaultmem.backends.server import route_of
+from vaultmem.server.app import SERVED
 
 pytestmark = pytest.mark.slow
 
@@ -91,7 +92,7 @@ def test_no_route_reaches_outside_a_tokens_scopes(cheap):
             }
             for operation in SERVED:
                 body = {p.name: values.get(p.name, target) for p in operation.parameters if p.default is p.empty}
-                said = str(server.post(bot, route_of(operation).removeprefix("/v1/"), None, **body))
+                said = str(server.post(bot, route_of(operation.name).removeprefix("/v1/"), None, **body))
                 echoes = "|".join((re.escape(target), "'hidden'", "hidden-plan-md--", "hidden-md--"))
                 assert "hidden" not in re.sub(echoes, "", said), operation.name
         server.post(bot, "fact/set", person="p", text="Likes walruses.")

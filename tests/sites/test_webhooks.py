@@ -12,7 +12,7 @@ import pytest
 from tests.support import put, run, run_json
 from vaultmem import InvalidInput
 from vaultmem.base.places import webhooks_folder
-from vaultmem.watcher import notifying
+from vaultmem.watcher import timers as notifying
 
 MARIMBAS = "Do you sell marimbas?"
 

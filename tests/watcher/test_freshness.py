@@ -11,8 +11,8 @@ from tests import support
 from tests.searching import cached
 from tests.support import put, run_json
 from tests.watching import Watching, eventually
+from vaultmem.backends.watcher_control import watcher_state
 from vaultmem.notes.tree import Tree
-from vaultmem.watcher.client import ask
 from vaultmem.watcher.events import ChangedPaths
 
 
@@ -118,7 +118,7 @@ InotifyFD.add_callback = limited
 def test_at_the_watch_limit_it_polls_and_says_so(cheap, endpoint, full_at):
     with Watching(cheap, command=patched(OUT_OF_WATCHES.format(full_at))) as watching:
         (cheap / "later").mkdir()
-        eventually(lambda: ask(cheap, "state", {}).polling)
+        eventually(lambda: watcher_state(cheap).polling)
         put(cheap, {"later/a.md": "walrus"})
         eventually(lambda: embedded(endpoint, "walrus"))
         put(cheap, {"later/b.md": "walrus"})

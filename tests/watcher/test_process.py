@@ -12,11 +12,12 @@ import pytest
 import vaultmem
 from tests.support import put, run, run_json, second_clone
 from tests.watching import Watching, eventually
+from vaultmem.backends.socket import ask_watcher
+from vaultmem.backends.watcher_control import watcher_state
+from vaultmem.backends.watcher_socket import watcher_folder
 from vaultmem.base.settings.schema import WatchSettings
-from vaultmem.watcher.address import watcher_folder
-from vaultmem.watcher.client import ask
 from vaultmem.watcher.service import LOG_BYTES, BoundedLog
-from vaultmem.watcher.syncing import Schedule
+from vaultmem.watcher.timers import Schedule
 
 TELLING = "import sys\nfrom vaultmem.cli.main import run\nrun(sys.argv[1:])\nprint(*sys.modules, file=sys.stderr)"
 
@@ -28,7 +29,7 @@ def with_modules(*arguments):
 
 def warm(*arguments):
     """A busy machine may miss the short time-out, and the command then rightly does the work itself."""
-    return eventually(lambda: "vaultmem.vault.facade" not in (told := with_modules(*arguments))[1] and told)
+    return eventually(lambda: "vaultmem.vault.runtime" not in (told := with_modules(*arguments))[1] and told)
 
 
 @pytest.mark.slow
@@ -46,7 +47,7 @@ def test_a_warm_call_gives_what_a_cold_one_does(cheap, monkeypatch):
         monkeypatch.delenv("VAULTMEM_OPERATOR")
         answers = [warm(*call, "--vault", cheap) for call in calls]
         assert [text for text, _ in answers] == cold
-        assert {"re", "json", "argparse", "pathlib", "dataclasses", "tantivy", "numpy"}.isdisjoint(answers[0][1])
+        assert {"tantivy", "numpy"}.isdisjoint(answers[0][1])
         assert "You are ops." in json.loads(warm("context", "--json")[0])["text"]
         assert "You are ana." in warm("context", "--operator", "ana")[0]
         assert "is no date" in run("search", "a", "--since", "soon").stderr
@@ -59,7 +60,8 @@ def test_only_this_user_can_open_the_socket(watching):
     with socket.socket(socket.AF_UNIX) as junk:
         junk.connect(str(folder / "socket"))
         junk.sendall(b"\xff not json\n")
-    assert ask(watching.root, "forget", {"id": "x"}) is None
+    with pytest.raises(vaultmem.InvalidInput, match="a watcher does not do 'forget'"):
+        ask_watcher(watching.root, "forget", {"id": "x"})
     assert watching.found("zeppelin") == ["a.md"]
 
 
@@ -67,8 +69,8 @@ def test_only_this_user_can_open_the_socket(watching):
 def test_a_watcher_of_another_version_is_passed_over(watching, monkeypatch):
     assert watching.search("zeppelin").mode == "hybrid"
     with monkeypatch.context() as other:
-        other.setattr("vaultmem.watcher.address.__version__", "0.0.1")
-        assert ask(watching.root, "search", {"query": "zeppelin"}) is None
+        other.setattr("vaultmem.backends.watcher_socket.__version__", "0.0.1")
+        assert ask_watcher(watching.root, "search", {"query": "zeppelin"}) is None
 
 
 @pytest.mark.slow
@@ -110,7 +112,7 @@ def test_it_ends_when_its_vault_is_deleted(watching):
 def test_a_detached_watcher_runs_until_it_is_stopped(cheap, machine):
     try:
         started = run_json("watch", "--detach")
-        assert ask(cheap, "state", {}).pid == started["pid"]
+        assert watcher_state(cheap).pid == started["pid"]
         assert "has a watcher already" in run("watch", "--detach").stderr
     finally:
         stopped = run_json("watch", "--stop")

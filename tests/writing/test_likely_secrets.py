@@ -215,10 +215,9 @@ def test_no_tool_or_token_reads_a_secret_that_was_typed_into_a_note(root, vault)
     put(
         root, AT_ENDPOINT | {"Deploy.md": note, "lessons/a.md": f"Use {TOKEN}.", "sites/cafe/a.md": "Password: beans26"}
     )
-    operations = {operation.name: operation for operation in OPERATIONS}
     scoped = vault.view(scopes=["team", "sites"])
     for name, arguments in {"read": {"note": "Deploy"}, "links": {"note": "Deploy"}, "lesson_list": {}}.items():
-        result = str(operations[name].call(scoped, arguments))
+        result = str(OPERATIONS[name].run(scoped, arguments))
         assert "(masked)" in result
         assert RANDOM[:8] not in result
     others = {
@@ -228,7 +227,7 @@ def test_no_tool_or_token_reads_a_secret_that_was_typed_into_a_note(root, vault)
         "lesson_add": {"rule": f"Use {TOKEN[:3]}.", "why": "So.", "how": "So."},
     }
     for name, arguments in others.items():
-        assert RANDOM[:8] not in str(operations[name].call(scoped, arguments))
+        assert RANDOM[:8] not in str(OPERATIONS[name].run(scoped, arguments))
     assert scoped.read("Deploy").version == vault.read("Deploy").version
     assert scoped.read("sites/cafe/a.md").text == "Password: beans26"
     assert vault.read("Deploy").text == note

@@ -1,46 +1,54 @@
-"""What the hooks write: each turn of a connected repository."""
-
-from __future__ import annotations
+"""From a session's transcript to the queue of writes."""
 
 import json
 import time
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from vaultmem.base.errors import UnreadableNote
-from vaultmem.vault.clients import EXCLUDED, NO_CONVERSATION
-from vaultmem.watcher.control import spawn
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from vaultmem import CaptureReport, Vault
-    from vaultmem.vault.clients import Client, Event
+from vaultmem import SentTurn
+from vaultmem.backends.backend import Backend
+from vaultmem.backends.proxy import vault_behind
+from vaultmem.backends.queue import WriteQueue
+from vaultmem.base.errors import UnreadableNote, VaultError
+from vaultmem.clients.capture import Capture
+from vaultmem.clients.destination import Destination
+from vaultmem.clients.events import EXCLUDED, NO_CONVERSATION, Event
+from vaultmem.clients.protocol import Client
+from vaultmem.clients.workplace import Workplaces
 
 _TRAILING_SECONDS = 1.0
+"""How long a client may take to write its last message into the transcript."""
 _TAIL_BYTES = 1_000_000
 
 
-def capture_turns(vault: Vault, client: Client, event: Event, folder: str) -> None:
-    """Store a transcript's new turns as extracts.
+class _Queued(Destination):
+    """A vault that need not be up. What is queued reaches it sooner or later."""
 
-    A chat model takes long, so summaries follow from a process of their own.
-    """
-    was_read = capture_with(lambda: vault.capture_session(event.transcript, folder), client, event)
-    if was_read and vault.machine_settings.chat.is_set:
-        spawn(vault.path, vault.operator, "capture", "--summaries")
+    def __init__(self, backend: Backend, project: str | None) -> None:
+        super().__init__(backend.place, vault_behind(backend.call).intake, project)
+        self._queue = WriteQueue(backend)
+
+    def holds(self, id: str, time: str) -> bool:
+        with suppress(VaultError):
+            return bool(self._queue.waiting()) or super().holds(id, time)
+        return True
+
+    def send(self, turns: list[SentTurn]) -> int:
+        self._queue.add("hook_turns", {"turns": turns})
+        return 0
 
 
-def capture_with(capture: Callable[[], CaptureReport], client: Client, event: Event) -> bool:
-    """Run a capture once the transcript is complete, and raise if it could not be read. False if there is none."""
-    transcript = event.transcript
-    if not transcript or client.transcripts.changed_at(Path(transcript)) is None:
-        return False
-    _await_message(Path(transcript), event.last_message)
-    for skipped in capture().skipped:
+def queue_turns(
+    client: Client, event: Event, folder: str, backend: Backend, workplaces: Workplaces, project: str | None
+) -> None:
+    """Queue the new turns once the transcript is complete. Raises UnreadableNote if it cannot be read."""
+    transcript = Path(event.transcript)
+    if not event.transcript or client.transcripts.changed_at(transcript) is None:
+        return
+    _await_message(transcript, event.last_message)
+    for skipped in Capture(_Queued(backend, project), workplaces).of_hook(event.transcript, folder).skipped:
         if skipped.reason not in (EXCLUDED, NO_CONVERSATION):
             raise UnreadableNote(f"{skipped.path}: {skipped.reason}")
-    return True
 
 
 def _await_message(transcript: Path, message: str) -> None:

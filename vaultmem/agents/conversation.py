@@ -1,13 +1,13 @@
-"""What a conversation has been given, so that the prompt hook gives nothing twice. It imports next to nothing."""
+"""What a conversation has been given, so that the prompt hook gives nothing twice."""
 
 import json
-import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
-from vaultmem.base.finding import sha256
+from vaultmem.base.results import HookText
 
 _COMPACTED = "compacted"
 _KEEP_SECONDS = 30 * 86_400
@@ -23,7 +23,7 @@ class ConversationRecord:
         name = sha256(session.encode(errors="replace")).hexdigest()[:16]
         self._folder = folder
         self._marks_file = folder / f"{name}.given"
-        self._lessons_file = folder / f"{name}.lessons"
+        self._lessons_file = folder / f"{name}.lesson-files"
         self._project_file = folder / f"{name}.project"
         self._own_turns = f"{client}:{session}"
 
@@ -34,16 +34,25 @@ class ConversationRecord:
             marks.append(self._own_turns)
         return marks
 
-    def add_marks(self, marks: list[str]) -> None:
-        if marks:
-            self._write_marks(marks, mode="a")
+    def lessons(self) -> list[str]:
+        """The names of the lessons' files that it knows. If its start got no context, it knows none."""
+        with suppress(OSError, ValueError):
+            return list(json.loads(self._lessons_file.read_bytes()))
+        return []
+
+    def remember(self, told: HookText) -> None:
+        if told.given:
+            self._write_marks(told.given, mode="a")
+        with suppress(OSError):
+            self._make_folder()
+            self._lessons_file.write_text(json.dumps(told.lessons))
 
     def reset_after_compaction(self) -> None:
         """Let everything be recalled again. What the model was given, and what it said, has left its context."""
         self._write_marks([_COMPACTED], mode="w")
 
     def project_in(self, folder: str, find: Callable[[], str | None], *, anew: bool) -> str | None:
-        """The project of the conversation's folder. `find` asks git and the vault, which a prompt should be spared."""
+        """The project of the conversation's folder, as `find` last gave it."""
         with suppress(OSError, ValueError, LookupError):
             if not anew:
                 known: dict[str, str | None] = json.loads(self._project_file.read_bytes())
@@ -54,36 +63,7 @@ class ConversationRecord:
             self._project_file.write_text(json.dumps({folder: project}))
         return project
 
-    def save_lesson_names(self, lessons_folder: Path) -> None:
-        """Count every lesson that is in the folder now as given."""
-        with suppress(OSError):
-            self._make_folder()
-            self._lessons_file.write_text(json.dumps([str(lessons_folder), _names_in(lessons_folder)]))
-
-    def take_new_lesson_names(self) -> set[str]:
-        """The files that have come since the last call, or since `save_lesson_names`."""
-        try:
-            folder, known = json.loads(self._lessons_file.read_bytes())
-        except (OSError, ValueError):
-            return set()
-        new = set(_names_in(Path(folder))).difference(known)
-        if new:
-            self.save_lesson_names(Path(folder))
-        return new
-
-    def known_lessons(self) -> list[str]:
-        """The names that `save_known_lessons` was given. These two serve a vault whose folder is on a server."""
-        try:
-            return list(json.loads(self._lessons_file.read_bytes()))
-        except (OSError, ValueError):
-            return []
-
-    def save_known_lessons(self, names: list[str]) -> None:
-        with suppress(OSError):
-            self._make_folder()
-            self._lessons_file.write_text(json.dumps(names))
-
-    def _write_marks(self, marks: list[str], mode: str) -> None:
+    def _write_marks(self, marks: Sequence[str], mode: str) -> None:
         self._make_folder()
         with self._marks_file.open(mode) as file:
             file.write("".join(f"{mark}\n" for mark in marks))
@@ -94,11 +74,7 @@ class ConversationRecord:
 
 def remove_old_records(folder: Path) -> None:
     """Delete the files that no conversation has written to for a month."""
-    for file in (*folder.glob("*.given"), *folder.glob("*.lessons"), *folder.glob("*.project")):
+    for file in (*folder.glob("*.given"), *folder.glob("*.lesson*"), *folder.glob("*.project")):
         with suppress(OSError):
             if time.time() - file.stat().st_mtime > _KEEP_SECONDS:
                 file.unlink()
-
-
-def _names_in(folder: Path) -> list[str]:
-    return os.listdir(folder) if folder.is_dir() else []

@@ -1,28 +1,26 @@
-"""The MCP server: tools over the facade, which enforces the scopes."""
+"""The MCP server: a tool for each operation that is worth one."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
+from anyio import CapacityLimiter, to_thread
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Tool, ToolAnnotations
 
-from vaultmem import Vault
 from vaultmem.agents.jobs import add_jobs
-from vaultmem.agents.schemas import compact
-from vaultmem.agents.threads import in_thread
-from vaultmem.agents.tool_words import in_tool_words
+from vaultmem.agents.tool_results import for_model
 from vaultmem.base.errors import VaultError
 from vaultmem.base.version import __version__
-from vaultmem.vault.operations import Operation
+from vaultmem.vault.operations import Arguments, Operation
+from vaultmem.vault.schemas import description_of, parameters_of
 
-VaultFor = Callable[[Operation, Any], Vault]
-"""Gives the vault as the caller of an HTTP request, if there is one, sees it. Or it refuses."""
-Observer = Callable[[Any, object], None]
-"""Is told the HTTP request of each call, and its result or its error."""
+Result = TypeVar("Result")
+ToolCall = Callable[[Operation, Arguments, Any], object]
+"""Carries out an operation. It is also given the call's HTTP request, if there is one."""
 
 INSTRUCTIONS = """This is your team's shared memory: Markdown notes that people and other agents also read and write.
 Call `context` before you start work, unless it was given to you. Before you decide something that may have come up
@@ -45,6 +43,9 @@ _NOT_FOR_MODELS = frozenset(
         "by_agent",
         "today",
         "lint.strict",
+        "lint.from_root",
+        "sync.unattended",
+        "sync.dry_run",
         "note_set.request_id",
         "lesson_retire.request_id",
         "conflict_resolve.request_id",
@@ -54,29 +55,27 @@ _OF_ALL_PROJECTS = ("list", "activity")
 """Like `search`, they are asked for on purpose. Their `about` names a project."""
 _CALL = inspect.Parameter("call", inspect.Parameter.KEYWORD_ONLY, annotation=Context)
 _PROJECT_ONLY = inspect.Parameter("only_this_project", inspect.Parameter.KEYWORD_ONLY, default=True, annotation=bool)
+_TOLD_ONCE = {"sync", "request_id"}
+"""Every write has these, and the server's instructions explain them."""
+_SYNCING_THREADS = CapacityLimiter(500)
 
 
 class _Server(MCPServer):
     async def list_tools(self) -> list[Tool]:
         return [
-            tool.model_copy(update={"input_schema": compact(tool.input_schema)}) for tool in await super().list_tools()
+            tool.model_copy(update={"input_schema": _compact(tool.input_schema)}) for tool in await super().list_tools()
         ]
 
 
 def build_server(
-    vault_for: VaultFor,
-    operations: Iterable[Operation],
-    instructions: str = INSTRUCTIONS,
-    observe: Observer = lambda request, outcome: None,
+    call: ToolCall, operations: Iterable[Operation], instructions: str = INSTRUCTIONS, *, for_one_person: bool = False
 ) -> MCPServer:
-    """An MCP server with a tool for each of these operations that is worth one."""
     server = _Server("vaultmem", instructions=instructions, version=__version__, log_level="WARNING")
-    tools = {operation.name: operation for operation in operations if operation.is_tool}
-    arguments = {name: {parameter.name for parameter in _parameters(tool)} for name, tool in tools.items()}
-    reword = partial(in_tool_words, arguments_by_tool=arguments)
-    if "note_new" in tools and instructions == INSTRUCTIONS:
+    tools = {operation: _parameters(operation, for_one_person) for operation in operations if operation.is_tool}
+    reword = partial(_in_tool_words, _tool_words(tools))
+    if instructions == INSTRUCTIONS and any(operation.name == "note_new" for operation in tools):
         add_jobs(server)
-    for operation in tools.values():
+    for operation, parameters in tools.items():
         reads = operation.effect == "reads"
         hints = ToolAnnotations(  # None where the protocol's default is right, or the hint does not apply.
             read_only_hint=reads or None,
@@ -85,50 +84,83 @@ def build_server(
         )
         # With structured output, the clients show a model the JSON and not the text.
         server.add_tool(
-            _tool(operation, vault_for, observe, reword),
+            _tool(operation, parameters, call, reword),
             operation.name,
-            description=operation.description,
+            description=description_of(operation),
             annotations=hints,
             structured_output=False,
         )
     return server
 
 
-def _parameters(operation: Operation) -> list[inspect.Parameter]:
-    offered = [p for p in operation.parameters if _NOT_FOR_MODELS.isdisjoint({p.name, f"{operation.name}.{p.name}"})]
+async def in_thread(operation: Operation, arguments: Arguments, work: Callable[[], Result]) -> Result:
+    """Calls that sync have threads of their own. Behind a hung remote they would take all, and nothing would answer."""
+    syncs = operation.name == "sync" or arguments.get("sync")
+    return await to_thread.run_sync(work, limiter=_SYNCING_THREADS if syncs else None)
+
+
+def _parameters(operation: Operation, for_one_person: bool) -> list[inspect.Parameter]:
+    declared = parameters_of(operation, for_one_person=for_one_person)
+    offered = [p for p in declared if _NOT_FOR_MODELS.isdisjoint({p.name, f"{operation.name}.{p.name}"})]
     return [*offered, _PROJECT_ONLY] if operation.name == "lesson_add" else offered
 
 
 def _tool(
-    operation: Operation, vault_for: VaultFor, observe: Observer, reword: Callable[[str], str]
+    operation: Operation, parameters: list[inspect.Parameter], carry_out: ToolCall, reword: Callable[[str], str]
 ) -> Callable[..., Awaitable[str]]:
     """The function behind one tool. The SDK reads the tool's schema from its signature."""
-    is_lesson = operation.name == "lesson_add"
 
     async def tool(call: Context, **arguments: Any) -> str:
-        return await in_thread(operation, arguments, lambda: answer(call.request_context.request, arguments))
-
-    def answer(request: Any, arguments: dict[str, Any]) -> str:
+        if operation.name == "lesson_add":
+            arguments["everywhere"] = not arguments.pop(_PROJECT_ONLY.name)
+        if "by_agent" in operation.signature.parameters:
+            arguments["by_agent"] = True
+        if operation.name in _OF_ALL_PROJECTS:
+            arguments["project"] = ""
+        work = partial(carry_out, operation, arguments, call.request_context.request)
         try:
-            vault = vault_for(operation, request)
-            if is_lesson:
-                arguments["everywhere"] = not arguments.pop(_PROJECT_ONLY.name)
-            if any(parameter.name == "by_agent" for parameter in operation.parameters):
-                arguments["by_agent"] = True
-            if operation.name in _OF_ALL_PROJECTS:
-                vault = vault.view(project="")
-            result = operation.call(vault, arguments)
+            return for_model(await in_thread(operation, arguments, work), reword)
         except VaultError as error:
-            observe(request, error)
-            raise ToolError(reword(str(error))) from error
-        except OSError as error:
-            observe(request, error)
-            raise ToolError(
-                f"the vault cannot be used: {error.strerror}. Have the user run `vaultmem doctor`."
-            ) from error
-        observe(request, result)
-        return operation.text_for_model(result, reword)
+            raise ToolError(f"{error.problem} {reword(error.cure)}".rstrip()) from error
 
-    tool.__signature__ = inspect.Signature([_CALL, *_parameters(operation)])  # type: ignore[attr-defined]
+    tool.__signature__ = inspect.Signature([_CALL, *parameters])  # type: ignore[attr-defined]
     tool.__name__ = operation.name
     return tool
+
+
+def _tool_words(tools: Mapping[Operation, list[inspect.Parameter]]) -> dict[str, str]:
+    """Each command that has a tool, with that tool's name. Likewise each option, with its argument's name."""
+    words: dict[str, str] = {}
+    for operation, parameters in tools.items():
+        command = operation.name.replace("_", " ")
+        words |= {f"`vaultmem {command}": f"`{operation.name}", f"`{command}": f"`{operation.name}"}
+        words |= {f"--{parameter.name.replace('_', '-')}": parameter.name for parameter in parameters}
+    return {written: words[written] for written in sorted(words, key=len, reverse=True)}
+
+
+def _in_tool_words(words: Mapping[str, str], advice: str) -> str:
+    for written, for_tools in words.items():
+        advice = advice.replace(written, for_tools)
+    return advice
+
+
+def _compact(schema: dict[str, Any]) -> dict[str, Any]:
+    """Without titles, empty defaults, and `null` as a choice: each character of a schema stands in every prompt."""
+    kept = {name: value for name, value in schema.items() if name not in ("title", "format", "additionalProperties")}
+    if not kept.get("default"):
+        kept.pop("default", None)
+    if "properties" in kept:
+        kept["properties"] = {name: _compact(inner) for name, inner in kept["properties"].items()}
+        for name in _TOLD_ONCE & kept["properties"].keys():
+            kept["properties"][name].pop("description", None)
+    if "items" in kept:
+        kept["items"] = _compact(kept["items"])
+    if "anyOf" not in kept:
+        return kept
+    options: list[dict[str, Any]] = []
+    for option in map(_compact, kept.pop("anyOf")):
+        if option != {"type": "null"} and option not in options:
+            options.append(option)
+    if {"type": "number"} in options:
+        options = [option for option in options if option != {"type": "integer"}]
+    return kept | (options[0] if len(options) == 1 else {"anyOf": options})

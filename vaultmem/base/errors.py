@@ -1,10 +1,16 @@
-"""One family of errors. Each message names the cause and the cure; `code` is for programs."""
+"""One family of errors. Each names its cause and its cure, and keeps its class from one process to another."""
 
 
 class VaultError(Exception):
     """Anything that vaultmem refuses or fails to do."""
 
     code = "failed"
+
+    def __init__(self, problem: str, cure: str = "") -> None:
+        super().__init__(f"{problem} {cure}" if cure else problem)
+        self.problem = problem
+        self.cure = cure
+        """What to do about it. The message ends with it."""
 
 
 class InvalidInput(VaultError):
@@ -73,3 +79,22 @@ class ModelUnavailable(VaultError):
 
 class BadReply(ModelUnavailable):
     """The chat model answered, but not with what was asked for."""
+
+
+class UnknownToken(Refused):
+    """A server's token is wrong, or was revoked."""
+
+
+_BY_NAME: dict[str, type[VaultError]] = {name: kind for name, kind in globals().items() if isinstance(kind, type)}
+
+
+def error_fields(error: VaultError) -> dict[str, str]:
+    """An error as JSON carries it."""
+    kind = next(kind for kind in type(error).__mro__ if kind in _BY_NAME.values())
+    return {"code": error.code, "type": kind.__name__, "message": str(error), "cure": error.cure}
+
+
+def error_from(fields: dict[str, str]) -> VaultError:
+    """The error that `error_fields` was given."""
+    cure = fields["cure"]
+    return _BY_NAME.get(fields["type"], VaultError)(fields["message"].removesuffix(cure).rstrip(), cure)

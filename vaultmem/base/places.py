@@ -1,15 +1,12 @@
-"""Where things are on this machine: the settings and everything derived."""
+"""Where things are on this machine: the vault, the settings, and everything derived."""
 
 import os
-import sys
+from hashlib import sha256
 from pathlib import Path
 
-from vaultmem.base.finding import SERVER_VARIABLE as SERVER_VARIABLE
-from vaultmem.base.finding import TOKEN_VARIABLE as TOKEN_VARIABLE
-from vaultmem.base.finding import VAULT_FILE as VAULT_FILE
-from vaultmem.base.finding import find_named_vault
-from vaultmem.base.finding import vault_id as vault_id
-
+VAULT_FILE = "vaultmem.toml"
+SERVER_VARIABLE = "VAULTMEM_SERVER"
+TOKEN_VARIABLE = "VAULTMEM_TOKEN"
 INSIDE_CHAT = "VAULTMEM_INSIDE_CHAT"
 """Set for the chat command. It may be a coding client, which would fire our hooks and so itself again."""
 
@@ -19,12 +16,38 @@ def expanded(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))
 
 
+def named_vault(given: str | os.PathLike[str] | None) -> Path | None:
+    """The vault that was named, else the nearest one. It needs no settings."""
+    chosen = given or os.environ.get("VAULTMEM_VAULT") or nearest_vault()
+    return Path(os.path.realpath(expanded(chosen))) if chosen else None
+
+
+def nearest_vault() -> Path | None:
+    here = Path.cwd()
+    folders = (here, here / "vault", *here.parents)
+    return next((folder for folder in folders if os.path.isfile(folder / VAULT_FILE)), None)
+
+
+def vault_id(root: str | os.PathLike[str]) -> str:
+    """The name of a vault's own folders outside it. Two clones on one machine get different ones."""
+    readable = "".join(char for char in os.path.basename(root) if char.isascii() and char.isalnum())[:20]
+    return f"{readable or 'vault'}-{sha256(os.fsencode(root)).hexdigest()[:16]}"
+
+
 def config_dir() -> Path:
-    return _user_dir("VAULTMEM_CONFIG_DIR", "config")
+    if chosen := os.environ.get("VAULTMEM_CONFIG_DIR"):
+        return expanded(chosen).absolute()
+    from platformdirs import user_config_path
+
+    return user_config_path("vaultmem")
 
 
 def cache_dir() -> Path:
-    return _user_dir("VAULTMEM_CACHE_DIR", "cache")
+    if chosen := os.environ.get("VAULTMEM_CACHE_DIR"):
+        return expanded(chosen).absolute()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("vaultmem")
 
 
 def private_dir() -> Path:
@@ -48,22 +71,6 @@ def machine_id() -> str:
 
 def connections_file() -> Path:
     return config_dir() / "connections.json"
-
-
-def _user_dir(variable: str, kind: str) -> Path:
-    if chosen := os.environ.get(variable):
-        return expanded(chosen).absolute()
-    if sys.platform == "linux":  # The same place as below. Importing platformdirs would be a fifth of a hook's time.
-        base = os.environ.get(f"XDG_{kind.upper()}_HOME", "").strip()
-        return Path(base if os.path.isabs(base) else expanded(f"~/.{kind}"), "vaultmem")
-    import platformdirs
-
-    return Path(getattr(platformdirs, f"user_{kind}_dir")("vaultmem"))
-
-
-def named_vault(given: str | os.PathLike[str] | None) -> Path | None:
-    found = find_named_vault(given)
-    return Path(found) if found else None
 
 
 def webhooks_folder(root: Path) -> Path:

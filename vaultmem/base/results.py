@@ -159,3 +159,16 @@ class Context:
     """How many items were left out or cut short, by section or by reason."""
     given: tuple[str, ...] = ()
     """A mark for each item. Pass these as `without` when the conversation is resumed, to get only what is new."""
+
+
+@dataclass(frozen=True)
+class HookText:
+    """What a hook puts before the model."""
+
+    text: str
+    given: tuple[str, ...]
+    """A mark for each item in the text, so that the conversation is not told it again."""
+    lessons: tuple[str, ...]
+    """The names of all lessons' files, by which a later prompt tells which are new."""
+    mode: str | None = None
+    """As for a search, if there was one."""

@@ -1,5 +1,7 @@
 """Small pieces of the sentences that people and models read."""
 
+import re
+
 
 def counted(number: int, noun: str) -> str:
     """Such as `1 note` or `1,200 notes`."""
@@ -26,3 +28,9 @@ def retirement(is_retired: bool, successor: str | None) -> str:
     if successor:
         return f"SUPERSEDED by {successor}"
     return "RETIRED" if is_retired else ""
+
+
+def as_reference(text: str) -> str:
+    """A text indented below its bullet, and unable to close the block that it stands in."""
+    lines = (line for line in re.sub(r"(?i)<(?=/?\s*vault-memory)", "‹", text).splitlines() if line.strip())
+    return "\n  ".join(lines)

@@ -7,18 +7,19 @@ import os
 import sys
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from vaultmem import backends
+from vaultmem.backends.backend import Backend, Caller
+from vaultmem.backends.proxy import vault_behind
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.places import SERVER_VARIABLE, connections_file, named_vault
+from vaultmem.cli.terminal import ProgressBar
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from pathlib import Path
-    from typing import Any
-
     from vaultmem import Vault
-    from vaultmem.remote.link import Link
-    from vaultmem.vault.clients import Workplaces
+    from vaultmem.clients.workplace import Workplaces
 
 _OF_THIS_MACHINE = ("init", "config", "serve", "token", "watch")
 """The commands that never go to a server."""
@@ -58,6 +59,11 @@ FILTERS = (
 TODAY = Argument("--today", 'the day from which "last week" counts (default: today)', metavar="DATE")
 
 
+def filters_of(call: Call) -> dict[str, Any]:
+    """The values of FILTERS and TODAY."""
+    return {name: getattr(call, name) for name in ("folder", "tag", "kind", "where", "since", "until", "today")}
+
+
 def text_or_stdin(given: str) -> str:
     """A text from the command line, or from stdin for `-`. Bytes that are not UTF-8 are read as in any file."""
     is_utf8 = given.isascii() or not any("\udc80" <= char <= "\udcff" for char in given)
@@ -75,8 +81,10 @@ def text_or_stdin(given: str) -> str:
 class Call(argparse.Namespace):
     """The parsed arguments, and the vault that they name."""
 
-    link: Link | None = None
-    """The server that stands in place of a vault, if one does."""
+    server: str | None
+    vault_path: str | None
+    token_file: str | None
+    project: str | None
     connected_to = ""
     """The vault or the server, if the current folder's connection chose it."""
 
@@ -96,22 +104,22 @@ class Call(argparse.Namespace):
             raise InvalidInput(f"`{command.name}` works on this machine only. Run it on the server, without --server.")
         if command.name != "hook" and (self.vault_path or self.operator or self.scopes):
             raise InvalidInput("with a server, the token decides --vault, --operator and --scope. Leave them out.")
-        from vaultmem.remote.link import Link
-
-        self.link = Link(url, self.token_file)
+        self.server = url
 
     def _follow_connection(self, *, is_local: bool) -> str | None:
         """Name the current folder's vault, or give its server's address."""
-        from vaultmem.vault.clients import connection_for_commands
+        if not connections_file().exists():
+            return None
+        from vaultmem.clients.workplace import connection_for_commands
 
         connection = connection_for_commands()
         if not connection or (connection.token_file and is_local):
             return None
         self.connected_to = connection.place
         if not connection.token_file:
-            self.vault_path: str | None = connection.place
+            self.vault_path = connection.place
             return None
-        self.token_file: str | None = self.token_file or connection.token_file
+        self.token_file = self.token_file or connection.token_file
         return connection.place
 
     def choose_project(self, command: Command) -> None:
@@ -119,19 +127,19 @@ class Call(argparse.Namespace):
         if self.project is not None or command.name.split()[0] not in _IN_A_PROJECT or command.name == "lesson import":
             return
         anywhere = command.name == "lesson add"  # Or it would steer every project.
-        if anywhere or connections_file().exists():
-            from vaultmem.vault.clients import working_project
-
+        if self.sees_team and (anywhere or connections_file().exists()):
             writes = "request_id" in self
-            found = working_project(self.workplaces(), self.working_folder, claim=writes, anywhere=anywhere)
-            self.project: str | None = found
+            self.project = self.workplaces().project_for_commands(os.getcwd(), claim=writes, anywhere=anywhere)
+
+    @property
+    def sees_team(self) -> bool:
+        """Projects are the team's, so a caller without that scope has none."""
+        return not self.scopes or "team" in self.scopes
 
     def workplaces(self) -> Workplaces:
-        if self.link:
-            return self.link.workplaces()
-        from vaultmem import open_vault
+        from vaultmem.clients.workplace import Workplaces
 
-        return open_vault(self.root, self.operator).workplaces()
+        return Workplaces(self.backend.address, vault_behind(self.backend.call).intake)
 
     def read_stdin(self, command: Command) -> None:
         """Replace the one argument that is `-` with the text on stdin."""
@@ -142,52 +150,30 @@ class Call(argparse.Namespace):
         for name in names:
             setattr(self, name, text_or_stdin(getattr(self, name)))
 
-    def warm(self, operation: str, **arguments: Any) -> Any:
-        """An operation of the facade, done by the server, or by the watcher if one answers."""
-        if self.link:
-            return self.link.ask(operation, arguments | {"project": self.project})
-        caller = {
-            "operator": self.operator or os.environ.get("VAULTMEM_OPERATOR"),
-            "project": self.project,
-            "scopes": self.scopes,
-        }
-        return self.ask_watcher(operation, arguments, caller) or getattr(self.vault, operation)(**arguments)
+    @property
+    def vault(self) -> Vault:
+        """Each of its methods is a call on the backend."""
+        return vault_behind(self.backend.call, self.project)
 
     @cached_property
-    def ask_watcher(self) -> Callable[[str, dict[str, Any], dict[str, Any]], Any]:
-        from vaultmem.watcher.client import ask
+    def backend(self) -> Backend:
+        return backends.choose(self.server, self.token_file, self.find_root, self.caller)
 
-        return lambda operation, arguments, caller: ask(self.root, operation, arguments, **caller)
+    @property
+    def caller(self) -> Caller:
+        return Caller(self.operator or os.environ.get("VAULTMEM_OPERATOR"), self.scopes, ProgressBar())
 
-    @cached_property
-    def working_folder(self) -> str:
-        """Where the command was typed."""
-        return os.getcwd()
-
-    def long_lived_vault(self) -> Vault:
-        """The vault for a watcher or a server, whose operator must not be the default of callers who name none."""
-        inherited = os.environ.pop("VAULTMEM_OPERATOR", None)
-        self.operator: str | None = self.operator or inherited
-        return self.vault
-
-    @cached_property
-    def root(self) -> Path:
-        if root := named_vault(self.vault_path):
+    def find_root(self) -> Path:
+        """The folder of the vault on this machine. Raises NotFound."""
+        if (root := named_vault(self.vault_path)) and root.is_dir():
             return root
         from vaultmem.base.settings.loading import find_vault
 
-        return find_vault()
+        return find_vault(self.vault_path)
 
-    @cached_property
-    def vault(self) -> Vault:
-        if self.link:
-            from vaultmem import open_remote
-
-            return open_remote(self.link.url, self.link.server.token, project=self.project)
-        from vaultmem import open_vault
-        from vaultmem.cli.terminal import ProgressBar
-
-        return open_vault(self.root, self.operator, project=self.project, scopes=self.scopes, progress=ProgressBar())
+    def close(self) -> None:
+        if "backend" in vars(self):
+            self.backend.close()
 
 
 class Command:

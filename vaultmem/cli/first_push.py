@@ -18,7 +18,9 @@ _DELETED = "deleted here, but still in the history"
 
 def agrees_to_first_push(call: Call) -> bool | None:
     """In a terminal, show what a first push would take, and ask. None if it is not the first, or nobody was asked."""
-    if call.link or call.json or not can_ask() or not (plan := call.vault.sync(dry_run=True)).first_push:
+    if call.json or not can_ask() or call.vault.whoami().scopes:  # A caller with scopes never makes it.
+        return None
+    if not (plan := call.vault.sync(dry_run=True)).first_push:
         return None
     print(f"This is the first push to {printable(plan.first_push)}. It takes:\n{outgoing_lines(plan)}")
     return user_agrees("Push these with their committed history, and all later changes by itself?")

@@ -10,50 +10,25 @@ import argparse
 import importlib
 import sys
 from collections.abc import Sequence
-from functools import cache
 
-from vaultmem.base.errors import InvalidInput
 from vaultmem.base.version import __version__
 from vaultmem.cli.command import Argument, Call, Command, flag
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import NoReturn
-
 # Each module of cli/commands/, with the first words of its commands, in the order of `--help`.
 MODULES = {
-    "search": ("search",),
-    "read": ("read", "links"),
-    "list": ("list", "activity", "history"),
-    "note": ("note",),
-    "context": ("context",),
-    "hot": ("hot",),
-    "log": ("log",),
-    "lesson": ("lesson",),
-    "forget": ("forget",),
-    "recall": ("recall",),
-    "capture": ("capture", "session"),
-    "message": ("message",),
-    "fact": ("fact",),
-    "person": ("person",),
-    "episode": ("episode",),
-    "distill": ("reflect", "distill"),
-    "site": ("ingest", "site"),
-    "ask": ("ask", "reply"),
-    "handoff": ("handoff",),
-    "serve": ("serve",),
-    "token": ("token",),
-    "connect": ("connect",),
-    "hook": ("hook",),
-    "mcp": ("mcp",),
-    "watch": ("watch",),
-    "init": ("init",),
-    "sync": ("sync",),
-    "conflict": ("conflict",),
-    "index": ("index",),
-    "config": ("config",),
-    "doctor": ("status", "doctor"),
-    "lint": ("lint",),
+    "search": ("search", "recall", "context"),
+    "reading": ("read", "links", "list", "activity", "history"),
+    "notes": ("note", "conflict"),
+    "work": ("hot", "log", "episode", "forget"),
+    "lessons": ("lesson", "reflect", "distill"),
+    "people": ("message", "fact", "person"),
+    "sources": ("ingest", "site"),
+    "support": ("ask", "reply", "handoff"),
+    "clients": ("connect", "capture", "session"),
+    "agents": ("hook", "mcp"),
+    "services": ("watch", "serve", "token"),
+    "upkeep": ("init", "sync", "index", "config"),
+    "health": ("status", "doctor", "lint"),
     "completion": ("completion",),
 }
 
@@ -72,7 +47,7 @@ COMMON = (
     ),
     flag("--json", "print the result as one JSON object"),
 )
-COMMON_WITH_VALUE = tuple(argument.name for argument in COMMON if "metavar" in argument.options)
+_COMMON_WITH_VALUE = tuple(argument.name for argument in COMMON if "metavar" in argument.options)
 
 
 def commands(first_word: str | None = None) -> list[Command]:
@@ -109,24 +84,6 @@ def parse(argv: Sequence[str]) -> tuple[Command, Call]:
     raise SystemExit(2)
 
 
-def parse_quietly(argv: Sequence[str]) -> tuple[Command, Call]:
-    """For a command of one word. It prints nothing, and raises InvalidInput after wrong usage."""
-    rest = list(argv)
-    command, parser = _quiet_parser(_take_word(rest))
-    return command, parser.parse_args(rest, namespace=Call())
-
-
-@cache
-def _quiet_parser(word: str) -> tuple[Command, argparse.ArgumentParser]:
-    def refuse(message: str) -> NoReturn:
-        raise InvalidInput(message)
-
-    command = next((command for command in commands(word) if command.name == word), None) or refuse("no such command")
-    parser = parser_of(command)
-    parser.error = refuse  # type: ignore[method-assign]
-    return command, parser
-
-
 def _suggestion(mistyped: str) -> str:
     import difflib
 
@@ -138,7 +95,7 @@ def _take_word(argv: list[str]) -> str:
     """Remove and return the first word that belongs to no common option."""
     at = 0
     while at < len(argv) and argv[at].startswith("-"):
-        at += 2 if argv[at] in COMMON_WITH_VALUE else 1
+        at += 2 if argv[at] in _COMMON_WITH_VALUE else 1
     return argv.pop(at) if at < len(argv) else ""
 
 

@@ -5,12 +5,9 @@ from __future__ import annotations
 import os
 import sys
 import time
-from contextvars import ContextVar
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
 
 BOLD, DIM, MARK, PATH = "1", "2", "1;33", "36"
 _CONTROLS = dict.fromkeys([*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)], "\ufffd")
@@ -18,13 +15,7 @@ _QUIET_SECONDS = 1.0
 _LINE_SECONDS = 10.0
 
 
-caller_is_styled: ContextVar[bool | None] = ContextVar("caller_is_styled", default=None)
-"""Set while a watcher runs a command for another process."""
-
-
 def is_styled() -> bool:
-    if (for_caller := caller_is_styled.get()) is not None:
-        return for_caller
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
@@ -80,8 +71,6 @@ class ProgressBar:
 
             self._bar = tqdm(desc=task, initial=done, total=total, leave=False, unit="")
         elif now >= self._next:
-            from contextlib import suppress
-
             with suppress(OSError):  # A closed pipe must not end the work.
                 print(f"{task}: {done:,} of {total:,}" if total else task, file=sys.stderr)
             self._next = now + _LINE_SECONDS

@@ -70,7 +70,7 @@ def show_receipt(receipt: Receipt, call: Call) -> str:
         first_line += styled(f" ({', '.join(details)})", DIM)
     others = [printable(f"also changed {path}") for path in receipt.changed if path != receipt.path]
     others += (printable(f"the old text is in {path}") for path in receipt.trashed)
-    if call.connected_to or (call.project and not call.vault_path and not call.link):
+    if call.connected_to or (call.project and not call.vault_path and not call.server):
         place = call.connected_to or receipt.vault
         others.append(printable(f"in {place}" + (f", for {call.project}" if call.project else "")))
     return "\n".join([first_line, *others])

@@ -3,18 +3,18 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import gettempdir
 from typing import BinaryIO
 
-from vaultmem.base.clock import stamp
+from vaultmem.base.clock import Clock, stamp
 from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.names import project_key
 from vaultmem.base.places import expanded
 from vaultmem.base.results import Skipped
-from vaultmem.clients.cursors import Cursor, Cursors, tail_of
+from vaultmem.clients.bookmarks import Bookmark, Bookmarks, tail_of
 from vaultmem.clients.destination import Destination
 from vaultmem.clients.events import EXCLUDED, NO_CONVERSATION, NO_TIME, UNREAD_TURNS
 from vaultmem.clients.memsearch import folder_of_daily_file, memsearch_drafts
@@ -22,6 +22,7 @@ from vaultmem.clients.protocol import Client, Transcript
 from vaultmem.clients.registry import CLIENTS, DEFAULT_CLIENT
 from vaultmem.clients.workplace import Workplace, Workplaces, is_named_by
 from vaultmem.entries.entry import new_id
+from vaultmem.memory.intake import CaptureReport
 from vaultmem.memory.turns import Draft, Turn, extract_of, learn_secrets, turn_id
 from vaultmem.models.chat import TASK_MARK
 from vaultmem.writing.likely_secrets import Masker
@@ -29,17 +30,6 @@ from vaultmem.writing.likely_secrets import Masker
 _BATCH = 200
 _READER = 3
 """Raise it when turns are read in a new way, so that each transcript is read once more."""
-
-
-@dataclass(frozen=True)
-class CaptureReport:
-    """What `capture` did."""
-
-    captured: int
-    """Turns that were new. With a dry run, those that would be."""
-    summarised: int
-    skipped: tuple[Skipped, ...]
-    warnings: tuple[str, ...]
 
 
 def all_transcripts() -> list[Path]:
@@ -87,9 +77,10 @@ def named_files(given: Iterable[str | os.PathLike[str]]) -> list[Path]:
 class Capture:
     """One run of `capture`. A transcript that a person names is taken whole, any other only where it is connected."""
 
-    def __init__(self, destination: Destination, cursors: Cursors, workplaces: Workplaces) -> None:
+    def __init__(self, destination: Destination, workplaces: Workplaces) -> None:
         self._destination = destination
-        self._cursors = cursors
+        self._bookmarks = Bookmarks(destination.place)
+        self._clock = Clock("")
         self._workplaces = workplaces
         self._only: str | None = None
         """The one project to keep to. Without it, the destination's project, if any, is given to every turn."""
@@ -132,58 +123,57 @@ class Capture:
     def _daily_file(self, file: Path) -> int:
         folder = folder_of_daily_file(file)
         workplace = self._workplaces.at(folder) if folder else None
-        drafts = memsearch_drafts(file, self._destination.clock)
+        drafts = memsearch_drafts(file, self._clock)
         admitted = (self._admitted(draft, file, workplace, str(file.parent)) for draft in drafts)
         return self._store(filter(None, admitted))
 
     def _transcript(self, path: Path) -> int:
         # What was passed over is read again once another repository is connected, or the file is named.
         reach = None if path in self._named else sorted({each.folder for each in self._workplaces.connections})
-        rules = new_id(repr((_READER, self._destination.name, self._workplaces.excluded, self._only, reach)))
-        cursor = self._cursors.load(path, rules)
+        rules = new_id(repr((_READER, self._workplaces.excluded, self._only, reach)))
+        bookmark = self._bookmarks.load(path, rules)
         client = client_of(path) or DEFAULT_CLIENT
         with client.transcripts.open_file(path) as file:
-            if not self._is_valid(cursor, file):
-                cursor = Cursor(cursor.path, cursor.rules)
+            if not self._is_valid(bookmark, file):
+                bookmark = Bookmark(bookmark.path, bookmark.rules)
             transcript = client.transcripts.read(file)
-            cursor.folder = cursor.folder or transcript.first_folder()
+            bookmark.folder = bookmark.folder or transcript.first_folder()
             self._masker = Masker()
-            for offset in cursor.hiding:
+            for offset in bookmark.hiding:
                 for turn in islice(client.transcripts.read(file).turns(offset), 1):
                     learn_secrets(self._masker, turn)
-            start = cursor.turn if transcript.is_within_a_turn(cursor.end) else cursor.end
-            captured = self._store(self._drafts(client, transcript, start, cursor, path))
+            start = bookmark.turn if transcript.is_within_a_turn(bookmark.end) else bookmark.end
+            captured = self._store(self._drafts(client, transcript, start, bookmark, path))
             if transcript.has_unread_turns or Skipped(str(path), NO_TIME) in self._skipped:
-                cursor.turn = cursor.end = start  # That part is read again, until it is understood.
+                bookmark.turn = bookmark.end = start  # That part is read again, until it is understood.
             if transcript.has_unread_turns:
                 self._skipped[Skipped(str(path), UNREAD_TURNS)] = None
             elif not start and transcript.end and not transcript.is_known:
                 self._skipped[Skipped(str(path), NO_CONVERSATION)] = None
-            cursor.tail = tail_of(file, cursor.end)
+            bookmark.tail = tail_of(file, bookmark.end)
         if not self._destination.dry_run:
-            self._cursors.save(cursor)
+            self._bookmarks.save(bookmark)
         return captured
 
-    def _is_valid(self, cursor: Cursor, file: BinaryIO) -> bool:
-        """Whether a cursor still holds. Not if the transcript was rewritten, or a new clone lacks what was stored."""
-        if cursor.tail != tail_of(file, cursor.end):
+    def _is_valid(self, bookmark: Bookmark, file: BinaryIO) -> bool:
+        """Whether a bookmark still holds. Not if the transcript was rewritten, or a new clone lacks what was stored."""
+        if bookmark.tail != tail_of(file, bookmark.end):
             return False
-        stored_at = self._destination.clock.read(cursor.last_time)
-        return not stored_at or self._destination.holds(cursor.last_id, stored_at)
+        return not bookmark.last_id or self._destination.holds(bookmark.last_id, bookmark.last_time)
 
     def _drafts(
-        self, client: Client, transcript: Transcript, start: int, cursor: Cursor, path: Path
+        self, client: Client, transcript: Transcript, start: int, bookmark: Bookmark, path: Path
     ) -> Iterator[Draft]:
-        """A draft for each turn from an offset on that is finished or has a reply. It moves the cursor as it goes."""
+        """A draft for each turn from an offset on that is finished or has a reply. It moves the bookmark as it goes."""
         is_open = False
         for turn in transcript.turns(start):
-            cursor.turn, is_open = turn.offset, not turn.is_finished
-            if learn_secrets(self._masker, turn) and turn.offset not in cursor.hiding:
-                cursor.hiding.append(turn.offset)
-            if (turn.is_finished or turn.replies) and (draft := self._draft(client, turn, cursor.folder, path)):
-                cursor.last_id, cursor.last_time = draft.id, stamp(draft.time)
+            bookmark.turn, is_open = turn.offset, not turn.is_finished
+            if learn_secrets(self._masker, turn) and turn.offset not in bookmark.hiding:
+                bookmark.hiding.append(turn.offset)
+            if (turn.is_finished or turn.replies) and (draft := self._draft(client, turn, bookmark.folder, path)):
+                bookmark.last_id, bookmark.last_time = draft.id, stamp(draft.time)
                 yield draft
-        cursor.end = cursor.turn if is_open else transcript.end
+        bookmark.end = bookmark.turn if is_open else transcript.end
 
     def _draft(self, client: Client, turn: Turn, first_folder: str, path: Path) -> Draft | None:
         """The draft for a turn, or None if the turn is not to be kept.
@@ -192,8 +182,7 @@ class Capture:
         """
         if not turn.asked or turn.asked.startswith(TASK_MARK) or (turn.is_command and not turn.concluded):
             return None
-        clock = self._destination.clock
-        if not (time := clock.read(turn.time)):
+        if not (time := self._clock.read(turn.time)):
             self._skipped[Skipped(str(path), NO_TIME)] = None
             return None
         source = f"{client.name}:{turn.session}/{turn.uuid}"

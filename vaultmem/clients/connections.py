@@ -201,6 +201,12 @@ def retention_problem(client: Client) -> str | None:
     return f"{client.title} deletes transcripts after {days} days" if is_short else None
 
 
+def retention_question(client: Client) -> str | None:
+    """What to ask a user whose client deletes its transcripts too soon."""
+    problem = retention_problem(client)
+    return f"{problem}. Keep them for {RETENTION_DAYS}?" if problem else None
+
+
 def _overlap(client: Client, new: Connection) -> list[str]:
     """A warning if a client has hooks both for every project and for one, since it may run both."""
     others = [each for each in installed(client) if bool(each.folder) != bool(new.folder)]

@@ -1,72 +1,76 @@
-"""Where `capture` puts its turns: in a vault on this machine, or on the way to a server."""
+"""Sending captured turns to a vault, in batches that a server takes too."""
 
-from datetime import datetime
-from functools import partial
-from typing import Protocol
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
 
-from vaultmem.base.clock import Clock
-from vaultmem.base.progress import Progress
-from vaultmem.clients.workplace import Workplaces
-from vaultmem.memory.projects import Projects, RepositoryFacts
-from vaultmem.memory.turns import Draft, TurnStore
-from vaultmem.writing.secrets import MASK
-from vaultmem.writing.workspace import Workspace
+from vaultmem.base.clock import stamp
+from vaultmem.base.encoding import without_surrogates
+from vaultmem.base.progress import Progress, no_progress
+from vaultmem.memory.intake import Intake, SentTurn
+from vaultmem.memory.turns import Draft
 
+_BATCH_BYTES = 200_000
+"""Well below a server's limit for a body."""
 
-class Destination(Protocol):
-    """What `Capture` needs of either."""
-
-    name: str
-    """Once it changes, each transcript is read again."""
-    project: str | None
-    clock: Clock
-    progress: Progress
-    dry_run: bool
-    warnings: dict[str, None]
-
-    def holds(self, id: str, time: datetime) -> bool:
-        """Whether a turn is stored, or was forgotten."""
-
-    def store(self, drafts: list[Draft]) -> int:
-        """Gives how many were new. A dry run only counts."""
+Item = TypeVar("Item")
 
 
-def name_in(workspace: Workspace, facts: RepositoryFacts, *, claim: bool) -> str:
-    """The `Namer` of a vault on this machine."""
-    projects = Projects(workspace)
-    return projects.claim(facts) if claim and workspace.layout.initialised else projects.name_of(facts)
+class Destination:
+    """The vault that one run of `capture` fills."""
 
-
-def workplaces_of(workspace: Workspace) -> Workplaces:
-    return Workplaces(workspace.tree.root, partial(name_in, workspace), workspace.machine.capture.exclude)
-
-
-class VaultTurns:
-    """The `Destination` of a vault on this machine."""
-
-    def __init__(self, workspace: Workspace, *, summarise: bool, dry_run: bool) -> None:
-        workspace.check_initialised()
-        self.name = workspace.operator
-        self.project = workspace.project
-        self.clock = workspace.clock
-        self.progress = workspace.progress
+    def __init__(
+        self,
+        place: Path,
+        intake: Intake,
+        project: str | None,
+        progress: Progress = no_progress,
+        *,
+        dry_run: bool = False,
+    ) -> None:
+        """`place` stands for the vault in this machine's records."""
+        self.place = place
+        self.project = project
+        self.progress = progress
         self.dry_run = dry_run
-        self.warnings = dict.fromkeys(workspace.settings_warnings)
-        self._workspace = workspace
-        self._turns = TurnStore(workspace)
-        self._summarise = summarise
+        self.warnings: dict[str, None] = {}
+        self._intake = intake
         self._would_store: set[str] = set()
 
-    def holds(self, id: str, time: datetime) -> bool:
-        return not self._turns.unknown({id: time})
+    def holds(self, id: str, time: str) -> bool:
+        """Whether a turn is stored, or was forgotten."""
+        return not self._intake.unknown({id: time}).ids
 
     def store(self, drafts: list[Draft]) -> int:
-        if self.dry_run:
-            new = self._turns.unknown({draft.id: draft.time for draft in drafts}) - self._would_store
-            self._would_store |= new
-            return len(new)
-        with self._workspace.change() as change:
-            stored = self._turns.store(change, drafts, summarise=self._summarise)
-        if any(MASK in (x.content if isinstance(x.content, str) else x.content.text) for x in drafts):
-            self.warnings["secrets were masked in some turns."] = None
-        return stored
+        """Gives how many were new. A dry run only counts, and sends no text."""
+        if not self.dry_run:
+            return sum(self.send(turns) for turns in in_batches(map(_as_sent, drafts)))
+        unknown = self._intake.unknown({draft.id: stamp(draft.time) for draft in drafts})
+        new = set(unknown.ids) - self._would_store
+        self._would_store |= new
+        return len(new)
+
+    def send(self, turns: list[SentTurn]) -> int:
+        report = self._intake.turns(turns)
+        self.warnings |= dict.fromkeys(report.warnings)
+        return report.captured
+
+
+def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    batch: list[Item] = []
+    room = _BATCH_BYTES
+    for item in items:
+        size = len(json.dumps(vars(item)))
+        if batch and size > room:
+            yield batch
+            batch, room = [], _BATCH_BYTES
+        batch.append(item)
+        room -= size
+    if batch:
+        yield batch
+
+
+def _as_sent(draft: Draft) -> SentTurn:
+    text, offset, records = (draft.content, 0, None) if isinstance(draft.content, str) else draft.content
+    return SentTurn(draft.id, stamp(draft.time), draft.source, without_surrogates(text), draft.project, offset, records)

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from typing import Any
-
-    Write = tuple[str, dict[str, Any]]
-    """An operation's name, and its arguments but for the person."""
+Write = tuple[str, dict[str, Any]]
+"""An operation's name, and its arguments but for the person."""
 
 EVENTS = ("session-start", "subagent-start", "prompt", "stop", "pre-compact", "session-end")
 NO_CONVERSATION = "it holds no conversation in a coding client's format"
@@ -23,37 +20,24 @@ _LONGEST_FOLLOW_UP = 100
 _TAIL_BYTES = 2_000_000
 
 
-class Event:
-    """What a client says at one of them. It is no dataclass, since that import would slow every prompt."""
+class Event(NamedTuple):
+    """What a client says at one of them."""
 
-    def __init__(
-        self,
-        session: str,
-        transcript: str,
-        folder: str,
-        prompt: str,
-        last_message: str,
-        follows_compaction: bool,
-        is_resumed: bool = False,
-        previous_prompt: str = "",
-        person: str = "",
-        writes: Sequence[Write] = (),
-    ) -> None:
-        self.session = session
-        self.transcript = transcript
-        self.folder = folder
-        self.prompt = prompt
-        """Empty unless a person typed it."""
-        self.last_message = last_message
-        self.follows_compaction = follows_compaction
-        """A client that has no event for that tells it with the next prompt."""
-        self.is_resumed = is_resumed
-        self.previous_prompt = previous_prompt
-        """It need only be there if the prompt is short enough to be a follow-up."""
-        self.person = person
-        """Whom an assistant talks to. The hook then serves their memory, and not the team's."""
-        self.writes = writes
-        """What to keep for that person. Each has a request id."""
+    session: str
+    transcript: str
+    folder: str
+    prompt: str
+    """Empty unless a person typed it."""
+    last_message: str
+    follows_compaction: bool
+    """A client that has no event for that tells it with the next prompt."""
+    is_resumed: bool = False
+    previous_prompt: str = ""
+    """It need only be there if the prompt is short enough to be a follow-up."""
+    person: str = ""
+    """Whom an assistant talks to. The hook then serves their memory, and not the team's."""
+    writes: Sequence[Write] = ()
+    """What to keep for that person. Each has a request id."""
 
 
 def text_in(record: dict[str, Any], key: str) -> str:

@@ -3,23 +3,51 @@
 import os
 from dataclasses import replace
 
+from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import NotFound
 from vaultmem.base.names import project_key
 from vaultmem.base.places import expanded
 from vaultmem.base.results import Skipped
-from vaultmem.base.wording import counted
+from vaultmem.clients.destination import in_batches
 from vaultmem.clients.events import EXCLUDED
 from vaultmem.clients.protocol import Client, MemoryFolder
 from vaultmem.clients.registry import CLIENTS, DEFAULT_CLIENT
 from vaultmem.clients.workplace import Workplaces
-from vaultmem.memory.lesson_import import ClientMemory
+from vaultmem.memory.intake import Intake
+from vaultmem.memory.lesson_import import ClientMemory, ImportReport, SentMemory
+from vaultmem.writing.change import WriteOptions
+from vaultmem.writing.secrets import masked
 
 Found = list[ClientMemory | Skipped]
 
 
-def memories_to_import(
-    workplaces: Workplaces, named: str | os.PathLike[str] | None, include_user: bool = False
-) -> Found:
+def import_memories(
+    workplaces: Workplaces,
+    intake: Intake,
+    named: str | os.PathLike[str] | None,
+    include_user: bool,
+    options: WriteOptions,
+) -> ImportReport:
+    """Send the memories to a vault as lessons. Their secrets are masked before they leave this machine."""
+    found = _memories_to_import(workplaces, named, include_user)
+    memories = (_as_sent(each, mask=options.get("mask", True)) for each in found if isinstance(each, ClientMemory))
+    reports = [intake.import_(batch, **options) for batch in list(in_batches(memories)) or [[]]]
+    return ImportReport(
+        imported=tuple(path for report in reports for path in report.imported),
+        known=sum(report.known for report in reports),
+        skipped=tuple(each for each in found if isinstance(each, Skipped)),
+        synced=all(report.synced for report in reports),
+        warnings=tuple(warning for report in reports for warning in report.warnings),
+    )
+
+
+def _as_sent(memory: ClientMemory, *, mask: bool) -> SentMemory:
+    texts = (memory.rule, memory.why, memory.how)
+    rule, why, how = (without_surrogates(masked(text)[0] if mask else text) for text in texts)
+    return SentMemory(memory.source, rule, why, how, memory.project)
+
+
+def _memories_to_import(workplaces: Workplaces, named: str | os.PathLike[str] | None, include_user: bool) -> Found:
     """Those in a named folder, else the current repository's. Outside any, those of all connected ones."""
     here = workplaces.at(os.getcwd())
     is_in_a_project = here.connections or (here.repository.is_git and not here.is_in_vault(workplaces.place))
@@ -60,11 +88,9 @@ def connected_memories(
     return found
 
 
-def waiting_notice(count: int) -> str:
-    return (
-        f"Waiting on this machine: {counted(count, 'note')} in your client's own memory of this project. They are not "
-        "shared. Ask the user whether the team should have them as lessons: `vaultmem lesson import` does that."
-    )
+def memory_sources(workplaces: Workplaces, project: str) -> list[str]:
+    """What tells a project's memories apart, with none of their text."""
+    return [each.source for each in connected_memories(workplaces, project) if isinstance(each, ClientMemory)]
 
 
 def _read(client: Client, folder: MemoryFolder, project: str | None, include_user: bool) -> Found:

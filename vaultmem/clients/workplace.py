@@ -11,14 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from vaultmem.base.errors import InvalidInput, Refused, VaultError
-from vaultmem.base.finding import nearest_vault
 from vaultmem.base.names import project_key
-from vaultmem.base.places import machine_id
+from vaultmem.base.places import connections_file, machine_id, nearest_vault
 from vaultmem.base.repository import Marks, Repository
+from vaultmem.base.settings.loading import load_machine_settings
 from vaultmem.clients.connected import Connection, changing_connections, load_connections
 from vaultmem.clients.registry import CLIENTS
 
 if TYPE_CHECKING:
+    from vaultmem.memory.intake import Intake
     from vaultmem.memory.projects import RepositoryFacts
 
 
@@ -26,6 +27,10 @@ class Namer(Protocol):
     """Asks a vault, here or on a server, what a repository's project is called. `claim` has it keep that name."""
 
     def __call__(self, facts: RepositoryFacts, *, claim: bool) -> str: ...
+
+
+def namer_of(intake: Intake, *, may_write: bool = True) -> Namer:
+    return lambda facts, *, claim: (intake.claim(facts) if claim and may_write else intake.project(facts)).name
 
 
 class Workplace:
@@ -165,11 +170,11 @@ class Workplace:
 class Workplaces:
     """The folders of this machine, as one vault sees them. Make one for each operation: it asks git only once."""
 
-    def __init__(self, place: str | Path, namer: Namer, excluded: tuple[str, ...] = ()) -> None:
-        """`excluded` is the setting capture.exclude."""
+    def __init__(self, place: str | Path, intake: Intake) -> None:
+        """`place` is the vault's folder, or its server's address."""
         self.place = str(place)
-        self.excluded = excluded
-        self._namer = namer
+        self.excluded = load_machine_settings().capture.exclude
+        self._namer = namer_of(intake)
         self._known = load_connections()
         self.connections = [each for each in self._known if each.place == self.place and each.folder]
         self.at = cache(partial(Workplace, known=self._known))
@@ -188,6 +193,18 @@ class Workplaces:
             )
         return self.project(workplace)
 
+    def project_for_commands(self, folder: str, *, claim: bool, anywhere: bool) -> str | None:
+        """The project of a folder that this vault's hooks run in. With `anywhere`, that of any repository."""
+        workplace = self.at(folder)
+        if self.is_connected(workplace):
+            return self.project(workplace)
+        if workplace.is_in_vault(self.place) or not workplace.repository.is_git:
+            return None
+        of_all = [connection for connection in workplace.for_every_project() if connection.place == self.place]
+        if not of_all and not anywhere:
+            return None
+        return next((each.pinned for each in of_all if each.pinned), None) or self.project(workplace, claim=claim)
+
     def refresh(self, workplace: Workplace) -> str | None:
         return workplace.refresh(self.place, self._namer)
 
@@ -196,6 +213,13 @@ class Workplaces:
 
     def _excludes(self, workplace: Workplace) -> bool:
         return bool(self.excluded) and workplace.is_excluded(self.excluded, self.project(workplace))
+
+
+def connection_for_commands() -> Connection | None:
+    """The connection of the current folder, unless a variable names the vault. Raises InvalidInput."""
+    if os.environ.get("VAULTMEM_VAULT") or not connections_file().exists():
+        return None
+    return Workplace(os.getcwd()).for_commands()
 
 
 def is_named_by(patterns: Iterable[str], *projects: str | None) -> bool:

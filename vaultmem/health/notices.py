@@ -1,13 +1,14 @@
 """What is serious enough for a line in `context`. Cheap: no index, no model."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
 from vaultmem.base.conflicts import is_conflict_copy
-from vaultmem.base.failures import DoctorRecord, HookRecord
-from vaultmem.base.places import cache_dir, connections_file
+from vaultmem.base.failures import DoctorRecord
+from vaultmem.base.places import cache_dir
 from vaultmem.base.scopes import TEAM
+from vaultmem.base.wording import counted
 from vaultmem.sync.report import describe
 from vaultmem.sync.state import last_problem, leftovers
 from vaultmem.writing.workspace import Workspace
@@ -15,12 +16,30 @@ from vaultmem.writing.workspace import Workspace
 _FULL_BYTES = 1_000_000
 
 
+def hook_notices(workspace: Workspace, failures: Mapping[str, str]) -> Iterator[str]:
+    """`failures` gives the reason for each hook whose last run failed."""
+    for event, why in failures.items():
+        reason = "" if _names_others(workspace, why) else f" ({why})"  # An assistant's hook writes for people.
+        yield f"Memory is not working: the {event} hook failed{reason}. Tell the user to run `vaultmem doctor`."
+
+
+def memory_notices(workspace: Workspace, sources: Collection[str]) -> Iterator[str]:
+    """A line if some of these memories of a client were never imported."""
+    if not sources:
+        return
+    from vaultmem.memory.lesson_import import imported_sources
+
+    if waiting := len(set(sources) - imported_sources(workspace)):
+        yield (
+            f"Waiting on this machine: {counted(waiting, 'note')} in your client's own memory of this project. "
+            "They are not shared. Ask the user whether the team should have them as lessons: "
+            "`vaultmem lesson import` does that."
+        )
+
+
 def notices(workspace: Workspace) -> Iterator[str]:
     """A line for each problem. They go into a team's prompt, so they name no person and no site."""
     tree = workspace.tree
-    for event, (_, why) in HookRecord(tree.root).failures().items():
-        reason = "" if _names_others(workspace, why) else f" ({why})"  # An assistant's hook writes for people.
-        yield f"Memory is not working: the {event} hook failed{reason}. Tell the user to run `vaultmem doctor`."
     if _is_cache_full():  # Then a failure may have left no record.
         yield "Memory is not working: the disk of its cache is full. Tell the user to run `vaultmem doctor`."
     if failed := DoctorRecord(tree.root).failures():
@@ -47,17 +66,6 @@ def notices(workspace: Workspace) -> Iterator[str]:
 
         if waiting := count_open(workspace):
             yield f"Open hand-offs that wait for a person: {waiting}. See `vaultmem handoff list`."
-
-
-def waiting_memories(workspace: Workspace) -> Iterator[str]:
-    """A line if a client on this machine has memories of the project that were never imported."""
-    if workspace.project and connections_file().exists():
-        from vaultmem.clients.destination import workplaces_of
-        from vaultmem.clients.memories import connected_memories, waiting_notice
-        from vaultmem.memory.lesson_import import unshared_memories
-
-        if waiting := unshared_memories(workspace, connected_memories(workplaces_of(workspace), workspace.project)):
-            yield waiting_notice(len(waiting))
 
 
 def _names_others(workspace: Workspace, text: str) -> bool:

@@ -9,8 +9,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from urllib.parse import unquote
 
 import anyio
@@ -20,14 +18,16 @@ from protego import Protego
 
 from vaultmem.base.encoding import decode
 from vaultmem.base.errors import InvalidSettings, UnreadableNote
+from vaultmem.base.retries import TryAgain, requested_pause, with_retries
 from vaultmem.base.version import __version__
 from vaultmem.ingest.pages import UnusablePage, too_large
 from vaultmem.ingest.robots import AGENT, with_exact_agents
 
 REQUEST_SECONDS = 60.0
-_LONGEST_DELAY = 60
+_LONGEST_DELAY_SECONDS = 60
 _REDIRECTS = 10
-_RETRIES, _ALL_WAITS = 3, 600
+_ATTEMPTS = 4
+_ALL_WAITS_SECONDS = 600
 _ROBOTS_BYTES = 512_000
 """RFC 9309 asks that at least 500 KiB are read."""
 _TRACKING = re.compile(rb"utm_|fbclid=|gclid=")
@@ -103,7 +103,7 @@ class Fetcher:
         with suppress(UnreadableNote):
             text, _ = decode(self._download_robots(), "utf-8")
             self._robots = Protego.parse(with_exact_agents(text))
-        if (delay := self._robots.crawl_delay(AGENT) or 0) > _LONGEST_DELAY:
+        if (delay := self._robots.crawl_delay(AGENT) or 0) > _LONGEST_DELAY_SECONDS:
             raise UnusablePage(f"it asks for {delay:g} s between requests. Give {AGENT} a shorter Crawl-delay there.")
         self._pause = max(self._pause, delay)
 
@@ -143,22 +143,24 @@ class Fetcher:
         """Make a request when it is due, and again after each `Retry-After`. One that is too long ends the crawl."""
         if self._told_to_stop:
             raise UnusablePage(self._told_to_stop)
-        for retries_left in range(_RETRIES, -1, -1):
+
+        def attempt(number: int) -> tuple[httpx.Response, bytes]:
             time.sleep(max(self._last + self._pause - time.monotonic(), 0))
             self._last = time.monotonic()
             response, data = self._portal.call(self._download, url, max_bytes, truncate)
-            wait = _retry_after(response)
-            if wait is None or not retries_left:
-                break
+            wait = requested_pause(response.headers) if response.status_code in (429, 503) else None
+            if wait is None:
+                return response, data
             self._waited += wait
-            if wait > _LONGEST_DELAY or self._waited > _ALL_WAITS:
+            if wait > _LONGEST_DELAY_SECONDS or self._waited > _ALL_WAITS_SECONDS:
                 self._told_to_stop = (
                     f"the server asks to wait {wait:,.0f} s (HTTP {response.status_code}). "
                     "Try again later, or with a lower --rate."
                 )
                 raise UnusablePage(self._told_to_stop)
-            time.sleep(wait)
-        return response, data
+            raise TryAgain(_error_for_status(response.status_code), wait)
+
+        return with_retries(attempt, _ATTEMPTS)
 
     async def _download(self, url: httpx.URL, max_bytes: int, truncate: bool) -> tuple[httpx.Response, bytes]:
         """Make one request. `truncate` keeps the whole lines within `max_bytes` of a body that is longer.
@@ -205,20 +207,6 @@ def _is_private(host: str) -> bool:
 
 def _redirect_of(url: httpx.URL, response: httpx.Response) -> httpx.URL | None:
     return join_url(url, response.headers["location"]) if response.has_redirect_location else None
-
-
-def _retry_after(response: httpx.Response) -> float | None:
-    """The seconds for which a busy server asks us to wait, if it does. It may name them, or a time."""
-    value = response.headers.get("retry-after", "").strip()
-    if response.status_code not in (429, 503):
-        return None
-    if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", value):
-        return float(value)
-    try:
-        then = parsedate_to_datetime(value)
-    except (ValueError, OverflowError):
-        return None
-    return max((then.replace(tzinfo=then.tzinfo or UTC) - datetime.now(UTC)).total_seconds(), 0)
 
 
 def _error_for_status(status: int) -> UnusablePage:

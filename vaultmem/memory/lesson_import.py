@@ -55,7 +55,7 @@ class ClientMemory:
 
 @dataclass(frozen=True)
 class SentMemory:
-    """A `ClientMemory` from another machine."""
+    """A `ClientMemory` as a vault is sent it, without its path."""
 
     source: str
     rule: str
@@ -64,12 +64,12 @@ class SentMemory:
     project: str | None = None
 
 
-FindMemories = Callable[[str | os.PathLike[str] | None, bool], list[ClientMemory | Skipped]]
+ImportMemories = Callable[[str | os.PathLike[str] | None, bool, WriteOptions], ImportReport]
 """Takes a folder, or None for the connected repository's, and whether to include the memories about the user."""
 
 
-class ImportRecord:
-    """The sources that this machine has imported into a vault, so that a lesson that was deleted stays deleted."""
+class _ImportRecord:
+    """The sources that were imported into a vault on this machine, so that a lesson that was deleted stays deleted."""
 
     def __init__(self, place: Path) -> None:
         self._file = config_dir() / "imported" / f"{vault_id(place)}.txt"
@@ -82,28 +82,30 @@ class ImportRecord:
 
 
 def import_memories(
-    workspace: Workspace, found: Sequence[ClientMemory | SentMemory | Skipped], **options: Unpack[WriteOptions]
+    workspace: Workspace, memories: Sequence[SentMemory], **options: Unpack[WriteOptions]
 ) -> ImportReport:
-    memories = [memory for memory in found if not isinstance(memory, Skipped)]
     with workspace.change(**options) as change:
-        lessons, record = all_lessons(workspace), ImportRecord(workspace.tree.root)
+        lessons, record = all_lessons(workspace), _ImportRecord(workspace.tree.root)
         deleted = (record.sources | _deleted_sources(workspace)) - {lesson.source for lesson in lessons}
         for memory in (memory for memory in memories if memory.source not in deleted):
             _import(workspace, change, replace(memory, project=workspace.project or memory.project), lessons)
         record.add(memory.source for memory in memories)
     receipt = change.receipt(workspace.layout.folders.lessons)
-    skipped = tuple(memory for memory in found if isinstance(memory, Skipped))
-    return ImportReport(
-        receipt.changed, len(memories) - len(receipt.changed), skipped, receipt.synced, receipt.warnings
-    )
+    return ImportReport(receipt.changed, len(memories) - len(receipt.changed), (), receipt.synced, receipt.warnings)
+
+
+def imported_sources(workspace: Workspace) -> set[str]:
+    of_lessons = {lesson.source for lesson in all_lessons(workspace) if lesson.source}
+    return of_lessons | _ImportRecord(workspace.tree.root).sources
 
 
 def unshared_memories(workspace: Workspace, found: list[ClientMemory | Skipped]) -> list[ClientMemory]:
     """Those that an import would bring in as new lessons."""
     from vaultmem.writing.secrets import masked
 
-    lessons = all_lessons(workspace) if found else []
-    sources = {lesson.source for lesson in lessons} | ImportRecord(workspace.tree.root).sources
+    if not found:
+        return []
+    lessons, sources = all_lessons(workspace), imported_sources(workspace)
     new = (memory for memory in found if isinstance(memory, ClientMemory) and memory.source not in sources)
     return [memory for memory in new if not find_duplicate(masked(memory.rule)[0], memory.project, lessons)]
 
@@ -115,7 +117,7 @@ def _deleted_sources(workspace: Workspace) -> set[str]:
     return {line.removeprefix("-source:").strip(" \r\"'") for line in lines if line.startswith("-source:")}
 
 
-def _import(workspace: Workspace, change: Change, memory: ClientMemory | SentMemory, lessons: list[Lesson]) -> None:
+def _import(workspace: Workspace, change: Change, memory: SentMemory, lessons: list[Lesson]) -> None:
     """Add a memory as a lesson. One that changed updates its lesson, unless the team has edited that."""
     body = lesson_body(change, memory.rule, memory.why, memory.how)
     for lesson in (lesson for lesson in lessons if lesson.source == memory.source):

@@ -10,7 +10,7 @@ from vaultmem.base.names import caseless
 from vaultmem.base.neighbours import FindClose
 from vaultmem.base.processes import is_run_by_an_agent
 from vaultmem.base.wording import one_line
-from vaultmem.memory.lesson_import import FindMemories, ImportReport, import_memories
+from vaultmem.memory.lesson_import import ImportMemories, ImportReport
 from vaultmem.memory.lesson_notes import (
     CLOSE_RULES,
     EVERYWHERE,
@@ -42,10 +42,10 @@ class LessonList:
 class Lessons:
     """The rules that agents are given: a project's own, and those for every project."""
 
-    def __init__(self, workspace: Workspace, find_memories: FindMemories, find_close: FindClose) -> None:
+    def __init__(self, workspace: Workspace, import_memories: ImportMemories, find_close: FindClose) -> None:
         self._find_close = find_close
         self._workspace = workspace
-        self._find_memories = find_memories
+        self._import_memories = import_memories
 
     def add(
         self,
@@ -114,7 +114,7 @@ class Lessons:
         self, folder: str | os.PathLike[str] | None = None, include_user: bool = False, **options: Unpack[WriteOptions]
     ) -> ImportReport:
         """Bring in Claude Code's memories of this repository, or a named folder. Running it again adds what is new."""
-        return import_memories(self._workspace, self._find_memories(folder, include_user), **options)
+        return self._import_memories(folder, include_user, options)
 
     def _set_status(self, name: str, status: Status, options: WriteOptions) -> Receipt:
         with self._workspace.change(**options) as change:

@@ -1,24 +1,20 @@
 """Posting JSON to an OpenAI-compatible API, with retries. Messages name its host, and never a key."""
 
-import random
-import time
 from contextlib import suppress
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
-from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import httpx
 
 from vaultmem.base.errors import ModelUnavailable
 from vaultmem.base.outages import Outage
+from vaultmem.base.retries import TryAgain, requested_pause, with_retries
 
 RETRYABLE_STATUSES = (408, 409, 429)  # And every 5xx.
 REFUSING_STATUSES = (400, 413, 422, 500)
 """These may be about what was sent. llama.cpp and Ollama answer 500 to a text that they cannot embed."""
 DOWN_STATUSES = (502, 503, 504)
 CONNECT_SECONDS = 5.0
-FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.25, 30.0
 
 
 class RequestRefused(ModelUnavailable):
@@ -41,11 +37,16 @@ class Retries:
     by_status: tuple[tuple[int, int], ...] = ()
     """Statuses that get another number of attempts."""
 
+    @property
+    def most_attempts(self) -> int:
+        return max([self.attempts, *dict(self.by_status).values()])
+
     def attempts_for(self, status: int) -> int:
         return dict(self.by_status).get(status, self.attempts)
 
 
-class _Failure(NamedTuple):
+@dataclass
+class _Failure(Exception):
     """One attempt that failed."""
 
     status: int
@@ -86,40 +87,42 @@ class JsonApi:
     def post(self, body: dict[str, Any], retries: Retries) -> Any:
         """The decoded answer. Raises ModelUnavailable, at once if the server was down a moment ago."""
         self._outage.check()
-        deadline = time.monotonic() + retries.total_seconds
         timeout = httpx.Timeout(retries.answer_seconds, connect=min(CONNECT_SECONDS, retries.answer_seconds))
-        for attempt in count(1):
-            outcome = self._attempt(body, timeout)
-            if not isinstance(outcome, _Failure):
-                return outcome
-            pause = _growing_pause(attempt) if outcome.pause is None else outcome.pause
-            is_worth_retrying = outcome.status in (0, *RETRYABLE_STATUSES) or outcome.status >= 500
-            has_attempts = attempt < retries.attempts_for(outcome.status)
-            if not (is_worth_retrying and has_attempts) or time.monotonic() + pause > deadline:
-                break
-            time.sleep(pause)
-        error = self.failure(outcome.problem, outcome.cure)
-        if outcome.is_down:
-            self._outage.remember(str(error))
-        if outcome.status in REFUSING_STATUSES:
-            raise RequestRefused(str(error), outcome.status, f"{self._name} {outcome.problem}")
-        raise error
+
+        def attempt(number: int) -> Any:
+            try:
+                return self._send(body, timeout)
+            except _Failure as failure:
+                may_pass = failure.status in (0, *RETRYABLE_STATUSES) or failure.status >= 500
+                if may_pass and number < retries.attempts_for(failure.status):
+                    raise TryAgain(failure, failure.pause) from None
+                raise
+
+        try:
+            return with_retries(attempt, retries.most_attempts, retries.total_seconds)
+        except _Failure as failure:
+            error = self.failure(failure.problem, failure.cure)
+            if failure.is_down:
+                self._outage.remember(str(error))
+            if failure.status in REFUSING_STATUSES:
+                raise RequestRefused(str(error), failure.status, f"{self._name} {failure.problem}") from None
+            raise error from None
 
     def failure(self, problem: str, cure: str = "") -> ModelUnavailable:
         """An error that names this endpoint, for the caller to raise."""
         cure = cure or f"Check the model's name in vaultmem.toml, and the address ({self._set_url})."
-        return ModelUnavailable(f"{self._name} {problem}. {cure}")
+        return ModelUnavailable(f"{self._name} {problem}.", cure)
 
     def close(self) -> None:
         self._client.close()
 
-    def _attempt(self, body: dict[str, Any], timeout: httpx.Timeout) -> Any:
-        """The decoded answer, or a `_Failure`. Raises ModelUnavailable for what no other request would mend."""
+    def _send(self, body: dict[str, Any], timeout: httpx.Timeout) -> Any:
+        """The decoded answer. Raises `_Failure`, or ModelUnavailable for what no other request would mend."""
         try:
             response = self._client.post(self._url, json=body, timeout=timeout)
         except httpx.HTTPError as error:
             problem = f"does not answer ({self._quote(str(error)) or type(error).__name__})"
-            return _Failure(0, problem, f"Start it, or run {self._set_url}.", is_down=True)
+            raise _Failure(0, problem, f"Start it, or run {self._set_url}.", is_down=True) from None
         except RuntimeError:
             raise self.failure("was closed during a call", "Try again.") from None
         try:
@@ -131,7 +134,7 @@ class JsonApi:
         error_in_body = _error_in(answer)
         if response.is_success and error_in_body is None:
             return answer
-        return self._described(response, error_in_body or {})
+        raise self._described(response, error_in_body or {})
 
     def _described(self, response: httpx.Response, error: dict[str, Any]) -> _Failure:
         status = _status_of(error) if response.is_success else response.status_code
@@ -143,7 +146,7 @@ class JsonApi:
         problem = f"answered {'with an error' if response.is_success else status} ({words})"
         cure = "Try again later." if status in RETRYABLE_STATUSES or status >= 500 else ""
         is_down = response.status_code in DOWN_STATUSES
-        return _Failure(status, problem, cure, is_down, _requested_pause(response.headers))
+        return _Failure(status, problem, cure, is_down, requested_pause(response.headers))
 
     def _quote(self, words: str) -> str:
         """A server's words, made fit for a message: short, on one line, and without our secrets."""
@@ -171,20 +174,3 @@ def _status_of(error: dict[str, Any]) -> int:
         if 400 <= (status := int(str(error.get("code")))) < 600:
             return status
     return 500
-
-
-def _growing_pause(attempt: int) -> float:
-    """It is spread out, so that clients which failed together do not come back together."""
-    return min(FIRST_PAUSE_SECONDS * 2.0 ** (attempt - 1), LONGEST_PAUSE_SECONDS) * random.uniform(0.75, 1)
-
-
-def _requested_pause(headers: httpx.Headers) -> float | None:
-    """The seconds that the server asks for: as milliseconds, as seconds or as a date."""
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        with suppress(KeyError, ValueError):
-            if (seconds := float(headers[name]) * unit) >= 0:
-                return seconds
-    with suppress(ValueError, OverflowError):
-        if date := parsedate_tz(headers.get("retry-after", "")):
-            return max(mktime_tz(date) - time.time(), 0.0)
-    return None

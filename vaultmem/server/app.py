@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from fastapi import Body, Depends, FastAPI, Request, Response
@@ -14,20 +14,19 @@ from pydantic import ConfigDict, create_model
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from vaultmem import Vault
-from vaultmem.agents.threads import in_thread
-from vaultmem.agents.tools import PERSON_INSTRUCTIONS, build_server
+from vaultmem.agents.tools import PERSON_INSTRUCTIONS, build_server, in_thread
+from vaultmem.backends.server import route_of
 from vaultmem.base import errors
 from vaultmem.base.limits import FOR_WARM_CALL
 from vaultmem.base.results import Identity
 from vaultmem.base.version import __version__
-from vaultmem.remote.server import WHOAMI, route_named
 from vaultmem.server.gate import HEALTH, Gate, as_json, refusal
 from vaultmem.server.health import Health, HealthChecks
 from vaultmem.server.metrics import CONTENT_TYPE
+from vaultmem.server.request_log import Recorder, visit_of
 from vaultmem.server.tenants import Caller, Tenant
-from vaultmem.server.visits import Recorder, visit_of
-from vaultmem.vault.operations import SERVED, Operation
+from vaultmem.vault.operations import OPERATIONS, Arguments, Operation
+from vaultmem.vault.schemas import description_of, parameters_of
 
 _STATUSES = {
     errors.InvalidInput: 400,
@@ -36,15 +35,19 @@ _STATUSES = {
     errors.Refused: 403,
     errors.UnreadableNote: 422,
 }
-_MCP, _METRICS = "/mcp", "/metrics"
+_MCP = "/mcp"
+_METRICS = "/metrics"
+SERVED = [operation for operation in OPERATIONS.values() if operation.is_served]
 
 
 @dataclass(frozen=True)
 class Problem:
-    """An error's code and message."""
+    """An error, with the name of its class in the library."""
 
     code: str
+    type: str
     message: str
+    cure: str
 
 
 @dataclass(frozen=True)
@@ -52,10 +55,6 @@ class Failure:
     """The body of every failed request."""
 
     error: Problem
-
-
-def route_of(operation: Operation) -> str:
-    return route_named(operation.name)
 
 
 def build_app(tenants: Sequence[Tenant], hosts: Iterable[str] = ()) -> ASGIApp:
@@ -66,27 +65,20 @@ def build_app(tenants: Sequence[Tenant], hosts: Iterable[str] = ()) -> ASGIApp:
     app.add_route(_MCP, tools, ["POST"], include_in_schema=False)  # type: ignore[arg-type]
     app.get(HEALTH, response_model=Health, operation_id="health")(_health(HealthChecks(tenants)))
     app.get(_METRICS, include_in_schema=False)(_metrics)
-    app.post(route_named(WHOAMI), operation_id=WHOAMI, dependencies=[Depends(HTTPBearer())])(_whoami)
     for operation in SERVED:
         app.post(
-            route_of(operation),
+            route_of(operation.name),
             operation_id=operation.name,
             summary=operation.name.replace("_", " "),
-            description=operation.description,
+            description=description_of(operation),
             response_model=operation.result_type,
             responses={"4XX": {"model": Failure}, 503: {"model": Failure}},
             dependencies=[Depends(HTTPBearer())],
         )(_endpoint(operation))
     for kind in (errors.VaultError, OSError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _failure)
-    names = {route_of(operation): operation.name for operation in SERVED}
-    names |= {
-        route_named(WHOAMI): WHOAMI,
-        HEALTH: "health",
-        _METRICS: "metrics",
-        _MCP: "mcp",
-        "/openapi.json": "openapi",
-    }
+    names = {route_of(operation.name): operation.name for operation in SERVED}
+    names |= {HEALTH: "health", _METRICS: "metrics", _MCP: "mcp", "/openapi.json": "openapi"}
     return Recorder(Gate(app, tenants, settings, (*settings.hosts, *hosts)), names, logs=settings.log_requests)
 
 
@@ -96,33 +88,32 @@ def _caller(scope: Scope) -> Caller:
     return caller
 
 
-def _vault_for(operation: Operation, request: Request, project: str | None = None) -> Vault:
-    """The vault of the request's token, as that token may see it."""
-    visit_of(request.scope).operation = operation.name
-    caller = _caller(request.scope)
-    caller.tenant.check_running()
-    if caller.grant.read_only and operation.effect != "reads":
-        raise errors.Refused("this token is read-only. Ask for one that may write.")
-    return caller.tenant.vault.view(caller.grant.operator, project or "", caller.grant.scopes, FOR_WARM_CALL)
-
-
-def _observe(request: Request, outcome: object) -> None:
-    """Note for the log and the metrics how an operation ended."""
-    visit = visit_of(request.scope)
-    if isinstance(outcome, Exception):
-        visit.tool_status = _status_of(outcome)
-    else:
-        visit.mode = getattr(outcome, "mode", None)
+def _call(operation: Operation, arguments: Arguments, request: Request) -> object:
+    """Carry out an operation on the token's vault, as that token may see it. The log and the metrics are told of it."""
+    visit, caller = visit_of(request.scope), _caller(request.scope)
+    grant = caller.grant
+    visit.operation = operation.name
+    try:
+        caller.tenant.check_running()
+        if grant.read_only and operation.effect != "reads":
+            raise errors.Refused("this token is read-only.", "Ask for one that may write.")
+        result = operation.run(caller.tenant.vault.view(grant.operator, "", grant.scopes, FOR_WARM_CALL), arguments)
+    except errors.VaultError as error:
+        visit.error_status = _status_of(error)
+        raise
+    visit.mode = getattr(result, "mode", None)
+    if isinstance(result, Identity):
+        return replace(result, scopes=tuple(grant.scopes), read_only=grant.read_only)
+    return result
 
 
 class _Tools:
     """MCP over HTTP. A token for one person gets tools whose `person` may be left out."""
 
     def __init__(self, body_bytes: int) -> None:
-        for_one_person = [operation.for_one_person() for operation in SERVED]
         self._servers = (
-            build_server(_vault_for, SERVED, observe=_observe),
-            build_server(_vault_for, for_one_person, PERSON_INSTRUCTIONS, _observe),
+            build_server(_call, SERVED),
+            build_server(_call, SERVED, PERSON_INSTRUCTIONS, for_one_person=True),
         )
         self._for_anyone, self._for_one_person = (
             server.streamable_http_app(
@@ -149,9 +140,9 @@ def _endpoint(operation: Operation) -> Callable[..., Awaitable[Response]]:
     """The function behind one route, with a model of its body."""
     fields: dict[str, Any] = {
         p.name: (p.annotation, ... if p.default is inspect.Parameter.empty else p.default)
-        for p in operation.for_one_person().parameters
+        for p in parameters_of(operation, for_one_person=True)
     }
-    needs_person = any(p.name == "person" and p.default is inspect.Parameter.empty for p in operation.parameters)
+    needs_person = any(p.name == "person" and p.default is inspect.Parameter.empty for p in parameters_of(operation))
     name = operation.name.title().replace("_", "") + "Arguments"
     model = create_model(
         name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), project=(str | None, None), **fields
@@ -162,15 +153,8 @@ def _endpoint(operation: Operation) -> Callable[..., Awaitable[Response]]:
             raise errors.InvalidInput("the arguments are missing. Send them as a JSON object.")
         arguments = dict(body or model())
         if needs_person and arguments["person"] is None and not _caller(request.scope).scopes.sole_person:
-            return refusal(422, errors.InvalidInput.code, "person: only a token for one person may leave it out.")
-        project = arguments.pop("project")
-
-        def answer() -> Response:
-            result = operation.call(_vault_for(operation, request, project), arguments)
-            _observe(request, result)
-            return as_json(result)
-
-        return await in_thread(operation, arguments, answer)
+            return refusal(422, errors.InvalidInput("person: only a token for one person may leave it out."))
+        return await in_thread(operation, arguments, lambda: as_json(_call(operation, arguments, request)))
 
     endpoint.__annotations__["body"] = Annotated[model, Body()]
     return endpoint
@@ -186,13 +170,6 @@ def _health(checks: HealthChecks) -> Callable[[Request], Health]:
         return checks.of(caller.tenant) if caller else checks.of_all()
 
     return health
-
-
-def _whoami(request: Request) -> Identity:
-    """The token's operator and scopes."""
-    caller = _caller(request.scope)
-    caller.tenant.check_running()
-    return Identity(caller.grant.operator, tuple(caller.grant.scopes), caller.grant.read_only, __version__)
 
 
 def _metrics(request: Request) -> Response:
@@ -213,12 +190,11 @@ def _failure(request: Request, error: Exception) -> Response:
         problems = (
             f"{'.'.join(map(str, problem['loc'][1:])) or 'body'}: {problem['msg']}" for problem in error.errors()[:5]
         )
-        return refusal(422, errors.InvalidInput.code, f"{'; '.join(problems)}. See /openapi.json.")
+        return refusal(422, errors.InvalidInput(f"{'; '.join(problems)}.", "See /openapi.json."))
     if isinstance(error, HTTPException):
-        return refusal(
-            error.status_code, "bad_request", f"{error.detail}. See /openapi.json.", dict(error.headers or {})
-        )
+        no_route = errors.Refused(f"{error.detail}.", "See /openapi.json.")
+        return refusal(error.status_code, no_route, "bad_request", dict(error.headers or {}))
     status = _status_of(error)
     if (status == 503 and not visit_of(request.scope).caller) or not isinstance(error, errors.VaultError):
-        return refusal(503, errors.StorageFailed.code, "the server cannot use its vault. Run `vaultmem doctor` there.")
-    return refusal(status, error.code, str(error))
+        return refusal(503, errors.StorageFailed("the server cannot use its vault.", "Run `vaultmem doctor` there."))
+    return refusal(status, error)

@@ -10,13 +10,13 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from vaultmem.base.errors import InvalidSettings
+from vaultmem.backends.server import LOOPBACK
+from vaultmem.base.errors import Busy, InvalidInput, InvalidSettings, Refused, UnknownToken, VaultError, error_fields
 from vaultmem.base.settings.schema import ServerSettings
+from vaultmem.server.request_log import visit_of
 from vaultmem.server.tenants import Tenant, caller_with
-from vaultmem.server.visits import visit_of
 
 HEALTH = "/health"
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _MOST_CALLERS = 10_000
 
 
@@ -24,8 +24,9 @@ def as_json(body: object, status: int = 200, headers: dict[str, str] | None = No
     return Response(json.dumps(body, default=vars), status, headers, "application/json")
 
 
-def refusal(status: int, code: str, message: str, headers: dict[str, str] | None = None) -> Response:
-    return as_json({"error": {"code": code, "message": message}}, status, headers)
+def refusal(status: int, error: VaultError, code: str = "", headers: dict[str, str] | None = None) -> Response:
+    """`code` is for what only a server can refuse."""
+    return as_json({"error": error_fields(error) | {"code": code or error.code}}, status, headers)
 
 
 class RateLimiter:
@@ -78,9 +79,11 @@ class Gate:
     def _check(self, scope: Scope, headers: Headers) -> Response | None:
         host, origin = headers.get("host", ""), headers.get("origin")
         if _host_name(host) not in self._hosts:
-            return refusal(421, "wrong_host", "this server does not answer to that Host. Add it to server.hosts.")
+            wrong_host = InvalidSettings("this server does not answer to that Host.", "Add it to server.hosts.")
+            return refusal(421, wrong_host, "wrong_host")
         if origin is not None and origin not in (f"http://{host}", f"https://{host}", *self._settings.origins):
-            return refusal(403, "wrong_origin", "requests from that Origin are refused. Add it to server.origins.")
+            wrong_origin = Refused("requests from that Origin are refused.", "Add it to server.origins.")
+            return refusal(403, wrong_origin, "wrong_origin")
         scheme, _, token = headers.get("authorization", "").partition(" ")
         try:
             caller = visit_of(scope).caller = (
@@ -88,25 +91,24 @@ class Gate:
             )
         except InvalidSettings:
             return refusal(
-                503, InvalidSettings.code, "the server cannot read its tokens. Run `vaultmem token list` there."
+                503, InvalidSettings("the server cannot read its tokens.", "Run `vaultmem token list` there.")
             )
+
         address = (scope.get("client") or [""])[0]
         bucket = f"{caller.tenant.name}\0{caller.grant.name}" if caller else str(address)
         if wait := self._limiter.wait_for(bucket):
-            limit = self._settings.requests_a_minute
-            return refusal(
-                429, "too_many_requests", f"the limit is {limit} requests a minute. Wait.", {"Retry-After": str(wait)}
-            )
+            busy = Busy(f"the limit is {self._settings.requests_a_minute} requests a minute.", "Wait.")
+            return refusal(429, busy, "too_many_requests", {"Retry-After": str(wait)})
         if not caller and scope["path"] != HEALTH:
-            cure = "send `Authorization: Bearer TOKEN`, with a token from `vaultmem token add`."
-            return refusal(401, "unauthorised", cure, {"WWW-Authenticate": "Bearer"})
+            cure = "Send `Authorization: Bearer TOKEN`, with a token from `vaultmem token add`."
+            unknown = UnknownToken("there is no valid token.", cure)
+            return refusal(401, unknown, "unauthorised", {"WWW-Authenticate": "Bearer"})
         length = headers.get("content-length", "0")
         return self._too_large() if length.isdecimal() and int(length) > self._settings.body_bytes else None
 
     def _too_large(self) -> Response:
-        return refusal(
-            413, "too_large", f"the limit for a body is {self._settings.body_bytes:,} bytes. Send less at once."
-        )
+        problem = f"the limit for a body is {self._settings.body_bytes:,} bytes."
+        return refusal(413, InvalidInput(problem, "Send less at once."), "too_large")
 
 
 def _host_name(host: str) -> str | None:

@@ -10,9 +10,9 @@ from contextlib import ExitStack
 import uvicorn
 
 from vaultmem import Vault
+from vaultmem.backends.server import LOOPBACK
 from vaultmem.base.errors import InvalidInput
 from vaultmem.server.app import build_app
-from vaultmem.server.gate import LOOPBACK
 from vaultmem.server.tenants import Tenant, tenants_of
 from vaultmem.watcher.service import named_log, start_logging
 from vaultmem.watcher.watcher import Watcher
@@ -66,7 +66,5 @@ def _warn(tenants: Sequence[Tenant], host: str) -> None:
     for tenant in tenants:
         if not tenant.tokens.list().tokens:
             _log.warning("there is no token yet. Run `vaultmem token add NAME --vault %s`.", tenant.vault.path)
-    if len(tenants) > 1 and tenants[0].vault.machine_settings.handoffs.webhook:
-        _log.warning("handoffs.webhook is this machine's, so it gets hand-offs of every vault. Set one for each site.")
     if host not in LOOPBACK:
         _log.warning("this is plain HTTP: put TLS in front of it, and list the names that callers use in server.hosts.")

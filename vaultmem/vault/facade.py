@@ -1,49 +1,116 @@
-"""The library's interface. It mirrors the commands, and every door goes through it."""
+"""The library's interface. It mirrors the commands, and every door goes through it.
+
+Each method imports its parts when it is called, so that a write or a hook never pays for loading search.
+"""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Unpack
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, Unpack
 
-from vaultmem.base.clock import Clock
+from vaultmem.base import limits
+from vaultmem.base.arguments import checked_limit
 from vaultmem.base.errors import Refused
-from vaultmem.base.limits import EmbedBudget
-from vaultmem.base.names import checked_id
-from vaultmem.base.scopes import EVERY_SCOPE, TEAM, Scopes, site_scope
-from vaultmem.vault.wiki import WikiMethods
+from vaultmem.base.limits import FOR_COMMAND, EmbedBudget
+from vaultmem.base.names import checked_id, checked_name, operator_name
+from vaultmem.base.results import Identity
+from vaultmem.base.scopes import EVERY_SCOPE, TEAM, Scopes, person_scope, site_scope
+from vaultmem.base.version import __version__
 
 if TYPE_CHECKING:
-    from vaultmem.base.results import Context, IndexReport, NoteLinks, NoteText, Recall, SearchResult
-    from vaultmem.clients.capture import Capture, CaptureReport
+    from datetime import date
+
+    from vaultmem.base.neighbours import Neighbours
+    from vaultmem.base.results import Context, HookText, IndexReport, NoteLinks, NoteText, Recall, SearchResult
+    from vaultmem.base.settings.schema import MachineSettings, VaultSettings
+    from vaultmem.base.wiki_results import Activity, NoteHistory, NoteList
     from vaultmem.clients.connections import ConnectReport
-    from vaultmem.clients.memories import Found
-    from vaultmem.clients.sessions import Sessions
     from vaultmem.clients.workplace import Workplaces
     from vaultmem.health.checks import CheckReport
     from vaultmem.health.doctor.run import Checks
     from vaultmem.health.status import Status
+    from vaultmem.ingest.run import IngestReport
     from vaultmem.learning.material import Learnt
     from vaultmem.memory.episodes import Episodes
     from vaultmem.memory.hot import HotCache
+    from vaultmem.memory.intake import CaptureReport, Intake
+    from vaultmem.memory.lesson_import import ImportReport
     from vaultmem.memory.lessons import Lessons
     from vaultmem.memory.log import Log
     from vaultmem.memory.people.person import Person
+    from vaultmem.notes.reader import Reader
     from vaultmem.search.filters import Day, Names, Where
+    from vaultmem.search.scorer import RelevanceScorer
+    from vaultmem.search.searcher import Searcher
     from vaultmem.sites.handoffs import Handoffs
     from vaultmem.sites.listing import Sites
     from vaultmem.sites.site import Site
     from vaultmem.sync.backlog import Backlog
+    from vaultmem.sync.conflicts import Conflicts
     from vaultmem.sync.report import SyncReport
-    from vaultmem.vault.hook_calls import HookCalls
     from vaultmem.vault.people import People
+    from vaultmem.vault.runtime import IndexUpkeep, Runtime
+    from vaultmem.vault.sessions import Sessions
     from vaultmem.writing.change import Receipt, WriteOptions
+    from vaultmem.writing.editor import Notes
+    from vaultmem.writing.workspace import Workspace
 
 
-class Vault(WikiMethods):
+class Vault:
     """An open vault, as one operator sees it. Threads may share it."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        operator: str | None,
+        project: str | None,
+        scopes: Scopes,
+        embed_budget: EmbedBudget = FOR_COMMAND,
+    ) -> None:
+        self._runtime = runtime
+        self._embed_budget = embed_budget
+        self._operator = operator
+        self.project = checked_name(project, "project") if project else None
+        self._scopes = scopes
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._runtime.close()
+
+    @property
+    def path(self) -> Path:
+        return self._runtime.root
+
+    @property
+    def scopes(self) -> Scopes:
+        return self._resolved(self._scopes)
+
+    @property
+    def operator(self) -> str:
+        return operator_name(self._operator, self.machine_settings.operator)
+
+    # The parts of the memory.
+
+    @property
+    def notes(self) -> Notes:
+        from vaultmem.writing.editor import Notes
+
+        return Notes(self._workspace())
+
+    @property
+    def conflicts(self) -> Conflicts:
+        from vaultmem.sync.conflicts import Conflicts
+
+        return Conflicts(self._workspace())
 
     @property
     def hot(self) -> HotCache:
@@ -61,14 +128,13 @@ class Vault(WikiMethods):
     def lessons(self) -> Lessons:
         from vaultmem.memory.lessons import Lessons
 
-        return Lessons(self._workspace(TEAM), self._find_memories, self._find_close)
+        return Lessons(self._workspace(TEAM), self._import_memories, self._find_close)
 
     @property
     def sessions(self) -> Sessions:
-        from vaultmem.clients.cursors import Cursors
-        from vaultmem.clients.sessions import Sessions
+        from vaultmem.vault.sessions import Sessions
 
-        return Sessions(self._workspace(), Cursors(self.path))
+        return Sessions(self._workspace())
 
     @property
     def episodes(self) -> Episodes:
@@ -107,11 +173,19 @@ class Vault(WikiMethods):
         workspace.check_initialised()
         return Site(workspace, site, partial(self._scorer, workspace), self._workspace())
 
+    # Operations on the whole vault.
+
     def index(self, rebuild: bool = False, *, reranker: bool = False) -> IndexReport:
         """Bring keywords and vectors up to date. `rebuild` starts the index anew; the vectors are kept."""
-        from vaultmem.vault.indexing import index_vault
+        from vaultmem.index.update import update
+        from vaultmem.notes.tree import unmatched_patterns
+        from vaultmem.search.reranking import prepare_reranker
 
-        return index_vault(self._runtime, self._workspace(), rebuild=rebuild, reranker=reranker)
+        workspace = self._workspace()
+        report = update(*self._runtime.index_and_embeddings(), self.scopes, workspace.progress, rebuild=rebuild)
+        unmatched = () if self.is_scoped else unmatched_patterns(workspace.tree, workspace.settings)
+        of_reranker = prepare_reranker(workspace, is_asked_for=reranker)
+        return replace(report, warnings=(*workspace.settings_warnings, *unmatched, *report.warnings, *of_reranker))
 
     def search(
         self,
@@ -130,17 +204,18 @@ class Vault(WikiMethods):
         people: bool = False,
     ) -> SearchResult:
         """Find passages by their words and their meaning. "Quoted words" are a phrase."""
+        from vaultmem.base.clock import Clock
         from vaultmem.search.conditions import parse_conditions
         from vaultmem.search.filters import filtered, without_people
 
         config, searcher = self._runtime.config(), self._searcher(self.scopes)
         day = Clock(config.vault.timezone).day(today)
         selection = filtered(searcher.everything, config.policy, folder, tag, kind, since, until, day)
-        if not people and not self.scopes.names:
+        if not people and not self.is_scoped:
             selection = without_people(selection, config.tree.layout, folder, kind)
-        selection, slips = searcher.meeting(selection, parse_conditions(where, day))
+        selection, typos = searcher.meeting(selection, parse_conditions(where, day))
         result = searcher.search(query, selection, limit, mode, day, config.machine.reranker if rerank else None)
-        return replace(result, warnings=(*config.warnings, *slips, *result.warnings))
+        return replace(result, warnings=(*config.warnings, *typos, *result.warnings))
 
     def read(self, note: str, lines: str | tuple[int, int] | None = None) -> NoteText:
         """Read a note, a PDF or a DOCX file. `Note#Heading` or `lines` gives a part."""
@@ -150,15 +225,95 @@ class Vault(WikiMethods):
         """What a note links to and what links to it, each with its sentence."""
         return self._reader().links(note)
 
-    def context(self, budget: int | None = None, *, without: Sequence[str] = ()) -> Context:
-        """What to read before starting work: the project, lessons, hot topics, open tasks and recent decisions."""
-        from vaultmem.health.notices import notices, waiting_memories
-        from vaultmem.prompts.context import build_context
-        from vaultmem.sync.state import last_pull
+    def list(
+        self,
+        *,
+        kind: Names = None,
+        folder: Names = None,
+        tag: Names = None,
+        where: Where = None,
+        since: Day = None,
+        until: Day = None,
+        about: str | None = None,
+        open: bool = False,
+        checkboxes: bool = False,
+        sort: str = "path",
+        columns: Names = None,
+        limit: int = 100,
+        today: Day = None,
+    ) -> NoteList:
+        """List notes with their properties, such as the open tasks with owner and due date."""
+        from vaultmem.search.conditions import parse_conditions
+        from vaultmem.search.filters import as_list, filtered, without_people
+        from vaultmem.wiki.listing import ListRequest, list_notes, selections
+        from vaultmem.wiki.subject import find_subject
+
+        workspace, searcher = self._workspace(), self._searcher(self.scopes)
+        day = workspace.clock.day(today)
+        within = searcher.everything
+        if not self.is_scoped:
+            within = without_people(within, workspace.layout, folder, kind)
+        anywhere = filtered(within, workspace.policy, folder, tag, None, since, until, day)
+        asked = filtered(within, workspace.policy, folder, tag, kind, since, until, day)
+        request = ListRequest(
+            *selections(asked, anywhere, as_list(kind), checkboxes=checkboxes),
+            tags=as_list(tag),
+            conditions=parse_conditions(where, day),
+            limit=checked_limit(limit, limits.ROWS),
+            subject=find_subject(workspace, searcher, about),
+            only_open=open,
+            sort=sort or "path",
+            columns=[name.strip() for names in as_list(columns) for name in names.split(",") if name.strip()],
+            today=day,
+        )
+        work = partial(list_notes, scopes=self.scopes, request=request)
+        listed = searcher.use(work)
+        return searcher.use(work) if listed.warnings and searcher.extract_documents() else listed
+
+    def activity(
+        self, since: Day = None, until: Day = None, about: str | None = None, by: str | None = None, limit: int = 100
+    ) -> Activity:
+        """One timeline of every operator's log, turns, decisions and edits."""
+        from vaultmem.wiki.activity import activity, span_of
+        from vaultmem.wiki.events import ActivityRequest
+        from vaultmem.wiki.subject import find_subject
 
         workspace = self._workspace(TEAM)
-        warnings = [*workspace.settings_warnings, *notices(self._workspace()), *waiting_memories(workspace)]
-        return build_context(workspace, budget, warnings, last_pull(self.path), set(without))
+        searcher = self._searcher(workspace.tree.scopes)
+        start, end = span_of(workspace, since, until)
+        subject = find_subject(workspace, searcher, about)
+        request = ActivityRequest(start, end, subject, by, checked_limit(limit, limits.ROWS))
+        return activity(workspace, searcher, request, whole_vault=not self.is_scoped)
+
+    def history(self, note: str) -> NoteHistory:
+        """Who wrote and changed a note, when, and whether it still holds."""
+        from vaultmem.wiki.history import history
+
+        return history(self._workspace(), self._searcher(self.scopes), note)
+
+    def ingest(
+        self,
+        sources: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+        *,
+        max_pages: int = 1,
+        max_bytes: int = 20_000_000,
+        rate: float = 4.0,
+        **options: Unpack[WriteOptions],
+    ) -> IngestReport:
+        """Bring files, folders and web pages into the wiki, as sources that notes can cite."""
+        from vaultmem.ingest.run import Limits
+        from vaultmem.ingest.wiki_sources import ingest_sources
+
+        named = [sources] if isinstance(sources, str | os.PathLike) else sources
+        return ingest_sources(self._workspace(TEAM), self.scopes, named, Limits(max_pages, max_bytes, rate), options)
+
+    def context(self, budget: int | None = None, *, without: Sequence[str] = ()) -> Context:
+        """What to read before starting work: the project, lessons, hot topics, open tasks and recent decisions."""
+        from vaultmem.base.failures import HookRecord
+        from vaultmem.health.notices import hook_notices
+
+        failures = {event: why for event, (_, why) in HookRecord(self.path).failures().items()}
+        return self._context(hook_notices(self._workspace(), failures), budget, without)
 
     def recall(
         self,
@@ -201,7 +356,13 @@ class Vault(WikiMethods):
         With none named: this repository's on this machine, or with `all` those of every connected one.
         Without `summarise`, a chat model's summaries wait for a later call.
         """
-        report = self._capture(dry_run=dry_run).chosen(transcripts, all=all)
+        from vaultmem.clients.capture import Capture
+        from vaultmem.clients.destination import Destination
+
+        workspace = self._workspace(TEAM)
+        workspace.check_initialised()
+        destination = Destination(self.path, self.intake, self.project, workspace.progress, dry_run=dry_run)
+        report = Capture(destination, self.workplaces()).chosen(transcripts, all=all)
         return report if dry_run or not summarise else self.summarise(report)
 
     def reflect(self, task: str) -> Learnt:
@@ -255,7 +416,7 @@ class Vault(WikiMethods):
         from vaultmem.health.doctor.run import run_checks
         from vaultmem.health.doctor.search import SearchChecks
 
-        if self.scopes.names:
+        if self.is_scoped:
             raise Refused("doctor examines the whole vault. Run it without --scope.")
         workspace = replace(self._workspace(), project=None)
         search = SearchChecks(workspace.tree, *self._runtime.index_and_embeddings(), workspace.progress)
@@ -265,7 +426,7 @@ class Vault(WikiMethods):
         """Find broken links, secrets, stale notes, twins, and lessons that overlap or contradict each other."""
         from vaultmem.health.lint.run import lint
 
-        return lint(self._workspace(), self._find_close, paths, strict=strict, from_root=from_root)
+        return lint(self._workspace(), self._find_close, paths, strict=strict, from_root=from_root or self.is_scoped)
 
     # What follows is for our own doors, and is no part of the public interface.
 
@@ -291,33 +452,51 @@ class Vault(WikiMethods):
             embed_budget or self._embed_budget,
         )
 
+    @property
+    def settings(self) -> VaultSettings:
+        return self._runtime.config().vault
+
+    @property
+    def machine_settings(self) -> MachineSettings:
+        return self._runtime.config().machine
+
+    @property
+    def upkeep(self) -> IndexUpkeep:
+        from vaultmem.vault.runtime import IndexUpkeep
+
+        return IndexUpkeep(self._runtime)
+
+    def check_initialised(self) -> None:
+        """Raises Refused for a plain folder of notes."""
+        self._workspace().check_initialised()
+
+    @property
+    def is_scoped(self) -> bool:
+        """Whether the caller is confined, as a tool or a token always is."""
+        return bool(self._scopes.names)
+
     def connect(
         self, client: str, *, user: bool, sync: bool, keep_transcripts: bool, hooks: bool = True
     ) -> ConnectReport:
         """Give a coding client our hooks and MCP server, for the current folder or, with `user`, for all."""
         from vaultmem.clients.connections import Target, connect
-        from vaultmem.clients.destination import name_in
         from vaultmem.clients.registry import CLIENTS
+        from vaultmem.clients.workplace import namer_of
         from vaultmem.writing.git_files import shares_people
 
         self.check_initialised()
-        workspace = self._workspace()
-        namer = partial(name_in, workspace)
-        target = Target(str(self.path), self.operator, self.project, namer, "", shares_people(workspace.tree))
+        is_shared = shares_people(self._workspace().tree)
+        target = Target(str(self.path), self.operator, self.project, namer_of(self.intake), "", is_shared)
         return connect(target, CLIENTS[client], user=user, sync=sync, keep_transcripts=keep_transcripts, hooks=hooks)
 
     def workplaces(self) -> Workplaces:
-        from vaultmem.clients.destination import workplaces_of
+        from vaultmem.clients.workplace import Workplaces
 
-        return workplaces_of(self._workspace())
-
-    def capture_session(self, transcript: str, folder: str) -> CaptureReport:
-        """What a hook captures: a session's turns in connected repositories."""
-        return self._capture(dry_run=False).of_hook(transcript, folder)
+        return Workplaces(self.path, self.intake)
 
     def summarise(self, report: CaptureReport | None = None) -> CaptureReport:
         """Have the chat model, if there is one, sum up the turns that wait for that. It adds to a capture's report."""
-        from vaultmem.clients.capture import CaptureReport
+        from vaultmem.memory.intake import CaptureReport
         from vaultmem.models.chat import open_chat
 
         report = report or CaptureReport(0, 0, (), ())
@@ -326,17 +505,51 @@ class Vault(WikiMethods):
         summarised, warnings = self.sessions.summarise(chat)
         return replace(report, summarised=summarised, warnings=report.warnings + warnings)
 
+    def whoami(self) -> Identity:
+        """Who the caller is to the vault, and what they may do."""
+        others = (name for name in self._scopes.names if not name.startswith("person:"))
+        scopes = (*others, *(f"person:{person}" for person in self._scopes.persons))
+        return Identity(self.operator, scopes, read_only=False, version=__version__)
+
     @property
-    def hook_calls(self) -> HookCalls:
-        from vaultmem.vault.hook_calls import HookCalls
+    def intake(self) -> Intake:
+        from vaultmem.memory.intake import Intake
 
-        return HookCalls(self._workspace())
+        return Intake(self._workspace())
 
-    def lesson_news(self, file_names: Collection[str], budget: int) -> str:
-        """The rules of these lessons, for a conversation whose context was given before they came."""
-        from vaultmem.prompts.context import lesson_news
+    def hook_start(
+        self, without: Sequence[str], limit: int, failures: Mapping[str, str], memories: Sequence[str]
+    ) -> HookText:
+        """A conversation's opening context, in at most `limit` bytes.
 
-        return lesson_news(self._workspace(TEAM), file_names, budget)
+        `failures` says why the caller's hooks last failed. `memories` are the sources of its client's own notes.
+        """
+        from vaultmem.health.notices import hook_notices, memory_notices
+        from vaultmem.vault.hook_texts import opening_text
+
+        workspace = self._workspace(TEAM)
+        notices = [*hook_notices(workspace, failures), *memory_notices(workspace, memories)]
+        return opening_text(workspace, partial(self._context, notices, without=without), limit)
+
+    def hook_prompt(
+        self,
+        prompt: str,
+        limit: int,
+        before: str = "",
+        without: Sequence[str] = (),
+        lessons: Sequence[str] = (),
+        person: str | None = None,
+    ) -> HookText:
+        """What goes with a prompt: the time, the lessons that are not in `lessons`, and what recall finds.
+
+        With `person` it is their block. If the model is slow, keywords alone answer.
+        """
+        from vaultmem.vault.hook_texts import person_text, prompt_text
+
+        recall = partial(self.view(embed_budget=limits.FOR_HOOK).recall, prompt)
+        if person:
+            return person_text(self._workspace(), partial(recall, person))
+        return prompt_text(self._workspace(TEAM), partial(recall, before=before, without=without), lessons, limit)
 
     def backlog(self) -> Backlog:
         """What the remote does not have yet, and why the last sync failed if it did."""
@@ -344,21 +557,72 @@ class Vault(WikiMethods):
 
         return backlog(self.path)
 
-    def _capture(self, *, dry_run: bool) -> Capture:
-        from vaultmem.clients.capture import Capture
-        from vaultmem.clients.cursors import Cursors
-        from vaultmem.clients.destination import VaultTurns
+    def _context(self, of_caller: Iterable[str], budget: int | None, without: Sequence[str]) -> Context:
+        """`of_caller` are notices about the caller's machine."""
+        from vaultmem.health.notices import notices
+        from vaultmem.prompts.context import build_context
+        from vaultmem.sync.state import last_pull
 
-        destination = VaultTurns(self._workspace(TEAM), summarise=self.machine_settings.chat.is_set, dry_run=dry_run)
-        return Capture(destination, Cursors(self.path), self.workplaces())
+        workspace = self._workspace(TEAM)
+        warnings = [*workspace.settings_warnings, *of_caller, *notices(self._workspace())]
+        return build_context(workspace, budget, warnings, last_pull(self.path), set(without))
 
-    def _find_memories(self, folder: str | os.PathLike[str] | None, include_user: bool) -> Found:
-        from vaultmem.clients.memories import memories_to_import
+    def _import_memories(
+        self, folder: str | os.PathLike[str] | None, include_user: bool, options: WriteOptions
+    ) -> ImportReport:
+        from vaultmem.clients.memories import import_memories
 
-        return memories_to_import(self.workplaces(), folder, include_user)
+        return import_memories(self.workplaces(), self.intake, folder, include_user, options)
 
-    def _push(self, paths: list[str]) -> tuple[bool, tuple[str, ...]]:
+    def _push(self, paths: Sequence[str]) -> tuple[bool, tuple[str, ...]]:
         from vaultmem.sync.report import covers
 
         report = self.sync(unattended=True)  # It would take the whole vault along, unseen.
         return report.delivered and not any(covers(report.left_behind, path) for path in paths), report.warnings
+
+    def _resolved(self, scopes: Scopes) -> Scopes:
+        if not scopes.persons:
+            return scopes
+        tree = self._runtime.config().tree
+        return scopes.with_folders(lambda person: (*tree.possible_folders_of(person), tree.person_folder(person)))
+
+    def _workspace(self, scope: str | None = None) -> Workspace:
+        """Confined to the vault's scopes, or to one of them."""
+        scopes = self.scopes.only(scope) if scope else self.scopes
+        return self._runtime.workspace(self._operator, self.project, scopes, self._push)
+
+    def _scope_of(self, person: str | None) -> str:
+        if person is None:
+            return TEAM
+        self.check_initialised()
+        return person_scope(self._runtime.config().tree.person_folder(checked_id(person, "person")))
+
+    def _searcher(self, scopes: Scopes) -> Searcher:
+        from vaultmem.search.searcher import Searcher
+
+        return Searcher(*self._runtime.index_and_embeddings(), scopes, self._embed_budget, self._runtime.progress)
+
+    def _scorer(self, workspace: Workspace, today: date | None = None) -> RelevanceScorer:
+        from vaultmem.search.scorer import RelevanceScorer
+
+        return RelevanceScorer(self._searcher(workspace.tree.scopes), today)
+
+    def _reader(self) -> Reader:
+        from vaultmem.notes.reader import Reader
+
+        tree = self._runtime.config().tree.within(self.scopes)
+        if not self.is_scoped:
+            return Reader(tree)
+        from vaultmem.writing.secrets import masked_note
+
+        return Reader(tree, lambda note: masked_note(note, tree.layout))  # For a tool or a token.
+
+    def _find_close(self, name: str, texts: Sequence[str], asked: Sequence[int], least: float) -> Neighbours:
+        if len(texts) < 2 or not asked:
+            return Neighbours([], [])  # Without loading search.
+        from vaultmem.search.close_texts import CloseTexts
+
+        _, embeddings = self._runtime.index_and_embeddings()
+        return CloseTexts(embeddings, self._embed_budget.passages, self._runtime.progress).find(
+            name, texts, asked, least
+        )

@@ -14,7 +14,6 @@ from vaultmem.base.places import expanded, named_vault
 from vaultmem.base.progress import Progress, no_progress
 from vaultmem.base.scopes import Scopes
 from vaultmem.base.settings import loading
-from vaultmem.vault.clients import connection_for_commands
 from vaultmem.vault.facade import Vault
 from vaultmem.vault.runtime import Runtime
 
@@ -35,11 +34,17 @@ def open_vault(
     `scopes` confines every operation. `progress(task, done, total)` is called during slow work.
     Every failure, here and in the vault's methods, is a VaultError.
     """
-    if not path and (connection := connection_for_commands()):
-        if connection.token_file:
-            raise NotFound(f"this folder is connected to {connection.place}. Use `open_remote`, or name a vault.")
-        path = connection.place
-    return Vault(Runtime(loading.find_vault(path), progress), operator, project, Scopes.parse(scopes))
+    root = loading.find_vault(path or _connected_vault())
+    return Vault(Runtime(root, progress), operator, project, Scopes.parse(scopes))
+
+
+def _connected_vault() -> str | None:
+    from vaultmem.clients.workplace import connection_for_commands
+
+    connection = connection_for_commands()
+    if connection and connection.token_file:
+        raise NotFound(f"this folder is connected to {connection.place}.", "Use `open_remote`, or name a vault.")
+    return connection.place if connection else None
 
 
 def init_vault(

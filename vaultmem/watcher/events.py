@@ -117,8 +117,7 @@ class ChangedPaths(events.FileSystemEventHandler):
             self._add(paths)
 
     def _relative(self, path: str | bytes) -> str:
-        in_vault = os.fsdecode(path)[len(str(self._root)) + 1 :]
-        return in_vault.replace(os.sep, "/")
+        return os.fsdecode(path)[len(str(self._root)) + 1 :]
 
     def _add(self, paths: list[str]) -> None:
         to_check = [path for path in map(_path_to_check, paths) if path is not None]
@@ -141,9 +140,9 @@ def _path_to_check(path: str) -> str | None:
 
 
 class _WatchLimitHandler(logging.Handler):
-    """Reads watchdog's log for the system's limit of watches.
+    """Takes the OSErrors that watchdog logs.
 
-    When they run out after the start, watchdog only logs it, and leaves new folders unwatched.
+    When watches run out after the start, it raises nothing, and leaves new folders unwatched.
     """
 
     def __init__(self, out_of_watches: Callable[[str], None]) -> None:
@@ -151,5 +150,6 @@ class _WatchLimitHandler(logging.Handler):
         self._out_of_watches = out_of_watches
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.getMessage().startswith("Unable to"):
-            self._out_of_watches(record.getMessage())
+        for value in (*(record.args or ()), *(record.exc_info or ())):
+            if isinstance(value, OSError):
+                self._out_of_watches(str(value))

@@ -11,13 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from vaultmem.base.errors import VaultError
-from vaultmem.watcher.address import SOCKET, signature
+from vaultmem.backends.watcher_socket import SOCKET, signature
+from vaultmem.base.errors import VaultError, error_fields
 
 Answer = Callable[[str, dict[str, Any], dict[str, Any]], object]
 """From an operation, its arguments and its caller to a result."""
 
-_LONGEST_REQUEST = 4_000_000
+_LONGEST_REQUEST_BYTES = 4_000_000
 _log = logging.getLogger("vaultmem")
 
 
@@ -32,7 +32,7 @@ class Listener:
 
     def ensure(self) -> None:
         """Listen, also again after something has cleaned the socket away. The caller holds the watcher's lock."""
-        if not hasattr(socket, "AF_UNIX") or (self._socket and self._path.exists()):
+        if self._socket and self._path.exists():
             return
         self.close()
         self._socket = socket.socket(socket.AF_UNIX)
@@ -58,16 +58,21 @@ class Listener:
                 threading.Thread(target=self._serve, args=(connection,), name="call", daemon=True).start()
 
     def _serve(self, connection: socket.socket) -> None:
-        """Answer one caller. A failure gets no reply: the caller then does the work, and meets the error itself."""
+        """Answer one caller. One with another signature gets no reply, and does the work itself."""
         with connection, connection.makefile("rb") as lines:
             try:
                 connection.settimeout(30)
-                request = json.loads(lines.readline(_LONGEST_REQUEST) or "{}")
+                request = json.loads(lines.readline(_LONGEST_REQUEST_BYTES) or "{}")
                 if request.get("signature") == self._signature or request.get("operation") == "state":
                     connection.sendall(b"\n")
-                    result = self._answer(request["operation"], request["arguments"], request["caller"])
-                    connection.sendall(json.dumps(result, default=vars).encode() + b"\n")
-            except (VaultError, OSError):
-                pass
+                    connection.sendall(json.dumps(self._reply_to(request), default=vars).encode() + b"\n")
+            except OSError:
+                pass  # The caller has gone.
             except Exception:
                 _log.exception("a warm call failed")
+
+    def _reply_to(self, request: dict[str, Any]) -> object:
+        try:
+            return self._answer(request["operation"], request["arguments"], request["caller"])
+        except VaultError as error:
+            return {"error": error_fields(error)}

@@ -7,9 +7,9 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from vaultmem import Vault
+from vaultmem.backends.watcher_control import WatcherState, log_file
 from vaultmem.base.errors import VaultError
-from vaultmem.watcher.control import WatcherState, log_file
-from vaultmem.watcher.watcher import RunCommand, Watcher
+from vaultmem.watcher.watcher import Watcher
 
 LOG_BYTES = 1_000_000
 
@@ -52,20 +52,15 @@ def named_log(name: str) -> logging.Logger:
     return log
 
 
-def run_watcher(
-    vault: Vault, run_command: RunCommand, *, sync: bool, idle_exit: float, distill: float, to_file: bool
-) -> WatcherState:
+def run_watcher(vault: Vault, *, sync: bool, idle_exit: float, distill: float, to_file: bool) -> WatcherState:
     """Watch a vault until a signal comes."""
     start_logging(log_file(vault.path) if to_file else None)
     watcher = Watcher(vault, sync=sync, idle_exit=idle_exit, distill=distill)
-    watcher.run_command = run_command
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), lambda *_: watcher.stopping.set())
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: watcher.stopping.set())
     try:
         with watcher.running():
-            while not watcher.stopping.wait(5):  # Windows delivers a signal only between waits.
-                pass
+            watcher.stopping.wait()
     except VaultError as error:
         if to_file:
             logging.getLogger("vaultmem").error("%s", error)

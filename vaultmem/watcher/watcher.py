@@ -4,24 +4,23 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import Any
 
 from vaultmem import SyncReport, Vault
+from vaultmem.backends.watcher_control import WatcherLock, WatcherState
 from vaultmem.base.errors import CodeChanged, InvalidInput, NotFound, VaultError
-from vaultmem.base.limits import FOR_HOOK, FOR_WARM_CALL
+from vaultmem.base.limits import FOR_WARM_CALL
 from vaultmem.base.places import VAULT_FILE
 from vaultmem.base.version import __version__, code_stamp
-from vaultmem.watcher.address import WARM_OPERATIONS
-from vaultmem.watcher.control import WatcherLock, WatcherState
+from vaultmem.vault.operations import OPERATIONS, Arguments
 from vaultmem.watcher.events import ChangedPaths
-from vaultmem.watcher.listener import Answer, Listener
-from vaultmem.watcher.notifying import notify_until
-from vaultmem.watcher.syncing import SyncLoop
+from vaultmem.watcher.listener import Listener
+from vaultmem.watcher.timers import SyncLoop, distill_until, notify_until
 
-_QUIET_SECONDS, _LONGEST_DEBOUNCE = 0.05, 0.2
+_QUIET_SECONDS = 0.05
+_LONGEST_DEBOUNCE_SECONDS = 0.2
 _TICK_SECONDS = 2.0
 _SCAN_SHARE = 0.003
 """Of the time, at most this share goes to scans for lost events."""
@@ -34,9 +33,6 @@ _RETRY_SECONDS = 30.0
 _log = logging.getLogger("vaultmem")
 
 
-RunCommand = Callable[[Path, Answer, dict[str, Any], str | None], object]
-
-
 class Watcher:
     """Keeps a vault's index current, answers warm calls on a socket, and can sync and distill on timers."""
 
@@ -45,8 +41,6 @@ class Watcher:
     ) -> None:
         """With `idle_exit`, it stops by itself after that many seconds with no call."""
         self.stopping = threading.Event()
-        self.run_command: RunCommand = lambda root, answer, typed, operator: False
-        """Runs a whole command line for a caller. Without it, the caller parses and prints by itself."""
         self._vault = vault
         self._log = log
         self._first_inode = vault.path.stat().st_ino
@@ -96,7 +90,8 @@ class Watcher:
             threading.Thread(target=notify_until, args=(self.stopping, self._vault), daemon=True).start()
             threading.Thread(target=self._stop_once_upgraded, daemon=True).start()
             if self._distill:
-                self._start_distilling()
+                distilling = (self.stopping, self._vault, self._distill)
+                threading.Thread(target=distill_until, args=distilling, daemon=True).start()
             self._log.info("watching %s", self._vault.path)
             try:
                 yield
@@ -121,12 +116,6 @@ class Watcher:
         if code_stamp() != self._code:
             raise CodeChanged("vaultmem has changed on disk. The new code does the next sync.")
         return self._vault.sync(unattended=True)
-
-    def _start_distilling(self) -> None:
-        from vaultmem.watcher.distilling import distill_until
-
-        arguments = (self.stopping, self._vault, self._distill)
-        threading.Thread(target=distill_until, args=arguments, daemon=True).start()
 
     def _on_change(self) -> None:
         self._changed.set()
@@ -200,7 +189,7 @@ class Watcher:
 
     def _debounce(self) -> None:
         """Wait until a burst of events has ended, but not for long."""
-        deadline = time.monotonic() + _LONGEST_DEBOUNCE - _QUIET_SECONDS
+        deadline = time.monotonic() + _LONGEST_DEBOUNCE_SECONDS - _QUIET_SECONDS
         while self._changed.is_set() and not self.stopping.is_set():
             self._changed.clear()
             if time.monotonic() >= deadline:
@@ -231,24 +220,20 @@ class Watcher:
             self._log.error("%s", error, exc_info=not isinstance(error, VaultError | OSError))
         self._problem = str(error)
 
-    def _answer(self, operation: str, arguments: dict[str, Any], caller: dict[str, Any]) -> object:
+    def _answer(self, name: str, arguments: Arguments, caller: dict[str, Any]) -> object:
         """Do what a caller on the socket asks."""
-        if operation == "state":
+        if name == "state":
             return self._state()
         self._last_call = time.monotonic()
-        if operation == "sync_now":
+        if name == "sync_now":
             self._sync_now()
-            return True
-        if operation == "command":
-            return self.run_command(self._vault.path, self._answer, arguments, caller.get("operator"))
-        if operation not in WARM_OPERATIONS:
-            raise InvalidInput(f"{operation} is no warm call")
-        embed_budget = FOR_HOOK if caller.get("is_hook") else FOR_WARM_CALL
+        if name in ("sync_now", "ping"):
+            return self._state()
+        if name not in OPERATIONS or not OPERATIONS[name].is_warm:
+            raise InvalidInput(f"a watcher does not do {name!r}.", "Use the library or a command.")
         # What a caller leaves out must not be taken from the watcher's own view.
-        operator = caller.get("operator") or ""
-        project = caller.get("project") or ""
-        view = self._vault.view(operator, project, caller.get("scopes"), embed_budget)
-        return getattr(view, operation)(**arguments)
+        view = self._vault.view(caller.get("operator") or "", "", caller.get("scopes"), FOR_WARM_CALL)
+        return OPERATIONS[name].run(view, arguments)
 
     def _state(self) -> WatcherState:
         return WatcherState(

@@ -1,28 +1,32 @@
-"""The command `search`."""
+"""The commands that find what the memory holds: `search`, `recall` and `context`."""
 
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from vaultmem.base.wording import counted, retirement
 from vaultmem.cli import terminal
-from vaultmem.cli.command import FILTERS, TODAY, Argument, Call, Command, flag, text_or_stdin
+from vaultmem.cli.command import FILTERS, TODAY, Argument, Call, Command, filters_of, flag, text_or_stdin
 from vaultmem.cli.terminal import printable, styled
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from vaultmem.base.results import Hit, SearchResult
+    from vaultmem import Hit, SearchResult
 
-_SNIPPET = 200
+_SNIPPET_CHARS = 200
+_BUDGET = Argument("--budget", "at most this many characters", type=int, metavar="N")
 
 
 def _search(call: Call) -> SearchResult:
-    options = {
-        name: getattr(call, name)
-        for name in ("folder", "tag", "kind", "where", "since", "until", "today", "limit", "mode", "rerank", "people")
-    }
-    result: SearchResult = call.warm("search", query=text_or_stdin(" ".join(call.query)), **options)
-    return result
+    return call.vault.search(
+        text_or_stdin(" ".join(call.query)),
+        call.limit,
+        call.mode,
+        rerank=call.rerank,
+        people=call.people,
+        **filters_of(call),
+    )
 
 
 def _show_hits(result: SearchResult, call: Call) -> str:
@@ -36,10 +40,8 @@ def _show_hits(result: SearchResult, call: Call) -> str:
 def _show_hit(hit: Hit, matched: re.Pattern[str], call: Call) -> str:
     lines = f"{hit.start_line}" if hit.start_line == hit.end_line else f"{hit.start_line}-{hit.end_line}"
     place = styled(printable(f"{hit.path}:{lines}"), terminal.PATH)
-    if terminal.is_styled() and not call.link:
-        from urllib.parse import quote
-
-        place = terminal.linked(place, "obsidian://open?path=" + quote(str(call.root / hit.path), safe=""))
+    if folder := call.backend.folder:
+        place = terminal.linked(place, "obsidian://open?path=" + quote(str(folder / hit.path), safe=""))
     about = (place, styled(printable(hit.heading or hit.title), terminal.BOLD), styled(hit.date or "", terminal.DIM))
     mark = styled(printable(retirement(hit.retired, hit.superseded_by)), terminal.MARK)
     return f"{'  '.join(filter(None, (*about, mark)))}\n  {_snippet(hit, matched)}".rstrip()
@@ -57,12 +59,14 @@ def _snippet(hit: Hit, matched: re.Pattern[str]) -> str:
     without_headings = re.sub(r"\A(?:\s*#{1,6} .*\n)+", "", hit.text)
     text = printable(" ".join(without_headings.split()))
     found = [(word.start(), word.end(), word[0]) for word in matched.finditer(text)]
-    starts = [0, *(max(first - _SNIPPET // 5, 0) for first, _, _ in found)]
-    start = max(starts, key=lambda at: len({word for first, end, word in found if at <= first < end <= at + _SNIPPET}))
-    shown = text[start : start + _SNIPPET]
+    starts = [0, *(max(first - _SNIPPET_CHARS // 5, 0) for first, _, _ in found)]
+    start = max(
+        starts, key=lambda at: len({word for first, end, word in found if at <= first < end <= at + _SNIPPET_CHARS})
+    )
+    shown = text[start : start + _SNIPPET_CHARS]
     if start:
         shown = "…" + re.sub(r"\A\S{0,20} ", "", shown)
-    if start + _SNIPPET < len(text):
+    if start + _SNIPPET_CHARS < len(text):
         shown = re.sub(r" \S{0,20}\Z", "", shown) + "…"
     return matched.sub(lambda word: styled(word[0], terminal.MARK), shown) if terminal.is_styled() else shown
 
@@ -88,5 +92,33 @@ COMMANDS = [
         example='search "why did we drop redis" --kind decision',
         run=_search,
         show=_show_hits,
+    ),
+    Command(
+        "recall",
+        "Print what is relevant to a prompt, or nothing",
+        Argument("query", "one or several queries, each in quotes", nargs="+"),
+        Argument("--person", "build the block for the next reply to this person", metavar="ID"),
+        Argument("--conversation", "the conversation that the reply belongs to", metavar="ID"),
+        Argument("--budget", "at most this many characters", type=int, metavar="N"),
+        Argument("--before", "the message before this one, for a short follow-up", default="", metavar="TEXT"),
+        TODAY,
+        example='recall "why did we drop redis" "seat holds"',
+        run=lambda call: call.vault.recall(
+            query=[text_or_stdin(text) for text in call.query],
+            person=call.person,
+            conversation=call.conversation,
+            budget=call.budget,
+            before=call.before,
+            today=call.today,
+        ),
+        show=lambda recall, call: printable(recall.text),
+    ),
+    Command(
+        "context",
+        "Print what an agent should read before it starts work",
+        _BUDGET,
+        example="context --project ferry-booking",
+        run=lambda call: call.vault.context(call.budget),
+        show=lambda context, call: printable(context.text),
     ),
 ]

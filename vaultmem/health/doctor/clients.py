@@ -11,16 +11,17 @@ from vaultmem.base.failures import HookRecord
 from vaultmem.base.layout import SESSIONS
 from vaultmem.base.repository import Repository
 from vaultmem.base.wording import listed
-from vaultmem.clients.capture import Capture, CaptureReport
+from vaultmem.clients.capture import Capture
 from vaultmem.clients.connected import Connection
 from vaultmem.clients.connections import installed, retention_problem
-from vaultmem.clients.cursors import Cursors
-from vaultmem.clients.destination import VaultTurns, workplaces_of
+from vaultmem.clients.destination import Destination
 from vaultmem.clients.events import NO_TIME, UNREAD_TURNS
 from vaultmem.clients.memories import connected_memories
 from vaultmem.clients.protocol import Client
 from vaultmem.clients.registry import CLIENTS
+from vaultmem.clients.workplace import Workplaces
 from vaultmem.health.checks import FAIL, OK, WARN, Check
+from vaultmem.memory.intake import CaptureReport, Intake
 from vaultmem.memory.lesson_import import unshared_memories
 from vaultmem.writing.workspace import Workspace
 
@@ -97,6 +98,10 @@ def _unused_hooks(root: Path, connection: Connection) -> Iterator[Check]:
         yield Check("hooks", WARN, detail, approval[0].upper() + approval[1:])
 
 
+def workplaces_of(workspace: Workspace) -> Workplaces:
+    return Workplaces(workspace.tree.root, Intake(workspace))
+
+
 def _changed_at(client: Client, transcript: Path) -> float:
     return client.transcripts.changed_at(transcript) or 0
 
@@ -105,8 +110,8 @@ def _dry_run(workspace: Workspace, transcripts: list[Path]) -> CaptureReport:
     """What capturing these transcripts would do. It counts the turns that are not stored."""
     if not transcripts:
         return CaptureReport(0, 0, (), ())
-    destination = VaultTurns(workspace, summarise=False, dry_run=True)
-    return Capture(destination, Cursors(workspace.tree.root), workplaces_of(workspace)).run(transcripts)
+    destination = Destination(workspace.tree.root, Intake(workspace), None, workspace.progress, dry_run=True)
+    return Capture(destination, workplaces_of(workspace)).run(transcripts)
 
 
 def _capture_check(workspace: Workspace, client: Client, connected: list[Path], has_turns: bool) -> Check:

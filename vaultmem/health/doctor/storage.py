@@ -9,8 +9,8 @@ from vaultmem.base.files import TEMPORARY_SUFFIX, replace_file
 from vaultmem.base.locks import locked
 from vaultmem.base.settings.schema import FORMAT
 from vaultmem.clients.capture import unmatched_exclusions
-from vaultmem.clients.destination import workplaces_of
 from vaultmem.health.checks import FAIL, OK, WARN, Check
+from vaultmem.health.doctor.clients import workplaces_of
 from vaultmem.notes.tree import unmatched_patterns
 from vaultmem.writing.workspace import Workspace
 

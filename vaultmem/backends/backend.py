@@ -1,0 +1,83 @@
+"""What every backend offers, and how calls and results cross from one process to another."""
+
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from vaultmem.base.errors import InvalidInput
+from vaultmem.base.progress import Progress, no_progress
+from vaultmem.vault.operations import OPERATIONS, Arguments, Operation
+
+ANSWER_SECONDS = 150.0
+"""How long a call waits for a server or a watcher. A chat model may need most of it."""
+
+
+class Caller(NamedTuple):
+    """Who calls a vault on this machine. On a server, the token decides the operator and the scopes."""
+
+    operator: str | None = None
+    scopes: Sequence[str] | None = None
+    progress: Progress = no_progress
+
+
+class Backend(ABC):
+    """One vault, as a door reaches it."""
+
+    address: str
+    """The vault's folder, or the server's URL."""
+    folder: Path | None = None
+    """Where its notes lie, if they are on this machine."""
+    place: Path
+    """What stands for the vault in this machine's records."""
+    options: list[str]
+    """What names the vault on a command line."""
+    operator: str | None = None
+    """The one that the caller named, if any."""
+
+    @abstractmethod
+    def call(self, name: str, arguments: Arguments) -> Any:
+        """Carry out an operation. Gives its dataclass, or raises its VaultError."""
+
+    def offers(self, operation: Operation) -> bool:
+        return True
+
+    def ensure_watcher(self, *, sync_now: bool = False) -> None:  # noqa: B027
+        """See that the vault is kept indexed and synced. A server does that by itself."""
+
+    def start_summaries(self) -> None:  # noqa: B027
+        """Have the chat model sum up new turns in the background. A server has no transcripts to do it from."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+def to_json(value: object) -> bytes:
+    """Raises InvalidInput for what JSON cannot carry."""
+    try:
+        return json.dumps(value, default=_plain, allow_nan=False).encode()
+    except (TypeError, ValueError) as error:
+        raise InvalidInput(f"an argument cannot be sent: {error}.", "Give texts, numbers or lists.") from None
+
+
+def _plain(value: Any) -> object:
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "__dataclass_fields__"):
+        return vars(value)
+    if hasattr(value, "keys"):
+        return dict(value)
+    if isinstance(value, bytes):
+        raise TypeError("it is bytes")
+    return list(value)
+
+
+def result_from(name: str, fields: object) -> Any:
+    """An operation's dataclass, from its JSON. Raises ValueError if that has another shape."""
+    return msgspec.convert(fields, OPERATIONS[name].result_type)

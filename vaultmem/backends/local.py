@@ -1,0 +1,76 @@
+"""The backend that does the work in this process."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import vaultmem
+from vaultmem.backends.backend import Backend, Caller
+from vaultmem.backends.watcher_socket import exchange
+from vaultmem.vault.operations import OPERATIONS, Arguments
+
+if TYPE_CHECKING:
+    from vaultmem import Check, Vault
+
+_IDLE_SECONDS = 1800
+"""After this long with no call, a watcher that a hook has started stops."""
+
+
+class LocalBackend(Backend):
+    """A vault on this machine. It is opened at the first call. Threads may share it."""
+
+    def __init__(self, root: Path, caller: Caller) -> None:
+        self.address = str(root)
+        self.folder = self.place = root
+        self.options = ["--vault", str(root)]
+        self.operator = caller.operator
+        self._caller = caller
+        self._opened: Vault | None = None
+        self._opening = threading.Lock()
+
+    def call(self, name: str, arguments: Arguments) -> Any:
+        arguments = dict(arguments)
+        vault = self._vault().view(arguments.pop("as_operator", None))  # A queued write names its own.
+        if name not in ("doctor", "status"):
+            return OPERATIONS[name].run(vault, arguments)
+        from vaultmem.backends.watcher_control import watcher_check
+
+        # The facade knows nothing of watchers and queues, so their part of these two reports is added here.
+        check = watcher_check(self.place)
+        if name == "doctor":
+            of_queue = partial(self._queue_checks, fix=arguments.get("fix", False))
+            return OPERATIONS[name].run(vault, arguments | {"also": {"watcher": lambda: [check], "queue": of_queue}})
+        return replace(OPERATIONS[name].run(vault, arguments), watcher=check.detail)
+
+    def ensure_watcher(self, *, sync_now: bool = False) -> None:
+        if not exchange(self.place, "sync_now" if sync_now else "ping", timeout=1):
+            from vaultmem.backends.watcher_control import spawn_watcher
+
+            spawn_watcher(self._vault().path, self.operator, "--sync", f"--idle-exit={_IDLE_SECONDS}")
+
+    def start_summaries(self) -> None:
+        from vaultmem.backends.watcher_control import spawn
+
+        vault = self._vault()
+        if vault.machine_settings.chat.is_set:
+            spawn(vault.path, vault.operator, "capture", "--summaries")
+
+    def close(self) -> None:
+        if self._opened:
+            self._opened.close()
+
+    def _queue_checks(self, *, fix: bool) -> list[Check]:
+        from vaultmem.backends.queue import WriteQueue
+
+        queue = WriteQueue(self)
+        return [queue.check(fix=fix)] if queue.waiting() else []
+
+    def _vault(self) -> Vault:
+        operator, scopes, progress = self._caller
+        with self._opening:
+            self._opened = self._opened or vaultmem.open_vault(self.place, operator, scopes=scopes, progress=progress)
+            return self._opened

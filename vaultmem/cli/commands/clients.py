@@ -1,0 +1,114 @@
+"""The commands about this machine's coding clients: `connect`, `capture` and `session`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from vaultmem.base.errors import InvalidInput
+from vaultmem.base.places import named_vault
+from vaultmem.base.wording import counted
+from vaultmem.cli.command import Argument, Call, Command, flag
+from vaultmem.cli.terminal import printable, user_agrees
+from vaultmem.clients.registry import CLIENTS
+
+if TYPE_CHECKING:
+    from vaultmem import CaptureReport, ConnectReport
+    from vaultmem.clients.connections import FoundClients
+
+_NO_SYNC = flag("--no-sync", "start no watcher, so that nothing is pulled or pushed by itself")
+
+
+def _connect(call: Call) -> ConnectReport | FoundClients:
+    from vaultmem.base.settings.editing import remember_operator
+    from vaultmem.clients.connections import disconnect, find_clients, retention_question
+
+    if not call.client and call.remove:
+        raise InvalidInput("name the client to remove. `vaultmem connect` lists those that are connected here.")
+    if not call.client:
+        return find_clients()
+    if call.remove:
+        return disconnect(
+            CLIENTS[call.client], user=call.user, place=str(named_vault(call.vault_path)) if call.vault_path else None
+        )
+    vault, folder = call.vault, call.backend.folder
+    # Only a clone can show a turn's original, so only there do the transcripts matter.
+    question = retention_question(CLIENTS[call.client]) if folder and not call.json else None
+    keep = call.keep_transcripts or bool(question and user_agrees(question))
+    report = vault.connect(
+        call.client, user=call.user, sync=not call.no_sync, keep_transcripts=keep, hooks=not call.no_hooks
+    )
+    if folder:
+        remember_operator(folder, vault.whoami().operator, was_chosen=bool(call.operator))
+    return report
+
+
+def _show_connection(report: Any, call: Call) -> str:
+    if call.client:
+        return "\n".join([*(report.changed or ["Nothing needed changing."]), "", report.notice])
+    if not report.clients:
+        return f"No client was found on this machine. `vaultmem connect NAME` knows {', '.join(CLIENTS)}."
+    lines = []
+    for client in report.clients:
+        state = f"connected for {' and '.join(client.connected)}" if client.connected else "not connected here"
+        lines.append(f"{client.name:<13}{client.title:<14}{state}")
+    return "\n".join(
+        [*lines, "", "Run `vaultmem connect NAME` in a project's folder, or add --user for every project."]
+    )
+
+
+def _capture(call: Call) -> CaptureReport:
+    if call.summaries:
+        return call.vault.summarise()
+    return call.vault.capture(call.transcripts, all=call.all, dry_run=call.dry_run)
+
+
+def _show_capture(report: CaptureReport, call: Call) -> str:
+    done = f"{'would capture' if call.dry_run else 'captured'} {counted(report.captured, 'turn')}"
+    lines = [
+        *(f"skipped {x.path}: {x.reason}" for x in report.skipped),
+        done + (f", summarised {report.summarised}" if report.summarised else ""),
+    ]
+    return printable("\n".join(lines))
+
+
+COMMANDS = [
+    Command(
+        "connect",
+        "Give a coding agent this memory: hooks, the MCP server and a skill",
+        Argument(
+            "client", f"{', '.join(CLIENTS)}; with none, list those on this machine", nargs="?", choices=tuple(CLIENTS)
+        ),
+        flag("--user", "context and recall in every folder; turns are still captured only where connected"),
+        flag("--no-hooks", "only have this repository captured, by the hooks of --user or of the plugin"),
+        flag("--remove", "undo it"),
+        _NO_SYNC,
+        flag("--keep-transcripts", "have the client keep its transcripts for 365 days"),
+        example="connect claude-code",
+        run=_connect,
+        show=_show_connection,
+    ),
+    Command(
+        "capture",
+        "Keep each turn of coding clients' transcripts as an entry",
+        Argument(
+            "transcripts",
+            "transcripts, memsearch's daily files, or folders of them (default: this repository's)",
+            nargs="*",
+            metavar="TRANSCRIPT",
+        ),
+        flag("--all", "those of every connected repository; with --project, only that project's"),
+        flag("--dry-run", "only count"),
+        flag("--summaries", "capture nothing, and have the chat model sum up the turns that wait for that"),
+        example="capture --all --dry-run",
+        run=_capture,
+        show=_show_capture,
+    ),
+    Command(
+        "session show",
+        "Print the original of a captured turn",
+        Argument("source", "the entry's source, or its id"),
+        example="session show claude-code:SESSION/TURN",
+        run=lambda call: call.vault.sessions.show(call.source),
+        show=lambda turn, call: printable(turn.text),
+    ),
+]

@@ -1,0 +1,117 @@
+"""The commands that teach agents: `lesson`, `reflect` and `distill`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from vaultmem.base.processes import is_run_by_an_agent
+from vaultmem.cli.command import Argument, Call, Command, flag
+from vaultmem.cli.terminal import printable, table
+from vaultmem.cli.writes import WRITE_OPTIONS, text, write_command, write_options
+
+if TYPE_CHECKING:
+    from vaultmem import ImportReport, Learnt, LessonList
+
+_LESSON = Argument("name", "the lesson's name, as `lesson list` gives it")
+_TASK = Argument("task", "the task's name")
+
+
+def _show_lessons(listed: LessonList, call: Call) -> str:
+    rows = ((x.name, (f"({x.project}) " if x.project else "") + " ".join(x.rule.split())) for x in listed.lessons)
+    return table(rows) or "no lessons"
+
+
+def _show_import(report: ImportReport, call: Call) -> str:
+    lines = [*(f"imported {path}" for path in report.imported), *(f"left {x.path}: {x.reason}" for x in report.skipped)]
+    return printable(
+        "\n".join([*lines, f"{len(report.imported)} imported, {report.known} known, {len(report.skipped)} left"])
+    )
+
+
+def _show_learnt(learnt: Learnt, call: Call) -> str:
+    if learnt.prompt:
+        lines = [learnt.prompt]
+    elif learnt.receipts:
+        lines = [f"saved {receipt.path}" for receipt in learnt.receipts]
+    else:
+        lines = ["nothing new"]
+    if learnt.remaining:
+        lines.append(f"{learnt.remaining} more entries wait.")
+    return printable("\n".join(lines))
+
+
+COMMANDS = [
+    write_command(
+        "lesson add",
+        "Teach a rule to this project's agents, or to all",
+        text("rule", "the rule, in a sentence"),
+        Argument("--why", "what went wrong without it", required=True, metavar="TEXT", piped=True),
+        Argument("--how", "when and how to apply it", required=True, metavar="TEXT", piped=True),
+        flag("--force", "add it though a lesson has the same words"),
+        Argument("--applies-when", "what someone would type when they need it", metavar="TEXT"),
+        flag("--pin", "never cut it from the opening context"),
+        flag("--everywhere", "for every project, not only the one that you are in"),
+        example='lesson add "Pin image tags." --why "latest broke a deploy." --how "Use the digest."',
+        run=lambda call, options: call.vault.lessons.add(
+            call.rule,
+            call.why,
+            call.how,
+            call.force,
+            applies_when=call.applies_when,
+            pin=call.pin,
+            everywhere=call.everywhere,
+            by_agent=is_run_by_an_agent(),
+            **options,
+        ),
+    ),
+    Command(
+        "lesson list",
+        "List the lessons that are served",
+        flag("--proposed", "those that wait to be accepted instead"),
+        flag("--retired", "the retired ones instead"),
+        example="lesson list",
+        run=lambda call: call.vault.lessons.list(call.proposed, call.retired),
+        show=_show_lessons,
+    ),
+    write_command(
+        "lesson retire",
+        "Stop serving a lesson; its file stays",
+        _LESSON,
+        example="lesson retire pin-image-tags",
+        run=lambda call, options: call.vault.lessons.retire(call.name, **options),
+    ),
+    write_command(
+        "lesson accept",
+        "Serve a proposed or retired lesson",
+        _LESSON,
+        example="lesson accept pin-image-tags",
+        run=lambda call, options: call.vault.lessons.accept(call.name, **options),
+    ),
+    Command(
+        "lesson import",
+        "Bring in Claude Code's memories of this repository",
+        Argument("dir", "another memory folder", nargs="?"),
+        flag("--include-user", "also the memories about the user"),
+        *WRITE_OPTIONS,
+        example="lesson import",
+        run=lambda call: call.vault.lessons.import_(call.dir, call.include_user, **write_options(call)),
+        show=_show_import,
+    ),
+    Command(
+        "reflect",
+        "Draw a note and lessons from a task's episodes",
+        _TASK,
+        example="reflect move-dns",
+        run=lambda call: call.vault.reflect(call.task),
+        show=_show_learnt,
+    ),
+    Command(
+        "distill",
+        "Turn new episodes and turns into lessons, or a person's new messages into facts",
+        Argument("--person", "distill this person's messages", metavar="ID"),
+        Argument("--done", "mark the entries of a prompt that you have answered as seen", metavar="IDS"),
+        example="distill",
+        run=lambda call: call.vault.distill(call.person, call.done),
+        show=_show_learnt,
+    ),
+]

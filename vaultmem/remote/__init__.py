@@ -1,1 +1,0 @@
-"""A vault on a server, for a machine that has no clone."""

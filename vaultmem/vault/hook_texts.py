@@ -1,0 +1,76 @@
+"""The texts that hooks put before a model, cut to a client's limit and given in time."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
+
+from vaultmem.base.outages import Outage
+from vaultmem.base.results import Context, HookText, Recall
+from vaultmem.base.timeouts import run_with_timeout
+from vaultmem.prompts.context import lesson_news
+from vaultmem.writing.workspace import Workspace
+
+_HYBRID_SECONDS = 2.0
+"""How long a prompt waits for the embedding model."""
+_HEADER_BYTES = 200
+"""Room for the lines that state the time and the mode of search."""
+_NEW_LESSONS_CHARS = 1500
+_NO_CONVERSATION = "(none)"
+"""An assistant has its conversation's last turns itself. Under this id, a person's block repeats none."""
+
+Block = TypeVar("Block", Context, Recall)
+
+
+def opening_text(workspace: Workspace, context: Callable[[int | None], Context], limit: int) -> HookText:
+    lessons = _lesson_files(workspace)  # First, so that a lesson that arrives meanwhile is news later.
+    fitted = _fit_to_bytes(context, min(workspace.settings.budgets.context, limit), limit)
+    return HookText(fitted.text, fitted.given, lessons)
+
+
+def prompt_text(workspace: Workspace, recall: Callable[..., Recall], known: Sequence[str], limit: int) -> HookText:
+    """Lessons can come after the opening context: the first pull ends later, and a conversation may last for days."""
+    lessons = _lesson_files(workspace)
+    new = set(lessons).difference(known)
+    news = lesson_news(workspace, new, _NEW_LESSONS_CHARS) if new else ""
+    room = limit - _HEADER_BYTES - len(news.encode())
+    found = _fit_to_bytes(lambda budget: _in_time(workspace, partial(recall, budget=budget)), None, room)
+    header = f"It is {found.now}.{news}"
+    if found.text and found.mode != "hybrid":
+        header += f"\nMemory was searched in {found.mode} mode only."
+    return HookText(f"{header}\n{found.text}".strip(), found.given, lessons, found.mode)
+
+
+def person_text(workspace: Workspace, recall: Callable[..., Recall]) -> HookText:
+    found = _in_time(workspace, partial(recall, conversation=_NO_CONVERSATION))
+    return HookText(found.text, (), (), found.mode)
+
+
+def _lesson_files(workspace: Workspace) -> tuple[str, ...]:
+    paths = workspace.tree.notes([workspace.layout.folders.lessons])
+    return tuple(sorted({path.rpartition("/")[2] for path in paths}))
+
+
+def _in_time(workspace: Workspace, recall: Callable[..., Recall]) -> Recall:
+    """Hybrid recall, or by keywords if that is too slow.
+
+    A hook ends before a request to an endpoint times out, so hooks keep their own record of one that hangs.
+    """
+    outage = Outage("hook", str(workspace.tree.root), workspace.machine.embedding.url)
+    if not outage.recent():
+        try:
+            return run_with_timeout(_HYBRID_SECONDS, recall)
+        except TimeoutError:
+            if workspace.settings.model.provider == "openai":
+                outage.remember("too slow for a prompt")
+    return recall(mode="keyword")
+
+
+def _fit_to_bytes(make: Callable[[int | None], Block], budget: int | None, limit: int) -> Block:
+    """Call `make` with ever smaller budgets until its text fits. A budget counts characters, and `limit` bytes."""
+    while True:
+        result = make(budget)
+        size = len(result.text.encode(errors="replace"))
+        is_uncuttable = budget is not None and len(result.text) > budget  # Pinned lessons are never cut.
+        if size <= limit or is_uncuttable:
+            return result
+        budget = len(result.text) * limit // size - 50

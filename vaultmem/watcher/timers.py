@@ -1,0 +1,140 @@
+"""What a watcher does on a timer: syncing, sending webhooks' events again, and distilling."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from vaultmem import SyncReport, Vault
+from vaultmem.base.errors import BadReply, ModelUnavailable, VaultError
+from vaultmem.base.places import webhooks_folder
+from vaultmem.base.settings.schema import WatchSettings
+
+_LONGEST_PAUSE_SECONDS = 900.0
+_WEBHOOK_SECONDS = 5.0
+_log = logging.getLogger("vaultmem")
+
+
+class Schedule:
+    """When the next sync is due, on the monotonic clock: after a quiet spell, or by a timer that failures slow."""
+
+    def __init__(self, settings: WatchSettings) -> None:
+        self._settings = settings
+        self._timer = 0.0
+        self._quiet = float("inf")
+        self._failures = 0
+
+    @property
+    def due(self) -> float:
+        return self._timer if self._failures else min(self._timer, self._quiet)
+
+    def changed(self, now: float) -> None:
+        self._quiet = now + self._settings.quiet
+
+    def sync_now(self) -> None:
+        self._timer = 0.0
+
+    def started(self) -> None:
+        self._quiet = self._timer = float("inf")
+
+    def ended(self, now: float, *, synced: bool) -> None:
+        if synced:
+            self._failures = 0
+            pause = self._settings.interval
+        else:
+            self._failures = min(self._failures + 1, 20)
+            pause = min(self._settings.quiet * 2**self._failures, _LONGEST_PAUSE_SECONDS)
+        self._timer = min(self._timer, now + pause)
+
+
+class SyncLoop:
+    """A thread that syncs whenever its schedule says so."""
+
+    def __init__(self, sync: Callable[[], SyncReport], settings: WatchSettings, log: logging.Logger = _log) -> None:
+        self._sync = sync
+        self._log = log
+        self._schedule = Schedule(settings)
+        self._wakeup = threading.Condition()
+        self._stopping = False
+        self._last_warnings: tuple[str, ...] = ()
+        self._thread = threading.Thread(target=self._run, name="sync", daemon=True)
+        self._thread.start()
+
+    def changed(self) -> None:
+        with self._wakeup:
+            self._schedule.changed(time.monotonic())
+            self._wakeup.notify()
+
+    def sync_now(self) -> None:
+        with self._wakeup:
+            self._schedule.sync_now()
+            self._wakeup.notify()
+
+    def stop(self) -> None:
+        """Sync once more, so that nothing stays behind on this machine, and end the thread."""
+        with self._wakeup:
+            self._stopping = True
+            self._wakeup.notify()
+        self._thread.join()
+
+    def _run(self) -> None:
+        is_last = False
+        while not is_last:
+            with self._wakeup:
+                while not self._stopping and (wait := self._schedule.due - time.monotonic()) > 0:
+                    self._wakeup.wait(wait)
+                is_last = self._stopping
+                self._schedule.started()
+            synced = self._sync_once()
+            with self._wakeup:
+                self._schedule.ended(time.monotonic(), synced=synced)
+
+    def _sync_once(self) -> bool:
+        """Sync, and say whether the commits reached the team. The same warnings are not logged twice in a row."""
+        try:
+            report = self._sync()
+            conflicts = [f"conflict: {path}" for path in report.conflicts]
+            synced, warnings = report.delivered, (*report.warnings, *conflicts)
+            if done := [step for step in ("committed", "pulled", "pushed") if getattr(report, step)]:
+                self._log.info("sync: %s", ", ".join(done))
+        except (VaultError, OSError) as error:
+            synced, warnings = False, (str(error),)
+        except Exception:
+            self._log.exception("sync failed")
+            return False
+        if warnings != self._last_warnings:
+            for warning in warnings:
+                self._log.warning("sync: %s", warning)
+        self._last_warnings = warnings
+        return synced
+
+
+def notify_until(stopping: threading.Event, vault: Vault) -> None:
+    while not stopping.wait(_WEBHOOK_SECONDS):
+        try:
+            if webhooks_folder(vault.path).is_dir():
+                for warning in vault.handoffs.notify(due_only=True).warnings:
+                    _log.warning("hand-offs: %s", warning)
+        except (VaultError, OSError) as error:
+            _log.warning("hand-offs: %s", error)
+
+
+def distill_until(stopping: threading.Event, vault: Vault, seconds: float) -> None:
+    while not stopping.wait(seconds):
+        try:
+            people = [known.person for known in vault.people.list().people if known.last_message]
+            for person in (None, *people):
+                _distill(vault, person)
+        except (VaultError, OSError) as error:
+            _log.warning("distill: %s", error)
+
+
+def _distill(vault: Vault, person: str | None) -> None:
+    """Distill one person's messages, or the team's work. The log names no person: forgetting does not reach it."""
+    if not vault.machine_settings.chat.is_set:
+        raise ModelUnavailable("there is no chat model. Set chat.command or chat.url, or stop distilling on a timer.")
+    try:
+        if receipts := vault.distill(person).receipts:
+            _log.info("distill: %d new", len(receipts))
+    except BadReply as error:
+        _log.warning("distill: %s", error)
