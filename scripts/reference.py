@@ -1,71 +1,33 @@
-"""Write docs/commands.md, and with --interface the snapshot of the public interface, from the code."""
+"""Write docs/commands.md, and the snapshot of the interface that the manual shows, from the code."""
 
 import argparse
 import dataclasses
 import inspect
-import json
-import sys
+import re
 import typing
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import vaultmem
-from vaultmem.backends.watcher_control import WatcherState
-from vaultmem.base import errors
-from vaultmem.base.results import IndexReport
-from vaultmem.base.settings.editing import SettingList
+from vaultmem.backends.server import route_of
 from vaultmem.base.settings.loading import declared
 from vaultmem.base.settings.schema import MachineSettings, VaultSettings
 from vaultmem.cli.command import Argument
 from vaultmem.cli.parser import COMMON, commands
-from vaultmem.clients.capture import CaptureReport
-from vaultmem.health.checks import CheckReport
-from vaultmem.ingest.run import IngestReport
-from vaultmem.memory.lesson_import import ImportReport
-from vaultmem.memory.lessons import Lessons
-from vaultmem.server.app import SERVED, Health, route_of
-from vaultmem.server.tokens import GrantList, NewToken
-from vaultmem.sites.site import Site
-from vaultmem.vault.init import InitReport
 from vaultmem.vault.operations import OPERATIONS
 
 PROJECT = Path(__file__).resolve().parent.parent
-REFERENCE, SNAPSHOT = PROJECT / "docs" / "commands.md", PROJECT / "tests" / "release" / "interface.json"
+REFERENCE = PROJECT / "docs" / "commands.md"
+SNAPSHOT = PROJECT / "tests" / "release" / "interface.txt"
 
 _INTRODUCTION = """# Commands
 
 <!-- Written by scripts/reference.py from the commands' own help. -->
 
-Exit 0: done, even with no hits. Exit 1: failed or refused; `--json` then prints `{"error": {"code", "message"}}`.
+Exit 0: done, even with no hits. Exit 1: failed or refused; `--json` then prints the [error](library.md#errors).
 Exit 2: wrong usage. Progress and warnings go to stderr. These options go before or after any command:
 """
-_Vault = vaultmem.Vault
-_LIBRARY_ONLY = (
-    vaultmem.open_vault,
-    vaultmem.open_remote,
-    vaultmem.open_remote_async,
-    vaultmem.init_vault,
-    _Vault.index,
-    _Vault.capture,
-    _Vault.ingest,
-    _Vault.lint,
-    Lessons.import_,
-    Site.ingest,
-)
-_OTHER_RESULTS = (
-    vaultmem.Identity,
-    IndexReport,
-    InitReport,
-    ImportReport,
-    CaptureReport,
-    IngestReport,
-    CheckReport,
-    SettingList,
-    NewToken,
-    GrantList,
-    WatcherState,
-    Health,
-)
+_FUNCTIONS = ("open_vault", "open_remote", "open_remote_async", "init_vault")
 
 
 def reference() -> str:
@@ -89,38 +51,52 @@ def _table(arguments: typing.Iterable[Argument]) -> str:
     return "| | |\n|---|---|\n" + "".join(rows)
 
 
-def interface() -> list[str]:
-    """A line for each thing that a program may rely on. Positions count, since arguments can be given by them."""
-    lines = {f"name {name}" for name in vaultmem.__all__}
-    lines |= {f"error {kind.code}" for kind in vars(errors).values() if isinstance(kind, type)}
-    lines |= {f"setting {key}" for kind in (VaultSettings, MachineSettings) for key, _ in declared(kind)}
-    lines |= {f"option {argument.name}" for argument in COMMON}
+def interface() -> str:
+    """A line for each thing that the manual shows, and so a program may rely on."""
+    shown = _words_in_code_spans()
+    lines = [f"options: {' '.join(argument.name for argument in COMMON)}"]
     for command in commands():
-        names = (a.name if a.name[0] == "-" else f"#{place}" for place, a in enumerate(command.arguments, 1))
-        lines |= {f"command {command.name}", *(f"command {command.name} {name}" for name in names)}
-    for function in (*(operation.method for operation in OPERATIONS), *_LIBRARY_ONLY):
-        for place, parameter in enumerate(inspect.signature(function).parameters.values()):
-            position = f" #{place}" if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else ""
-            name = function.__qualname__.replace("WikiMethods.", "Vault.")  # Programs know no base class.
-            lines.add(f"function {name} {parameter.name}{position}")
-    lines |= {f"route {route_of(operation)}" for operation in SERVED}
-    lines |= {f"tool {operation.name}" for operation in OPERATIONS if operation.is_tool}
-    for kind in (*(operation.result_type for operation in OPERATIONS), *_OTHER_RESULTS):
-        lines.update(_fields(kind))
-    return sorted(lines)
+        names = (a.name if a.name[0] == "-" else a.options["metavar"] for a in command.arguments)
+        lines.append(f"command {command.name}: {' '.join(names)}")
+    lines += [f"setting {key}" for kind in (VaultSettings, MachineSettings) for key, _ in declared(kind)]
+    lines += [f"function {name}: {_parameters(getattr(vaultmem, name), shown)}" for name in _FUNCTIONS]
+    for kind in (getattr(vaultmem, name) for name in vaultmem.__all__ if name in shown):
+        if isinstance(kind, type) and issubclass(kind, vaultmem.VaultError):
+            lines.append(f"error {kind.__name__}: {kind.code}")
+    for operation in OPERATIONS.values():
+        if operation.name.startswith("hook_") or operation.name in ("connect", "summarise"):
+            continue  # Only our own doors call these.
+        route = [route_of(operation.name)] if operation.is_served else []
+        tool = [f"tool {operation.name}"] if operation.is_tool else []
+        lines.append(f"{', '.join([f'vault.{operation.path}', *route, *tool])}: {_parameters(operation.method, shown)}")
+        lines += _results(operation.result_type, shown)
+    return "".join(f"{line.rstrip(': ')}\n" for line in sorted(set(lines)))
 
 
-def _fields(kind: typing.Any) -> Iterator[str]:
+def _words_in_code_spans() -> set[str]:
+    pages = (page for page in (PROJECT / "README.md", *REFERENCE.parent.glob("*.md")) if page.stem != "architecture")
+    spans = (span for page in pages for span in re.findall(r"(?s)```.*?```|`[^`]+`", page.read_text(encoding="utf-8")))
+    return {word.lstrip("-").replace("-", "_") for span in spans for word in re.findall(r"[\w-]+", span)}
+
+
+def _parameters(function: Callable[..., object], shown: set[str]) -> str:
+    """Those that can be given by position, in their order. After `*`, the keywords that the manual shows."""
+    parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    positional = [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+    keywords = sorted(p.name for p in parameters if p.kind is p.KEYWORD_ONLY and p.name in shown)
+    return " ".join([*positional, *(["*", *keywords] if keywords else [])])
+
+
+def _results(kind: typing.Any, shown: set[str]) -> Iterator[str]:
     if dataclasses.is_dataclass(kind):
-        for name, inner in typing.get_type_hints(kind).items():
-            yield f"result {kind.__name__} {name}"  # type: ignore[union-attr]
-            yield from _fields(inner)
+        fields = {name: inner for name, inner in typing.get_type_hints(kind).items() if name != "_"}
+        yield f"result {kind.__name__}: {' '.join(sorted(shown.intersection(fields)))}"  # type: ignore[union-attr]
+        for inner in fields.values():
+            yield from _results(inner, shown)
     for inner in typing.get_args(kind):
-        yield from _fields(inner)
+        yield from _results(inner, shown)
 
 
 if __name__ == "__main__":
     REFERENCE.write_text(reference(), encoding="utf-8")
-    if "--interface" in sys.argv:  # It only grows: what was released stays promised.
-        released = json.loads(SNAPSHOT.read_text()) if SNAPSHOT.exists() else []
-        SNAPSHOT.write_text(json.dumps(sorted({*released, *interface()}), indent=0) + "\n")
+    SNAPSHOT.write_text(interface(), encoding="utf-8")

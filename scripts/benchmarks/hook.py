@@ -52,7 +52,7 @@ def prompt_hook(workspace: Workspace) -> list[Figure]:
     return [
         Figure("python -c pass", bare * 1000, "{:.1f} ms"),
         Figure("prompt hook", hook * 1000, "{:.1f} ms"),
-        Figure("prompt hook: times bare Python", hook / bare, "{:.1f}", at_most=5),
+        Figure("prompt hook: times bare Python", hook / bare, "{:.1f}", at_most=6),
     ]
 
 

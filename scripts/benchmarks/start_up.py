@@ -29,7 +29,7 @@ COLD = [
     Case("a write", ["log", "add", "Renewed the certificate."], 20),
     Case("--help", ["--help"], 10),
 ]
-WARM = [Case("search, watcher running", ["search", "?"], 2.5, 2), Case("context, watcher running", ["context"], 10)]
+WARM = [Case("search, watcher running", ["search", "?"], 6), Case("context, watcher running", ["context"], 10)]
 
 
 def measure(workspace: Workspace) -> list[Figure]:

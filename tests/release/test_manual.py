@@ -227,5 +227,5 @@ def test_version_is_printed():
 )
 def test_bash_completes_a_word(tmp_path, typed, offered):
     script = put(tmp_path, {"c.bash": subprocess.check_output([*VAULTMEM, "completion", "bash"])}) / "c.bash"
-    code = f'source {script}; COMP_WORDS=(vaultmem "$@"); COMP_CWORD=$#; _vaultmem; echo "${{COMPREPLY[@]}}"'
+    code = f'source {script}; COMP_WORDS=(vaultmem "$@"); COMP_CWORD=$#; _shtab_vaultmem; echo "${{COMPREPLY[@]}}"'
     assert subprocess.check_output(["bash", "-c", code, "-", *typed.split()], text=True).split() == offered

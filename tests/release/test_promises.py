@@ -1,6 +1,5 @@
 """What a release promises: its interface keeps working, and what users stored opens whole."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -13,14 +12,9 @@ from tests.support import put
 FORMAT_1 = Path(__file__).with_name("format-1")
 
 
-def test_nothing_leaves_the_interface():
-    released, today = set(json.loads(SNAPSHOT.read_text())), set(interface())
-    assert released - today == set(), "programs rely on these"
-
-
-def test_what_is_added_to_the_interface_is_recorded():
-    released, today = set(json.loads(SNAPSHOT.read_text())), set(interface())
-    assert today - released == set(), "run `python scripts/reference.py --interface`"
+def test_the_interface_is_as_recorded():
+    advice = "run `python scripts/reference.py`, and name in CHANGELOG.md whatever left the snapshot"
+    assert interface().splitlines() == SNAPSHOT.read_text().splitlines(), advice
 
 
 @pytest.fixture

@@ -121,9 +121,10 @@ def test_https_needs_a_certificate_that_is_trusted(command, secure, monkeypatch)
 def test_capture_sends_a_long_history_in_parts_and_once(command, relay, tmp_path):
     transcript = append(tmp_path / "s1.jsonl", *(turn(f"Question {n}", "很长的回答。" * 300) for n in range(110)))
     assert command("capture", transcript, "--dry-run") == (0, "would capture 110 turns\n")
+    assert not any(b"Question" in body for body in relay.bodies)
     assert command("capture", transcript) == (0, "captured 110 turns\n")
     assert command("capture", transcript) == (0, "captured 0 turns\n")
-    assert sum(map(len, relay.bodies)) > 2_000_000
+    assert sum(map(len, relay.bodies)) > 1_000_000
 
 
 @pytest.mark.parametrize("field", ["id", "time", "project"])

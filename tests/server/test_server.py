@@ -14,6 +14,7 @@ from tests.support import git, put, run, run_json, second_clone
 from tests.watching import eventually
 from vaultmem.backends.server import route_of
 from vaultmem.server.app import SERVED
+from vaultmem.vault.schemas import parameters_of
 
 pytestmark = pytest.mark.slow
 
@@ -91,7 +92,7 @@ def test_no_route_reaches_outside_a_tokens_scopes(cheap):
                 "source": "x",
             }
             for operation in SERVED:
-                body = {p.name: values.get(p.name, target) for p in operation.parameters if p.default is p.empty}
+                body = {p.name: values.get(p.name, target) for p in parameters_of(operation) if p.default is p.empty}
                 said = str(server.post(bot, route_of(operation.name).removeprefix("/v1/"), None, **body))
                 echoes = "|".join((re.escape(target), "'hidden'", "hidden-plan-md--", "hidden-md--"))
                 assert "hidden" not in re.sub(echoes, "", said), operation.name
@@ -196,7 +197,7 @@ def test_schemathesis_finds_no_500(cheap, tmp_path, monkeypatch):
         )
         assert done.returncode == 0, done.stdout[-6000:] + server.log[-3000:]
         assert ("Traceback") not in (server.log), done.stdout[-6000:] + server.log[-3000:]
-        assert f"Tested: {len(SERVED) + 2}" in done.stdout
+        assert f"Tested: {len(SERVED) + 1}" in done.stdout
 
 
 @pytest.mark.parametrize("is_made_anew", [False, True])

@@ -17,6 +17,7 @@ from vaultmem.base.arguments import checked_limit
 from vaultmem.base.errors import Refused
 from vaultmem.base.limits import FOR_COMMAND, EmbedBudget
 from vaultmem.base.names import checked_id, checked_name, operator_name
+from vaultmem.base.neighbours import Neighbours
 from vaultmem.base.results import Identity
 from vaultmem.base.scopes import EVERY_SCOPE, TEAM, Scopes, person_scope, site_scope
 from vaultmem.base.version import __version__
@@ -24,7 +25,6 @@ from vaultmem.base.version import __version__
 if TYPE_CHECKING:
     from datetime import date
 
-    from vaultmem.base.neighbours import Neighbours
     from vaultmem.base.results import Context, HookText, IndexReport, NoteLinks, NoteText, Recall, SearchResult
     from vaultmem.base.settings.schema import MachineSettings, VaultSettings
     from vaultmem.base.wiki_results import Activity, NoteHistory, NoteList

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
+from vaultmem.base.errors import InvalidInput
 from vaultmem.base.outages import Outage
 from vaultmem.base.results import Context, HookText, Recall
 from vaultmem.base.timeouts import run_with_timeout
@@ -14,6 +15,7 @@ _HYBRID_SECONDS = 2.0
 """How long a prompt waits for the embedding model."""
 _HEADER_BYTES = 200
 """Room for the lines that state the time and the mode of search."""
+_LEAST_BYTES = 1000
 _NEW_LESSONS_CHARS = 1500
 _NO_CONVERSATION = "(none)"
 """An assistant has its conversation's last turns itself. Under this id, a person's block repeats none."""
@@ -67,6 +69,8 @@ def _in_time(workspace: Workspace, recall: Callable[..., Recall]) -> Recall:
 
 def _fit_to_bytes(make: Callable[[int | None], Block], budget: int | None, limit: int) -> Block:
     """Call `make` with ever smaller budgets until its text fits. A budget counts characters, and `limit` bytes."""
+    if limit < _LEAST_BYTES:
+        raise InvalidInput("the limit leaves no room for a text.", "Raise it.")
     while True:
         result = make(budget)
         size = len(result.text.encode(errors="replace"))

@@ -60,7 +60,8 @@ def run_watcher(vault: Vault, *, sync: bool, idle_exit: float, distill: float, t
         signal.signal(number, lambda *_: watcher.stopping.set())
     try:
         with watcher.running():
-            watcher.stopping.wait()
+            while not watcher.stopping.wait(1):  # A signal that reaches another thread does not end a wait.
+                pass
     except VaultError as error:
         if to_file:
             logging.getLogger("vaultmem").error("%s", error)

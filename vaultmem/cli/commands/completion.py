@@ -1,6 +1,7 @@
 """The command `completion`, whose scripts shtab makes from the commands' own declarations."""
 
 import argparse
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from vaultmem.cli.command import Argument, Call, Command
@@ -21,11 +22,18 @@ def _parser_tree() -> argparse.ArgumentParser:
         if group not in groups:
             groups[group] = groups[""].add_parser(group, help=f"The {group} commands").add_subparsers()
         parser = groups[group].add_parser(word, help=command.summary)
-        for argument in (*command.arguments, *COMMON):
-            parser.add_argument(argument.name, **argument.options)
-    for argument in COMMON:
-        top.add_argument(argument.name, **argument.options)
+        _add(parser, (*command.arguments, *COMMON))
+    _add(top, COMMON)
     return top
+
+
+def _add(parser: argparse.ArgumentParser, arguments: Iterable[Argument]) -> None:
+    import shtab
+
+    for argument in arguments:
+        action = parser.add_argument(argument.name, **argument.options)
+        if action.nargs != 0 and not action.choices:
+            action.complete = shtab.FILE  # type: ignore[attr-defined]
 
 
 def _completion(call: Call) -> Completion:
