@@ -4,10 +4,11 @@ import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import is_dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import msgspec
+from types import UnionType
+from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.progress import Progress, no_progress
@@ -15,6 +16,9 @@ from vaultmem.vault.operations import OPERATIONS, Arguments, Operation
 
 ANSWER_SECONDS = 150.0
 """How long a call waits for a server or a watcher. A chat model may need most of it."""
+
+
+_field_types = cache(get_type_hints)
 
 
 class Caller(NamedTuple):
@@ -69,7 +73,7 @@ def _plain(value: Any) -> object:
         return value.isoformat()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if hasattr(value, "__dataclass_fields__"):
+    if is_dataclass(value):
         return vars(value)
     if hasattr(value, "keys"):
         return dict(value)
@@ -79,5 +83,21 @@ def _plain(value: Any) -> object:
 
 
 def result_from(name: str, fields: object) -> Any:
-    """An operation's dataclass, from its JSON. Raises ValueError if that has another shape."""
-    return msgspec.convert(fields, OPERATIONS[name].result_type)
+    """An operation's dataclass, from its JSON. Raises TypeError or AttributeError if that has another shape.
+
+    msgspec and pydantic do this too, but importing either would take a warm call past its time.
+    """
+    return _rebuilt(fields, OPERATIONS[name].result_type)
+
+
+def _rebuilt(value: Any, kind: Any) -> Any:
+    if value is None:
+        return None
+    if get_origin(kind) is UnionType:  # In a result, only `X | None` holds dataclasses.
+        return _rebuilt(value, get_args(kind)[0])
+    if get_origin(kind) is tuple:
+        return tuple(_rebuilt(item, get_args(kind)[0]) for item in value)
+    if isinstance(kind, type) and is_dataclass(kind):
+        kinds = _field_types(kind)
+        return kind(**{name: _rebuilt(item, kinds[name]) for name, item in value.items() if name in kinds})
+    return value

@@ -65,7 +65,7 @@ class Server:
             raise self._error_in(response) from None
         try:
             return result_from(name, fields)
-        except ValueError:
+        except (TypeError, AttributeError):
             problem = f"the server at {self.url} answered in a form that this release cannot read."
             raise ServerUnavailable(problem, "Give both machines the same release.") from None
 
