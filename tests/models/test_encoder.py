@@ -54,7 +54,7 @@ def test_a_merged_token_weighs_as_much_as_its_equals_did():
 def test_merging_keeps_the_first_token_and_counts_all_others(given, kept):
     import torch
 
-    from vaultmem.models.preparation.merging import merge_tokens
+    from vaultmem.models.preparation.encoder import merge_tokens
 
     torch.manual_seed(0)
     tokens = torch.randn(1, given, 8)
@@ -69,9 +69,8 @@ def test_tokens_are_merged_only_in_a_model_that_bears_it(tmp_path, spread, merge
     import numpy as np
 
     from tests.models.tiny_models import first_token_model
-    from vaultmem.models.preparation.compiler import _merge_tokens_if_harmless
+    from vaultmem.models.preparation.compiler import CHECKS, _merge_tokens_if_harmless
     from vaultmem.models.preparation.encoder import streamline
-    from vaultmem.models.preparation.probes import CHECKS
 
     model = first_token_model(tmp_path, spread)
     originals = np.stack([model.encode(text) for text in CHECKS])

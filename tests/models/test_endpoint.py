@@ -10,7 +10,7 @@ import pytest
 
 from tests.models.endpoint_server import EndpointServer, Reply, vector_of
 from vaultmem.base.errors import ModelUnavailable
-from vaultmem.base.outages import insisting
+from vaultmem.base.outages import ignoring_outages
 from vaultmem.base.settings.schema import EmbeddingSettings, ModelSettings
 from vaultmem.models import json_api
 from vaultmem.models.embedder import open_embedder
@@ -145,7 +145,7 @@ def test_attempts_are_bounded(server, connect, reply, for_query, for_passages):
     server.script += [reply] * 20
     with pytest.raises(ModelUnavailable):
         connect().embed_query("query")
-    with pytest.raises(ModelUnavailable), insisting():
+    with pytest.raises(ModelUnavailable), ignoring_outages():
         connect().embed_passages(["passage"])
     assert [text for text in server.texts if text != "probe"] == ["query"] * for_query + ["passage"] * for_passages
 
@@ -249,7 +249,7 @@ def test_a_query_that_is_too_long_is_cut(server, connect):
 
 def test_index_sits_out_a_rate_limit_that_names_no_pause(server, connect, pauses):
     server.rule = lambda body: Reply(429) if sum(pauses) < 65 else None
-    with insisting():
+    with ignoring_outages():
         assert connect().embed_passages(["a"]).shape == (1, 64)
 
 

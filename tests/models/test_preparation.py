@@ -152,7 +152,8 @@ def test_a_model_that_will_not_compile_runs_as_it_is(tmp_path, capfd):
 @pytest.mark.filterwarnings("ignore")  # The exporter has many, and normally runs where nobody hears them.
 @pytest.mark.slow
 def test_the_check_catches_a_graph_that_strays(tmp_path, monkeypatch):
-    from vaultmem.models.preparation import compiler, int8
+    from vaultmem.models.preparation import compiler
+    from vaultmem.models.preparation import compiler
 
     model = tiny_model(tmp_path / "tiny")
     monkeypatch.setattr(compiler, "round_rows", lambda matrix, limit: int8.round_rows(-matrix, limit))

@@ -10,26 +10,26 @@ from pathlib import Path
 from vaultmem.base.errors import ModelUnavailable
 from vaultmem.base.places import cache_dir
 
-REMEMBERED_SECONDS = 60
+REMEMBERED_SECONDS = 60  # For this long after a failure, a server is not tried again.
 
-_insisting = ContextVar("insisting", default=False)
+_ignored = ContextVar("ignoring_outages", default=False)
 
 
 @contextmanager
-def insisting() -> Iterator[None]:
+def ignoring_outages() -> Iterator[None]:
     """Forget every outage, and within the block try each server even if another process finds it down."""
     for file in _folder().glob("*"):
         with suppress(OSError):
             file.unlink()
-    token = _insisting.set(True)
+    token = _ignored.set(True)
     try:
         yield
     finally:
-        _insisting.reset(token)
+        _ignored.reset(token)
 
 
-def is_insisting() -> bool:
-    return _insisting.get()
+def are_outages_ignored() -> bool:
+    return _ignored.get()
 
 
 class Outage:
@@ -46,7 +46,7 @@ class Outage:
     def recent(self) -> str:
         """Why the server is down, or nothing if it should be tried."""
         with suppress(OSError, ValueError):
-            if abs(time.time() - self._file.stat().st_mtime) < REMEMBERED_SECONDS and not is_insisting():
+            if abs(time.time() - self._file.stat().st_mtime) < REMEMBERED_SECONDS and not are_outages_ignored():
                 return self._file.read_text(encoding="utf-8")
         return ""
 

@@ -3,7 +3,7 @@
 import sys
 
 from vaultmem.base.errors import ModelUnavailable
-from vaultmem.base.outages import insisting
+from vaultmem.base.outages import ignoring_outages
 from vaultmem.base.progress import Progress
 from vaultmem.base.results import IndexReport
 from vaultmem.base.scopes import Scopes
@@ -14,7 +14,7 @@ from vaultmem.index.refusals import CURE
 from vaultmem.index.scan import Changes
 
 
-@insisting()
+@ignoring_outages()
 def update(index: Index, embeddings: Embeddings, scopes: Scopes, progress: Progress, *, rebuild: bool) -> IndexReport:
     changes, embedded, has_stopped = Changes(), 0, False
     failures: list[str] = []

@@ -6,14 +6,13 @@ import re
 import shlex
 import subprocess
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from vaultmem.base.errors import BadReply, ModelUnavailable
 from vaultmem.base.places import INSIDE_CHAT
 from vaultmem.base.processes import end_process_group
 from vaultmem.base.settings.schema import ChatSettings
-from vaultmem.models.replies import only_object, without_reasoning
 
 TASK_MARK = "[A task from vaultmem]"
 """Opens every prompt. If the command is a coding client, `capture` knows its transcript by this."""
@@ -26,18 +25,24 @@ _NOTICE = re.compile(
     r"|credit balance|out of (?:extra )?usage|quota|please (?:run /login|log ?in)"
     r"|not logged in|invalid api key|overloaded|prompt is too long|request timed out"
 )
-_LONGEST_NOTICE = 600
+_LONGEST_NOTICE = 600  # Characters. A longer text is a real reply.
+
+# The flags that turn off a coding client's tools, MCP servers and hooks.
+_CONFINING_FLAGS = {
+    "claude": (("--tools", ""), ("--strict-mcp-config",), ("--settings", '{"disableAllHooks": true}')),
+    "codex": (("-c", "features.shell_tool=false"), ("-c", "features.hooks=false"), ("-c", 'web_search="disabled"')),
+}
+_REASONING_TAG = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
+_REASONING_START = re.compile(rf"(?i)<{_REASONING_TAG}>|\[THINK\]|◁think▷|<\|channel\|>analysis")
+_REASONING_END = re.compile(
+    rf"(?i)</{_REASONING_TAG}>|\[/THINK\]|◁/think▷|<\|channel\|>final[^\n]{{0,40}}?<\|message\|>"
+)
+_ANSWER_FOLLOWS = re.compile(r"[ \t]*(?:[\r\n{]|\Z)")
 
 
 def bad_reply(problem: str) -> BadReply:
     """The error for a reply that cannot be used. `problem` continues the words "the chat model's reply"."""
     return BadReply(f"the chat model's reply {problem}, so nothing was written from it. It is asked again next time.")
-
-
-_CONFINING_FLAGS = {
-    "claude": (("--tools", ""), ("--strict-mcp-config",), ("--settings", '{"disableAllHooks": true}')),
-    "codex": (("-c", "features.shell_tool=false"), ("-c", "features.hooks=false"), ("-c", 'web_search="disabled"')),
-}
 
 
 def _is_notice(reply: str, material: str) -> bool:
@@ -123,7 +128,7 @@ class Chat:
         with tempfile.TemporaryDirectory(prefix="vaultmem-chat-", ignore_cleanup_errors=True) as folder:
             try:
                 process = subprocess.Popen(
-                    confined(shlex.split(self._settings.command, posix=os.name == "posix")),
+                    confined(shlex.split(self._settings.command)),
                     cwd=folder,
                     env=environment,
                     stdin=subprocess.PIPE,
@@ -149,3 +154,33 @@ class Chat:
             said = " ".join((errors or out).decode(errors="replace").split())[:200]
             raise ModelUnavailable(f"chat.command exited with {process.returncode} ({said}). Try it in a terminal.")
         return out.decode(errors="replace")
+
+
+def without_reasoning(reply: str, material: str) -> str:
+    """What follows the reasoning, or nothing if that never ends.
+
+    Only its closing tag may be there, since many chat templates put the opening one in the prompt. A tag that the
+    material has too may be quoted in the answer, so it counts only at the end of a line or before a JSON object.
+    """
+    tags = list(_REASONING_END.finditer(reply))
+    ends = [tag.end() for tag in tags if tag[0] not in material or _ANSWER_FOLLOWS.match(reply, tag.end())]
+    if not ends and _REASONING_START.match(reply.lstrip()):
+        ends = [tag.end() for tag in tags[:1]]
+    answer = reply[max(ends, default=0) :].strip()
+    return "" if _REASONING_START.match(answer) else answer
+
+
+def only_object(reply: str) -> dict[str, Any] | None:
+    """The JSON object in a reply. None if there is none, or if another follows: one of the two would be a draft."""
+    decode = json.JSONDecoder().raw_decode
+    try:
+        found, end = decode(reply, reply.index("{"))
+    except (ValueError, RecursionError):
+        return None
+    while (start := reply.find("{", end)) >= 0:
+        end = start + 1
+        with suppress(ValueError, RecursionError):
+            other, end = decode(reply, start)
+            if other != found:
+                return None
+    return dict(found)

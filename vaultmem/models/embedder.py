@@ -20,7 +20,7 @@ from vaultmem.models.store import COMPILED, Manifest, prepared_model
 if TYPE_CHECKING:
     from vaultmem.models.vectors import Vector, Vectors
 
-_UNENCODABLE = re.compile("[\0\ud800-\udfff]")
+UNENCODABLE = re.compile("[\0\ud800-\udfff]")
 _LOADED: WeakValueDictionary[Path, Encoder] = WeakValueDictionary()
 """The vaults of one process share each local model, and it is freed when the last lets go. A build has one folder."""
 _LOADING = threading.Lock()
@@ -139,7 +139,7 @@ class _LazyEmbedder:
         with self._loading:
             encoder = self._encoder = self._encoder or self._load()
         # Endpoints refuse an empty text, and some tokenizers make no token of a blank one.
-        cleaned = [_UNENCODABLE.sub(" ", text).strip() or "." for text in texts]
+        cleaned = [UNENCODABLE.sub(" ", text).strip() or "." for text in texts]
         try:
             raw, refused = encoder.encode(cleaned, prompt, is_query=is_query), {}
         except TextsRefused as error:

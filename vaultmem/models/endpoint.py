@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from vaultmem.base.errors import ModelUnavailable
-from vaultmem.base.outages import is_insisting
+from vaultmem.base.outages import are_outages_ignored
 from vaultmem.base.settings.schema import EmbeddingSettings, ModelSettings
 from vaultmem.models.json_api import JsonApi, RequestRefused, Retries
 from vaultmem.models.vectors import TextsRefused, Vector, Vectors
@@ -18,7 +18,7 @@ PASSAGE_RETRIES = Retries(attempts=6, answer_seconds=120, total_seconds=180)
 _RATE_LIMITED_ATTEMPTS = 20
 """For `index` and `doctor`. Rate limits count by the minute, so the pauses must add up to more than one."""
 _PROBE = "probe"
-_SHORTEST_CUT_QUERY = 500
+_SHORTEST_CUT_QUERY = 500  # Characters. A query that is refused at this length is not cut further.
 
 _Outcome = Vector | str
 """A text's vector, or why it was refused."""
@@ -126,5 +126,5 @@ class EndpointEncoder:
 
 def _passage_retries() -> Retries:
     """A 500 gets one more attempt only: if it comes again, a text is the likely cause."""
-    rate_limited = _RATE_LIMITED_ATTEMPTS if is_insisting() else PASSAGE_RETRIES.attempts
+    rate_limited = _RATE_LIMITED_ATTEMPTS if are_outages_ignored() else PASSAGE_RETRIES.attempts
     return replace(PASSAGE_RETRIES, by_status=((500, 2), (429, rate_limited)))

@@ -10,8 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from vaultmem.base.errors import ModelUnavailable
-from vaultmem.models.token_table import TokenTable
-from vaultmem.models.tokens import load_tokenizer
+from vaultmem.models.tokens import TokenTable, load_tokenizer
 from vaultmem.models.vectors import Vector, Vectors
 
 GRAPH = "model.onnx"

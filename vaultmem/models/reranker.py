@@ -1,20 +1,18 @@
-"""The cross-encoder: a model that reads a question together with a passage, and scores how well it is answered."""
+"""The cross-encoder: a model that scores how well a passage answers a question."""
 
 import json
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from vaultmem.base.progress import Progress, no_progress
 from vaultmem.base.settings.schema import ModelSettings, RerankerSettings
+from vaultmem.models.embedder import UNENCODABLE
 from vaultmem.models.store import RERANKER, prepared_model
 
 PAIRING = "pairing.json"
-QUESTION_TOKENS, PAIR_TOKENS = 96, 320
-"""The time grows with the tokens. Nearly every passage of the index fits."""
-
-_UNENCODABLE = re.compile("[\0\ud800-\udfff]")
+QUESTION_TOKENS = 96
+PAIR_TOKENS = 320  # Of question and passage together. Time grows with it, and nearly every indexed passage fits.
 
 
 def prepared_reranker(
@@ -48,9 +46,9 @@ class Reranker:
 
     def token_ids(self, question: str, passage: str) -> list[int]:
         """The pair as the model takes it. A long question keeps its end, and a long passage its start."""
-        opening, *asked, closing = self._tokenize(_UNENCODABLE.sub(" ", question[-QUESTION_TOKENS * 4 :]))
+        opening, *asked, closing = self._tokenize(UNENCODABLE.sub(" ", question[-QUESTION_TOKENS * 4 :]))
         first = [opening, *asked[-QUESTION_TOKENS:], closing, *self._between]
-        _, *read, _ = self._tokenize(_UNENCODABLE.sub(" ", passage))
+        _, *read, _ = self._tokenize(UNENCODABLE.sub(" ", passage))
         return [*first, *read[: PAIR_TOKENS - len(first) - 1], closing]
 
 

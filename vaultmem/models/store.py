@@ -20,7 +20,7 @@ COMPILED = "onnx-int8"
 EMBEDDER, RERANKER = "embedder", "reranker"
 """The roles that a model is prepared for."""
 MANIFEST = "manifest.json"
-LOCK_SECONDS = 3600.0
+LOCK_SECONDS = 3600.0  # How long to wait for another process that is preparing the same model.
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Manifest:
 def recipe() -> str:
     """A hash of the code that prepares a model, so that a change to it makes a new build and new vectors."""
     here = Path(__file__).parent
-    files = [*sorted((here / "preparation").glob("*.py")), here / "token_table.py"]
+    files = [*sorted((here / "preparation").glob("*.py")), here / "tokens.py"]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:10]
 
 

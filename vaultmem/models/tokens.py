@@ -1,4 +1,4 @@
-"""Text to token ids, for a compiled model.
+"""A compiled model's input: from text to token ids, and from those to their embeddings.
 
 Loading a Unigram tokenizer builds a trie of its whole vocabulary: most of a cold search's time and memory, with a
 multilingual model. So such a vocabulary is kept as sorted arrays that are mapped from disk. The tokenizers library
@@ -7,20 +7,28 @@ still normalises the text and splits it into words; only the choice of pieces wi
 
 import json
 import math
-from collections.abc import Callable
+import os
+import weakref
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
+
+from vaultmem.models.vectors import Vector, Vectors
 
 TOKENIZER = "tokenizer.json"
 WORD_SPLITTER = "words.json"
 UNKNOWN_PENALTY = 10.0  # SentencePiece's: how far an unknown character scores below the worst piece.
-MOST_CHARS_A_TOKEN = 32  # Text beyond this many characters for each token that the model takes is not looked at.
+MAX_CHARS_PER_TOKEN = 32  # A text is cut to this times the model's token limit before it is tokenized.
 LONGEST_CACHED_WORD = 32  # In Chinese a whole paragraph is one word, and it never comes again.
 
 Tokenize = Callable[[str], list[int]]
+
+TABLE = "tokens.table"
+_CACHED_ROWS = 4096  # Token embeddings that stay in memory.
 
 
 def load_tokenizer(folder: Path) -> Tokenize:
@@ -74,7 +82,7 @@ class MappedUnigram:
         self._segment_cached = lru_cache(maxsize=30_000)(self._segment)
 
     def tokenize(self, text: str) -> list[int]:
-        words = self._splitter.encode(text[: self._room * MOST_CHARS_A_TOKEN])
+        words = self._splitter.encode(text[: self._room * MAX_CHARS_PER_TOKEN])
         ids: list[int] = []
         for own_id, word in zip(words.ids, words.tokens, strict=True):
             segment = self._segment_cached if len(word) <= LONGEST_CACHED_WORD else self._segment
@@ -113,3 +121,31 @@ class MappedUnigram:
             for (start, end), is_known, piece_id, score in found
             if is_known or end == start + 1
         ]
+
+
+def save_table(values: NDArray[np.int8], scales: Vector, folder: Path) -> None:
+    """A token's vector is its row of values times its scale."""
+    rows = np.empty(len(scales), [("values", np.int8, values.shape[1]), ("scale", np.float32)])
+    rows["values"], rows["scale"] = values, scales
+    with (folder / TABLE).open("wb") as file:
+        np.save(file, rows)
+
+
+class TokenTable:
+    """The embedding of each token, in a file beside the model. Safe across threads.
+
+    It is most of a multilingual model's size, and a text needs few of its rows. So they are read as they are needed:
+    mapped into memory, each would bring its neighbours along, and soon the whole table.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        layout = np.load(folder / TABLE, mmap_mode="r")
+        file, size, start = os.open(folder / TABLE, os.O_RDONLY), layout.itemsize, layout.offset
+        weakref.finalize(self, os.close, file)
+        self._row = layout.dtype
+        self._read = lru_cache(_CACHED_ROWS)(lambda id: os.pread(file, size, start + id * size))
+
+    def vectors(self, ids: Sequence[int]) -> Vectors:
+        rows = np.frombuffer(b"".join(map(self._read, ids)), self._row)
+        vectors: Vectors = rows["values"] * rows["scale"][:, None]
+        return vectors

@@ -6,7 +6,7 @@ from functools import partial
 
 from vaultmem.base.errors import VaultError
 from vaultmem.base.failures import DoctorRecord
-from vaultmem.base.outages import insisting
+from vaultmem.base.outages import ignoring_outages
 from vaultmem.base.places import cache_dir
 from vaultmem.base.progress import is_from_callback
 from vaultmem.health.checks import FAIL, Check, CheckReport
@@ -18,7 +18,7 @@ Checks = Mapping[str, Callable[[], Iterable[Check]]]
 """By the name to report under if one cannot even be run."""
 
 
-@insisting()
+@ignoring_outages()
 def run_checks(workspace: Workspace, search: SearchChecks, extra_checks: Checks, *, fix: bool) -> CheckReport:
     """Check every layer. With `fix`, first mend what is derived."""
     if fix:

@@ -16,7 +16,7 @@ from vaultmem.base.errors import ModelUnavailable
 from vaultmem.models.local import first_line
 from vaultmem.models.store import COMPILED, EMBEDDER, RERANKER, Manifest, recipe
 
-HUB_SECONDS = 10.0
+HUB_SECONDS = 10.0  # How long huggingface.co may take to answer before it counts as down.
 _INT8 = f"int8 by recipe {recipe()}"
 
 Announce = Callable[[str], None]

@@ -1,4 +1,9 @@
-"""A whole sentence-transformers pipeline as one int8 ONNX graph, checked against the original."""
+"""Compiling a sentence-transformers pipeline to one int8 ONNX graph, which is checked against the original.
+
+onnxruntime's stock quantiser works on a graph that is already exported, and its dynamic mode rounds each layer as it
+finds it. Quantising the torch model lets us shrink large input channels first, which keeps the vectors closer to the
+original's. docs/performance.md has the figures.
+"""
 
 import json
 import tempfile
@@ -14,17 +19,67 @@ from torch import Tensor, nn
 
 from vaultmem.models.local import GRAPH, load_compiled
 from vaultmem.models.preparation.encoder import Encoder, streamline
-from vaultmem.models.preparation.int8 import quantize, round_rows
-from vaultmem.models.preparation.probes import CALIBRATION, CHECKS, PAIRS, TOKENIZER_CHECKS
 from vaultmem.models.reranker import PAIRING, Reranker
-from vaultmem.models.token_table import save_table
-from vaultmem.models.tokens import TOKENIZER, WORD_SPLITTER, load_tokenizer, save_mapped
+from vaultmem.models.tokens import TOKENIZER, WORD_SPLITTER, load_tokenizer, save_mapped, save_table
 from vaultmem.models.vectors import Vector, Vectors, unit_vectors
 
-LEAST_MEAN_COSINE = 0.985
-LEAST_COSINE = 0.96  # Lower, since a model strays most on a script that it never learnt.
-LEAST_MEAN_COSINE_MERGED, LEAST_COSINE_MERGED = 0.995, 0.98  # Before int8, which needs the rest of the room.
-MOST_MEAN_STRAY = 0.5  # Of a reranker's logits, which span about 20.
+# Texts of many lengths, scripts and shapes. The first set calibrates the quantiser, and the others check the result.
+CALIBRATION = (
+    "backup",
+    "When does the certificate for the staging server expire?",
+    "The team moved the nightly export to 03:00 because it kept colliding with the database vacuum. Since then no "
+    "run has failed, although the report now reaches the finance office an hour later than they would like.",
+    "## Checklist\n- [x] Rotate keys on `db-02.internal`\n- [ ] See [[Runbook#Restore]] and https://example.org/a?b=1",
+    "def retry(job, times=3):\n    for attempt in range(times):\n        if job.run() == 0:\n            return True",
+    "Ana: I finally adopted a puppy last weekend! Ben: Wow, congratulations, what did you name her?",
+    "La reunión con el cliente se aplazó hasta el 14 de marzo de 2025 porque faltaba el presupuesto.",
+    "Die Rechnung wurde storniert. Nous enverrons une nouvelle facture demain.",
+    "昨天晚上服务器停机了两个小时，原因是磁盘已满。会議は来週の火曜日です。",
+    "Поезд отправляется в семь утра. سيصل الطلب غدا. बैठक कल होगी।",
+)
+
+CHECKS = (
+    "Invoices",
+    "why did we drop the message queue",
+    "ERR_CONN_RESET 0x80070005 on web-07.eu-west.example.com, commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+    "A Lighthouse Keeper Wrote Down the weather every four hours for thirty years. Those notebooks are now the only "
+    "record of the storms that reshaped the northern coast, and historians still argue about his handwriting.",
+    "| plan | price |\n|---|---|\n| Basic | $9.50 |\n\n> [!note] Ask **before** you `rm -rf build/`\t#billing",
+    "¿Cuántos días de vacaciones quedan? El año pasado sobraron más de los que nadie esperaba.",
+    "Größere Änderungen müssen geprüft werden ; les petites passent sans relecture.",
+    "这家商店周末不营业，但是可以在网上下单。注文は翌日に発送されます。배송은 무료입니다.",
+    "Пароль нужно менять каждые три месяца. Ο καιρός είναι καλός. 🎉 ﬁnal cafe\u0301 ①",
+    " ".join(f"On day {day} the crew measured the river, mended the nets and walked home." for day in range(1, 60)),
+)
+
+PAIRS = (
+    ("How often was the weather written down?", CHECKS[3]),
+    ("what does basic cost", CHECKS[4]),
+    ("¿Abre la tienda el sábado?", CHECKS[7]),
+    ("Как часто менять пароль?", CHECKS[8]),
+    *((CHECKS[1], passage) for passage in CHECKS[2:7]),
+)
+"""Questions with passages that answer them, and with passages that do not."""
+
+TOKENIZER_CHECKS = (
+    *CALIBRATION,
+    *CHECKS,
+    "  spaces \u00a0\u200b and\r\nbreaks  ",
+    "<s> literal <mask> and <unk> [CLS] tokens</s>",
+    "unknown \U00013000\U00013001 signs\U00013002x",
+    "a" * 300 + " " + "-" * 77 + " 1000000000000",
+    "很长的句子没有空格" * 100,
+)
+
+# How close the compiled model must stay to the original on CHECKS and PAIRS.
+MIN_MEAN_COSINE = 0.985
+MIN_COSINE = 0.96  # Lower, since the error is largest on a script that the model never learnt.
+MIN_MEAN_COSINE_MERGED = 0.995  # After token merging alone. int8 adds its own error to that.
+MIN_COSINE_MERGED = 0.98
+MAX_MEAN_LOGIT_ERROR = 0.5  # A reranker's logits span about 20.
+
+# Without VNNI, x86 adds pairs of byte products in 16 bits. Full 8-bit weights overflow that and ruin the vectors.
+WEIGHT_LIMIT = 64
 
 
 class WillNotCompile(Exception):
@@ -51,7 +106,7 @@ def compile_model(model: Any, query_prompt: str, document_prompt: str, folder: P
     encode = load_compiled(folder)
     for is_query, original in originals.items():
         cosines = _cosines(encode(CHECKS, query_prompt if is_query else document_prompt, is_query), original)
-        if cosines.mean() < LEAST_MEAN_COSINE or cosines.min() < LEAST_COSINE:
+        if cosines.mean() < MIN_MEAN_COSINE or cosines.min() < MIN_COSINE:
             raise WillNotCompile(f"int8 strays from the original, to a cosine of {cosines.min():.3f}")
 
 
@@ -71,14 +126,14 @@ def compile_reranker(model: Any, folder: Path) -> None:
     compiled = Reranker(folder)
     if [compiled.token_ids(*pair) for pair in PAIRS] != expected:
         raise WillNotCompile("it joins a question and a passage in an unknown way")
-    if (stray := np.abs(compiled.scores(PAIRS) - originals).mean()) > MOST_MEAN_STRAY:
-        raise WillNotCompile(f"int8 strays from the original, by {stray:.2f} on average")
+    if (error := np.abs(compiled.scores(PAIRS) - originals).mean()) > MAX_MEAN_LOGIT_ERROR:
+        raise WillNotCompile(f"int8 strays from the original, by {error:.2f} on average")
 
 
 def _merge_tokens_if_harmless(encoder: Encoder, model: Any, prompt: str, originals: Vectors) -> None:
     encoder.merges_tokens = True
     cosines = _cosines(_probe(model.encode_document, prompt), originals)
-    encoder.merges_tokens = bool(cosines.mean() >= LEAST_MEAN_COSINE_MERGED and cosines.min() >= LEAST_COSINE_MERGED)
+    encoder.merges_tokens = bool(cosines.mean() >= MIN_MEAN_COSINE_MERGED and cosines.min() >= MIN_COSINE_MERGED)
 
 
 def _probe(encode: Callable[..., Vector], prompt: str) -> Vectors:
@@ -183,8 +238,8 @@ def _save_graph(pipeline: nn.Module, network: Any, samples: Sequence[Tensor], fo
 def _save_table(table: nn.Embedding, folder: Path) -> None:
     """The rows are looked up, since some models scale them then. That copies them, so a few at a time."""
     parts = [round_rows(table(ids), 127) for ids in torch.split(torch.arange(table.num_embeddings), 10_000)]
-    values, steps = (torch.cat(column).numpy() for column in zip(*parts, strict=True))
-    save_table(values, steps, folder)
+    values, scales = (torch.cat(column).numpy() for column in zip(*parts, strict=True))
+    save_table(values, scales, folder)
 
 
 def _save_optimized(traced: str, folder: Path) -> None:
@@ -197,3 +252,65 @@ def _save_optimized(traced: str, folder: Path) -> None:
     # On a CPU that fused operator is several times slower than the two that it replaces.
     slower = ["SkipLayerNormFusion"]
     onnxruntime.InferenceSession(traced, options, providers=["CPUExecutionProvider"], disabled_optimizers=slower)
+
+
+def quantize(model: nn.Module, run_samples: Callable[[], object]) -> None:
+    """Swap the model's linear layers in place. `run_samples` shows what the layers get as input."""
+    peaks: dict[nn.Module, Tensor] = {}
+
+    def record(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        peak = inputs[0].abs().flatten(0, -2).amax(0)
+        peaks[layer] = torch.maximum(peak, peaks.get(layer, peak))
+
+    for layer in model.modules():
+        if isinstance(layer, nn.Linear):
+            layer.register_forward_pre_hook(record)
+    run_samples()
+    for parent in list(model.modules()):
+        for name, layer in parent.named_children():
+            if type(layer) is nn.Linear and layer in peaks:
+                setattr(parent, name, _Int8Linear(layer, peaks[layer]))
+
+
+def round_rows(matrix: Tensor, limit: int) -> tuple[Tensor, Tensor]:
+    """Whole numbers within ±limit, and for each row the scale that restores it."""
+    scales = matrix.abs().amax(1).clamp(min=1e-12) / limit
+    return (matrix / scales[:, None]).round_().to(torch.int8), scales
+
+
+class _Int8Linear(nn.Module):
+    """A linear layer with int8 weights.
+
+    A few input channels are far larger than the rest, which would leave the rest few of the 256 levels.
+    So each channel is shrunk by the root of its peak, and its weights grow to match (the idea of SmoothQuant).
+    """
+
+    def __init__(self, layer: nn.Linear, peaks: Tensor) -> None:
+        super().__init__()
+        self.weight = layer.weight  # Not exported, but some models look at its type.
+        smoothing = peaks.clamp(min=float(peaks.median()) + 1e-6).sqrt()
+        rows, scales = round_rows(layer.weight.detach() * smoothing, WEIGHT_LIMIT)
+        self.shrink = nn.Buffer(1 / smoothing)
+        self.columns = nn.Buffer(rows.T.contiguous())
+        self.scales = nn.Buffer(scales)
+        self.bias = nn.Buffer(torch.zeros_like(scales) if layer.bias is None else layer.bias.detach())
+
+    def forward(self, values: Tensor) -> Tensor:
+        multiply: Callable[..., Tensor] = _Int8MatMul.apply
+        return multiply(values * self.shrink, self.columns, self.scales, self.bias)
+
+
+class _Int8MatMul(torch.autograd.Function):
+    """A matrix product that exports as onnxruntime's DynamicQuantizeMatMul."""
+
+    @staticmethod
+    def forward(context: Any, values: Tensor, columns: Tensor, scales: Tensor, bias: Tensor) -> Tensor:
+        return values @ columns.float() * scales + bias
+
+    @staticmethod
+    def symbolic(graph: Any, values: Any, columns: Any, scales: Any, bias: Any) -> Any:
+        zero_point = graph.op("Constant", value_t=torch.tensor(0, dtype=torch.int8))
+        product = graph.op("com.microsoft::DynamicQuantizeMatMul", values, columns, scales, zero_point, bias)
+        # The exporter cannot infer the shape of an operator that it does not know.
+        sizes = values.type().varyingSizes()
+        return product.setType(values.type().with_sizes([*sizes[:-1], columns.type().sizes()[1]])) if sizes else product
