@@ -8,7 +8,7 @@ import pytest
 
 from tests.searching import AT_ENDPOINT, cached, opened
 from vaultmem.index import indexer
-from vaultmem.index.documents import Document
+from vaultmem.index.records import Document
 from vaultmem.index.segments import Segments
 
 NOTES = AT_ENDPOINT | {f"n{n}.md": f"apple word{n} {'pear ' * n}" for n in range(10)}

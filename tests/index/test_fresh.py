@@ -114,7 +114,7 @@ def test_a_run_that_is_cut_short_keeps_its_work(tmp_path, monkeypatch):
             raise KeyboardInterrupt
 
     monkeypatch.setattr("vaultmem.index.scan._BATCH_SIZE", 10)
-    monkeypatch.setattr("vaultmem.index.bulk._LONGEST_STINT", 0)
+    monkeypatch.setattr("vaultmem.index.generation._MAX_COMMIT_INTERVAL", 0)
     put(tmp_path, {f"n{n}.md": f"apple {n}" for n in range(40)})
     with vaultmem.open_vault(tmp_path, progress=stop) as vault, pytest.raises(KeyboardInterrupt):
         found(vault, "apple")

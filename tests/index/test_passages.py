@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vaultmem.index.passage import Passage
-from vaultmem.index.spans import LONGEST, TARGET, note_spans
+from vaultmem.index.passage import LONGEST, TARGET, Passage, note_spans
 from vaultmem.index.terms import matching_words, terms
 from vaultmem.notes.note import Note
 

@@ -31,7 +31,7 @@ vaultmem.open_vault(root).index(run == "rebuild")
         ("catalog:Catalog", "begin", "update"),
         ("segments:Segments", "replace", "update"),
         ("catalog:Catalog", "_drop", "update"),
-        ("bulk:Bulk", "_stage", "large update"),
+        ("generation:_BulkLoader", "_stage", "large update"),
         ("segments:Writer", "commit", "large update"),
         ("catalog:Catalog", "finish", "large update"),
         ("vectors.sqlite:SqliteVectors", "put", "update"),

@@ -39,7 +39,7 @@ class Postgres:
         self.database = database
 
     def count(self):
-        return self.database.execute(f"select count(*) from {table_in(self.database)}").fetchone()[0]
+        return self.database.execute(f"select count(*) from {table_in(self.database)} where key <> 0").fetchone()[0]
 
     def drop(self):
         self.database.execute(f"drop table {table_in(self.database)}")

@@ -153,10 +153,10 @@ def test_a_model_that_will_not_compile_runs_as_it_is(tmp_path, capfd):
 @pytest.mark.slow
 def test_the_check_catches_a_graph_that_strays(tmp_path, monkeypatch):
     from vaultmem.models.preparation import compiler
-    from vaultmem.models.preparation import compiler
 
     model = tiny_model(tmp_path / "tiny")
-    monkeypatch.setattr(compiler, "round_rows", lambda matrix, limit: int8.round_rows(-matrix, limit))
+    round_rows = compiler.round_rows
+    monkeypatch.setattr(compiler, "round_rows", lambda matrix, limit: round_rows(-matrix, limit))
     with pytest.raises(compiler.WillNotCompile, match="strays"):
         compiler.compile_model(model, "", "", tmp_path)
 
@@ -201,7 +201,7 @@ def test_an_unreachable_hub_is_an_error(tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_a_change_to_the_code_that_prepares_a_model_outdates_its_build(prepared, tmp_path):
     shutil.copytree(PROJECT / "vaultmem", tmp_path / "vaultmem")
-    with (tmp_path / "vaultmem/models/preparation/int8.py").open("a") as file:
+    with (tmp_path / "vaultmem/models/preparation/compiler.py").open("a") as file:
         file.write("CHANGED = True\n")
     code = PREPARE.replace("may_prepare=True", "may_prepare=False")
     command = [sys.executable, "-c", code, prepared.source, prepared.models]

@@ -93,7 +93,7 @@ def status(workspace: Workspace, index: Index, embeddings: Embeddings) -> Status
             mode=mode,
             model=workspace.settings.model.name,
             runtime=embedder.runtime if embedder else None,
-            watcher="running" if index.hints else None,
+            watcher="running" if index.is_watched else None,
             remote=behind.remote,
             uncommitted=behind.uncommitted,
             unpushed=behind.unpushed,

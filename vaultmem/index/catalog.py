@@ -13,11 +13,9 @@ from vaultmem.base.names import caseless
 from vaultmem.base.results import Skipped
 from vaultmem.base.scopes import Scopes, names_of
 from vaultmem.index.database import IN_LIST, Database
-from vaultmem.index.documents import Document
 from vaultmem.index.passage import Passage
-from vaultmem.index.profile import Profile
-from vaultmem.index.records import Record
-from vaultmem.index.summary import Summary
+from vaultmem.index.profile import Profile, Summary
+from vaultmem.index.records import Document, Record
 from vaultmem.notes.tasks import Checkbox
 
 NOTE_SHIFT = 24

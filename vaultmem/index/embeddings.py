@@ -3,8 +3,7 @@
 import json
 import math
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -16,52 +15,82 @@ from vaultmem.base.locks import locked
 from vaultmem.base.progress import Progress, no_progress
 from vaultmem.base.scopes import Scopes
 from vaultmem.base.settings.schema import DEFAULT_MODEL, EmbeddingSettings, ModelSettings
+from vaultmem.base.wording import counted, listed
+from vaultmem.index.catalog import Catalog
 from vaultmem.index.database import Damaged, damage_in
 from vaultmem.index.generation import Generation
 from vaultmem.index.indexer import Index
 from vaultmem.index.labels import Selection
-from vaultmem.index.refusals import Refusals
-from vaultmem.index.vectors.sqlite import SqliteVectors
-from vaultmem.index.vectors.store import VectorStore
+from vaultmem.index.vectors.stores import VectorStore
 from vaultmem.models.embedder import Embedder, open_embedder
+
+REFUSAL_CURE = "Change the text or raise the server's limit, then run `vaultmem index`."
 
 if TYPE_CHECKING:
     from vaultmem.models.vectors import Vector, Vectors
-
-_BATCH = 128
-_BROAD = 0.2
-"""A filter that keeps this share of the passages is applied to a deeper search of them all."""
+_BATCH = 128  # Passages that are embedded and stored together.
+_BROAD_FILTER = 0.2  # A filter that keeps this share of the passages is applied after a deeper search of them all.
+_OVERFETCH = 1.25  # That search asks for this many times the hits that should pass the filter.
 
 Batch = dict[int, tuple[str, str]]
 """The scope and the text of each key."""
 
 
-class Embeddings:
-    """A vault's model, and the store that holds its vectors."""
+class Refusals:
+    """The passages that the model refused, so that they are not sent again with every search.
 
-    def __init__(
-        self,
-        folder: Path,
-        models: Path,
-        index: Index,
-        model: ModelSettings,
-        machine: EmbeddingSettings,
-        postgres: str = "",
-    ) -> None:
-        self._postgres = postgres
-        self._folder = self.folder = folder
+    Their keys are in a file beside the vectors. A reason may quote the text, so reasons are not stored.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._file = folder / "refused.json"
+        self.last_reason = ""
+
+    def add(self, reasons: dict[int, str]) -> None:
+        """Call it under the lock of the folder."""
+        self.last_reason = next(iter(reasons.values()))
+        replace_file(self._file, json.dumps(sorted(self._keys() | reasons.keys())).encode())
+
+    def clear(self) -> None:
+        """Let them all be tried again."""
+        self.last_reason = ""
+        with suppress(OSError):
+            self._file.unlink()
+
+    def passage_ids(self, catalog: Catalog) -> set[int]:
+        keys = self._keys()
+        return {id for id, _ in catalog.holders(keys)} if keys else set()
+
+    def describe(self, catalog: Catalog, scopes: Scopes) -> str:
+        """A sentence that names their notes and lines, or nothing if these scopes have none."""
+        ids = self.passage_ids(catalog)
+        if ids:
+            ids &= dict(catalog.wanted(scopes, catalog.count_wanted(scopes))).keys()
+        if not ids:
+            return ""
+        places = sorted(f"{passage.path}:{passage.start_line}" for passage in catalog.passages(ids).values())
+        return f"the model refused {counted(len(ids), 'passage')}, which only keywords find: {listed(places, 10)}"
+
+    def _keys(self) -> set[int]:
+        with suppress(OSError, ValueError, TypeError):
+            return set(map(int, json.loads(self._file.read_bytes())))
+        return set()
+
+
+class Embeddings:
+    """A vault's model, and the vectors that it makes for the passages of an index."""
+
+    def __init__(self, index: Index, models: Path, model: ModelSettings, machine: EmbeddingSettings) -> None:
         self._index = index
+        self._stores = index.vector_stores
+        self.folder = self._stores.folder
         self._model = model
         self._open_embedder = partial(open_embedder, model, machine, models)
         self._embedder: Embedder | None = None
-        self._stores: dict[str, VectorStore] = {}
         self._opening = threading.Lock()
-        self._using_store = threading.RLock()
-        self.refusals = Refusals(folder)
+        self.refusals = Refusals(self.folder)
 
     def close(self) -> None:
-        with self._using_store:
-            self._close_stores()
         if self._embedder:
             self._embedder.close()
 
@@ -90,28 +119,21 @@ class Embeddings:
 
     def _adopted(self) -> object:
         with suppress(OSError, ValueError):
-            return json.loads((self._folder / "model.json").read_bytes())
+            return json.loads((self.folder / "model.json").read_bytes())
         return None
 
     def _adopt(self, embedder: Embedder) -> None:
-        with suppress(Damaged), damage_in(self._folder):
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(Damaged), damage_in(self.folder):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if self._adopted() != asdict(self._model):
-                replace_file(self._folder / "model.json", json.dumps(asdict(self._model)).encode())
-            for file in self._folder.glob("*.db*"):
-                if not file.name.startswith(embedder.fingerprint):
-                    file.unlink(missing_ok=True)
-                    self._index.notice("the vectors were made by another model, so they were rebuilt.")
+                replace_file(self.folder / "model.json", json.dumps(asdict(self._model)).encode())
+            self._stores.keep_only(embedder.fingerprint)
 
     def missing(self, generation: Generation, embedder: Embedder, scopes: Scopes) -> int:
         """How many passages have no vector."""
         catalog = generation.catalog
-        with self._store(embedder) as store:
-            # Other clones use a shared store too, so only forgetting sweeps it. If it is down, that waits.
-            if self._postgres and not catalog.fact("swept"):
-                if catalog.has_tombstones():
-                    store.sweep(catalog.keys())
-                catalog.set_fact("swept", 1)
+        self._stores.sweep_shared(catalog, embedder.fingerprint)
+        with self._stores.open(embedder.fingerprint) as store:
             identity = f"{embedder.fingerprint} {store.identity()}"
             if catalog.fact("vectors") != identity:
                 catalog.want_all()
@@ -129,9 +151,9 @@ class Embeddings:
         """
         done = tried = 0
         while tried < most:
-            with damage_in(self._folder):
-                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with locked(self._folder, wait):  # Or two processes would embed the same batch.
+            with damage_in(self.folder):
+                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with locked(self.folder, wait):  # Or two processes would embed the same batch.
                 batch, left = self._index.use(partial(self._next_batch, embedder, scopes, min(_BATCH, most - tried)))
                 if not batch:
                     break
@@ -172,7 +194,7 @@ class Embeddings:
             batch = {p.key: (wanted[id], p.meaning) for id, p in generation.catalog.passages(wanted).items()}
             if not batch:
                 raise Damaged("it lists passages that it does not hold")
-            with self._store(embedder) as store:
+            with self._stores.open(embedder.fingerprint) as store:
                 known = store.known(batch)
             if not known:
                 return batch, left
@@ -183,7 +205,7 @@ class Embeddings:
         live = {key for _, key in generation.catalog.holders(batch)}
         rows = [row for row, key in enumerate(batch) if key in live]
         keys = [key for key in batch if key in live]
-        with self._store(embedder) as store:
+        with self._stores.open(embedder.fingerprint) as store:
             store.identity()
             _check_width(store, vectors.shape[1])
             store.put(keys, [batch[key][0] for key in keys], vectors[rows])
@@ -203,11 +225,11 @@ class Embeddings:
 
         if not selected:
             return {}
-        with self._store(embedder) as store:
+        with self._stores.open(embedder.fingerprint) as store:
             _check_width(store, len(query))
             found: dict[int, float] = {}
-            if selected >= passages.size * _BROAD:
-                found = holders(store.nearest(query, math.ceil(depth * 1.25 * passages.size / selected)))
+            if selected >= passages.size * _BROAD_FILTER:
+                found = holders(store.nearest(query, math.ceil(depth * _OVERFETCH * passages.size / selected)))
             if len(found) < min(depth, selected):
                 found = holders(store.nearest(query, depth, among=passages.keys(selection)))
         return dict(sorted(found.items(), key=lambda item: (-item[1], item[0]))[:depth])
@@ -220,59 +242,15 @@ class Embeddings:
 
     def agreement(self, embedder: Embedder, key: int, vector: "Vector") -> float:
         """The cosine of a fresh vector with the one that is stored. Call it under the index's lock."""
-        with self._store(embedder) as store:
+        with self._stores.open(embedder.fingerprint) as store:
             if store.width() != len(vector):
                 return 0.0
             return store.nearest(vector, 1, among=[key]).get(key, 0.0)
 
     def discard(self, generation: Generation, embedder: Embedder) -> None:
-        with self._store(embedder) as store:
+        with self._stores.open(embedder.fingerprint) as store:
             store.clear()
         generation.catalog.want_all()
-
-    def sweep(self, generation: Generation) -> None:
-        """Erase every vector whose text is not in this complete index. It needs no model."""
-        for file in self._folder.glob("*.db"):
-            with self._using_store, self._guarded(file), closing(SqliteVectors(file)) as store:
-                store.sweep(generation.catalog.keys())
-        if self._postgres and generation.catalog.has_tombstones():
-            with suppress(ModelUnavailable):
-                self.missing(generation, self.embedder(may_download=False), Scopes())
-
-    @contextmanager
-    def _store(self, embedder: Embedder) -> Iterator[VectorStore]:
-        file = self._folder / f"{embedder.fingerprint}.db"
-        with self._using_store, self._guarded(file):
-            if embedder.fingerprint not in self._stores:
-                self._close_stores()
-                self._stores[embedder.fingerprint] = self._open_store(file)
-            yield self._stores[embedder.fingerprint]
-
-    def _open_store(self, file: Path) -> VectorStore:
-        if not self._postgres:
-            return SqliteVectors(file)
-        from vaultmem.index.vectors.postgres import PostgresVectors
-
-        return PostgresVectors(self._postgres, file.stem)
-
-    @contextmanager
-    def _guarded(self, file: Path) -> Iterator[None]:
-        """Delete the vectors if they are what is damaged. Damage to the index must not cost them."""
-        try:
-            with damage_in(self._folder):
-                yield
-        except Damaged:
-            self._close_stores()
-            if file.exists() and not SqliteVectors.is_sound(file):
-                self._index.notice("the stored vectors were damaged, so they are made again.")
-                for part in self._folder.glob(f"{file.name}*"):
-                    part.unlink(missing_ok=True)
-            raise
-
-    def _close_stores(self) -> None:
-        while self._stores:
-            with suppress(Damaged), damage_in(self._folder):
-                self._stores.popitem()[1].close()
 
 
 def _check_width(store: VectorStore, width: int) -> None:

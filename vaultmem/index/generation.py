@@ -1,29 +1,29 @@
 """One build of the index: a catalog and two keyword indexes, kept equal to the files."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+import time
+from collections.abc import Container, Iterator, Mapping, Sequence
+from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
 
 from vaultmem.base.progress import Progress
-from vaultmem.index.bulk import Bulk, documents_of
-from vaultmem.index.catalog import NOTES, PASSAGES, TAILS, Catalog
+from vaultmem.index.catalog import NOTE_SHIFT, NOTES, PASSAGES, TAILS, Catalog
 from vaultmem.index.database import Damaged
-from vaultmem.index.documents import Document, note_document, passage_document
-from vaultmem.index.fresh import Fresh, FreshDocument
-from vaultmem.index.keywords import Keywords
+from vaultmem.index.keywords import Fresh, FreshDocument, Keywords
 from vaultmem.index.labels import languages_in_labels
-from vaultmem.index.records import RecordBuilder
+from vaultmem.index.records import Document, Record, RecordBuilder, note_document, passage_document
 from vaultmem.index.scan import Batch, Changes, Scan
-from vaultmem.index.segments import Segments
+from vaultmem.index.segments import Segments, Writer
 from vaultmem.notes.tree import Tree
 
 ERASURE_PENDING = "forgotten text is hidden, but erasing it from the index's files is pending"
 
-_MOST_FRESH = 400
-"""So many documents and stale notes may wait for a commit to tantivy."""
-_WASTE_SHARE, _WASTE_FLOOR = 0.25, 50
+_MOST_FRESH = 400  # Documents and stale notes that may wait for a commit to tantivy.
+_WASTE_SHARE = 0.25  # A rebuild is due when the deleted passages exceed this share of the live ones,
+_WASTE_FLOOR = 50  # plus this many.
+_MIN_COMMIT_INTERVAL = 0.5  # Seconds between two commits of a bulk load.
+_MAX_COMMIT_INTERVAL = 30.0
 
 
 class Generation:
@@ -75,7 +75,7 @@ class Generation:
         if not under:
             return
         scan = Scan(tree, under, self.catalog, self._record_builder)
-        for are_many, parts in groupby(self._sorted(scan.batches(changes, progress)), itemgetter(0)):
+        for are_many, parts in groupby(self._by_route(scan.batches(changes, progress)), itemgetter(0)):
             batches = (batch for _, batch in parts)
             if are_many:
                 self._add_many(batches, scan)
@@ -106,7 +106,7 @@ class Generation:
         if (self.passages.size, self.notes.size) != (self.catalog.fact(PASSAGES) or 0, self.catalog.fact(NOTES) or 0):
             raise Damaged("its keywords and its catalog disagree")
 
-    def _sorted(self, batches: Iterator[Batch]) -> Iterator[tuple[bool, Batch]]:
+    def _by_route(self, batches: Iterator[Batch]) -> Iterator[tuple[bool, Batch]]:
         """Each batch's parts, and whether they go straight to tantivy. Appended entries never do."""
         for batch in batches:
             size = len(batch) + sum(len(record.passages) for record in batch.values() if record)
@@ -122,7 +122,7 @@ class Generation:
     def _add_many(self, batches: Iterator[Batch], scan: Scan) -> None:
         self.commit()
         with self._segments[PASSAGES].writer() as passages, self._segments[NOTES].writer() as notes:
-            Bulk(self.catalog, {PASSAGES: passages, NOTES: notes}, scan.indexed).add(batches)
+            _BulkLoader(self.catalog, {PASSAGES: passages, NOTES: notes}, scan.indexed).add(batches)
         self._reload()
 
     def _add_few(self, batch: Batch, scan: Scan) -> None:
@@ -134,7 +134,7 @@ class Generation:
                 is_appended = bool(record and record.follows)
                 if path in scan.indexed and not is_appended:
                     self.catalog.mark_stale(ids[path])
-                if record and (documents := documents_of(ids[path], record)):
+                if record and (documents := _documents_of(ids[path], record)):
                     self.catalog.add_fresh(PASSAGES, documents)
                     self.catalog.add_fresh(TAILS if is_appended else NOTES, [note_document(documents)])
         if self.catalog.count_fresh() > _MOST_FRESH:
@@ -164,3 +164,61 @@ class Generation:
         self.notes = Keywords(self._segments[NOTES].without(stale), of_notes)
         self.resolved_links = {}
         self.revision, self._commits = revision, commits
+
+
+class _BulkLoader:
+    """Indexes many notes straight into tantivy, holding one batch in memory.
+
+    Until the next commit its notes count as unfinished, so after a kill they are indexed again.
+    """
+
+    def __init__(self, catalog: Catalog, writers: Mapping[str, Writer], indexed: Container[str]) -> None:
+        self._catalog = catalog
+        self._writers = writers
+        self._indexed = indexed
+        self._gone: list[int] = []
+        self._states: dict[int, tuple[str, str]] = {}
+
+    def add(self, batches: Iterator[Batch]) -> None:
+        """The commit interval doubles each time, so a run that is cut short keeps about half of its work or more."""
+        started = time.monotonic()
+        for first in batches:
+            now = time.monotonic()
+            end = now + min(max(now - started, _MIN_COMMIT_INTERVAL), _MAX_COMMIT_INTERVAL)
+            with self._catalog.transaction():
+                for batch in chain([first], batches):
+                    self._stage(batch)
+                    if time.monotonic() >= end:
+                        break
+            self._commit()
+
+    def _stage(self, batch: Batch) -> None:
+        ids = self._catalog.begin(batch)
+        for writer in self._writers.values():
+            writer.delete("note", [ids[path] for path in batch if path in self._indexed])
+        records = {ids[path]: record for path, record in batch.items() if record}
+        for note, record in records.items():
+            if documents := _documents_of(note, record):
+                self._writers[PASSAGES].add(documents)
+                self._writers[NOTES].add([note_document(documents)])
+        self._catalog.store(records, records, is_finished=False)
+        self._states |= {note: (record.stamp, record.version) for note, record in records.items()}
+        self._gone += (note for note in ids.values() if note not in records)
+
+    def _commit(self) -> None:
+        """A note that is gone leaves the catalog last. After a kill, only its row would lead to its documents."""
+        for writer in self._writers.values():
+            writer.commit()
+        with self._catalog.transaction():
+            self._catalog.store(self._gone, {})
+            self._catalog.finish(self._states)
+            self._catalog.clear_fresh()
+        self._gone, self._states = [], {}
+
+
+def _documents_of(note: int, record: Record) -> list[Document]:
+    first = (note << NOTE_SHIFT) + record.follows
+    return [
+        passage_document(first + at, note, passage, record.keys[at], labels, record.languages)
+        for at, (passage, labels) in enumerate(record.passages)
+    ]

@@ -1,5 +1,6 @@
 """The index of one vault: always caught up before use, shared by processes, and rebuilt when it is no good."""
 
+import atexit
 import os
 import shutil
 import threading
@@ -10,31 +11,30 @@ from pathlib import Path
 from typing import TypeVar
 
 from vaultmem.base.encoding import without_surrogates
-from vaultmem.base.errors import NotFound, StorageFailed, UnreadableNote
+from vaultmem.base.errors import NotFound, StorageFailed, UnreadableNote, VaultError
 from vaultmem.base.files import replace_file
 from vaultmem.base.locks import locked
 from vaultmem.base.progress import Progress, no_progress
 from vaultmem.base.scopes import EVERY_SCOPE, Scopes
-from vaultmem.index.background import Background
 from vaultmem.index.catalog import Catalog
 from vaultmem.index.database import Damaged, damage_in
 from vaultmem.index.generation import Generation
 from vaultmem.index.records import RecordBuilder
 from vaultmem.index.scan import Changes
+from vaultmem.index.vectors.stores import VectorStores
 from vaultmem.notes.documents import WAITING
 from vaultmem.notes.tree import Tree, is_document
 
-INDEX_FORMAT = 10
+INDEX_FORMAT = 11
 """Raise it whenever the same note would be indexed differently."""
 
-_POINTER, _STAGING = "current", "rebuilding"
-_ATTEMPTS = 3
-_SECONDS_TO_START = 1
-_REBUILT_AT_ONCE = 500
-"""An index of up to so many passages is rebuilt on the spot, in a fraction of a second."""
-_REBUILD_DELAY = 5.0
-"""Seconds. What else is forgotten meanwhile is erased by the same rebuild."""
-_READERS = 4
+_POINTER = "current"  # The file that names the current generation.
+_STAGING = "rebuilding"  # The folder in which the next one is built.
+_ATTEMPTS = 3  # At one piece of work. A damaged index is rebuilt between them.
+_SECONDS_TO_START = 1  # With less time left, no further document is extracted.
+_REBUILT_AT_ONCE = 500  # Passages. An index of up to this size is rebuilt on the spot, in a fraction of a second.
+_REBUILD_DELAY = 5.0  # Seconds. What else is forgotten meanwhile is erased by the same rebuild.
+_READERS = 4  # Searches that may run side by side.
 
 Result = TypeVar("Result")
 
@@ -42,40 +42,46 @@ Result = TypeVar("Result")
 class Index:
     """A vault's index. Its folder holds one generation and a pointer to it, so that another can be built beside it."""
 
-    def __init__(self, folder: Path, tree: Tree, record_builder: RecordBuilder, signature: str) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        tree: Tree,
+        record_builder: RecordBuilder,
+        signature: str,
+        vector_stores: VectorStores,
+        changed_paths: Callable[[], Iterable[str]] | None = None,
+    ) -> None:
+        """`changed_paths` is a watcher's list of the paths that may have changed. With it, no scan is needed."""
         self.folder = folder
-        self.hints: Callable[[], Iterable[str]] | None = None
-        """A watcher's list of the paths that may have changed. With it, catching up needs no scan."""
-        self.on_built: Callable[[Generation], None] = lambda generation: None
+        self.vector_stores = vector_stores
+        self.is_watched = changed_paths is not None
+        self._changed_paths = changed_paths
         self._tree = tree
         self._record_builder = record_builder
         self._signature = f"{INDEX_FORMAT} {signature}"
         self._generation: Generation | None = None
-        self._hinted: set[str] = {""}
-        self._hints_taken = -1.0
+        self._unindexed: set[str] = {""}  # Reported by the watcher and not indexed yet. "" is the whole vault.
+        self._last_asked_watcher = -1.0
         self._notices: list[str] = []
         self._mutex = threading.Lock()
         self._readers = threading.Semaphore(_READERS)
-        self._rebuilding: Background | None = None
+        self._rebuilding: _BackgroundTask | None = None
 
     def close(self) -> None:
         if self._rebuilding:
             self._rebuilding.stop()
         with self._mutex:
             self._close()
+        self.vector_stores.close()
 
     @property
     def exists(self) -> bool:
         return (self.folder / _POINTER).exists()
 
-    def notice(self, text: str) -> None:
-        if text not in self._notices:
-            self._notices.append(text)
-
     def take_notices(self) -> list[str]:
         """What was rebuilt since the last call, and why."""
         notices, self._notices = self._notices, []
-        return notices
+        return list(dict.fromkeys([*notices, *self.vector_stores.take_notices()]))
 
     def use(
         self,
@@ -97,7 +103,9 @@ class Index:
                         with damage_in(self.folder):
                             return work(self._caught_up(catch_up, changes or Changes(), progress, asked))
                     except Damaged as damage:
-                        self.notice(f"the index was damaged ({damage}), so it was rebuilt. No note was touched.")
+                        self._notices.append(
+                            f"the index was damaged ({damage}), so it was rebuilt. No note was touched."
+                        )
                         self._discard()
         raise StorageFailed(
             f"the index in {self.folder} cannot be built. Your notes are safe. Check that folder's disk."
@@ -180,17 +188,18 @@ class Index:
         catalog = generation.catalog
         if not catalog.fact("complete"):
             generation.catch_up(self._tree, [""], changes, progress)
-            self.on_built(generation)
+            self.vector_stores.sweep(catalog)
             self._record_builder.documents.keep_only(filter(is_document, catalog.indexed([""])))
             catalog.set_fact("complete", 1)
             scopes = None
         generation.catch_up(self._tree, catalog.unfinished(), changes, progress)
-        if scopes is not None and self.hints:
-            if self._hints_taken <= asked:  # Calls that waited together share one catch-up.
+        if scopes is not None and self._changed_paths:
+            if self._last_asked_watcher <= asked:  # Calls that waited together share one catch-up.
                 taken = time.monotonic()
-                self._hinted.update(self.hints())
-                generation.catch_up(self._tree, [""] if "" in self._hinted else sorted(self._hinted), changes, progress)
-                self._hinted, self._hints_taken = set(), taken
+                self._unindexed.update(self._changed_paths())
+                paths = [""] if "" in self._unindexed else sorted(self._unindexed)
+                generation.catch_up(self._tree, paths, changes, progress)
+                self._unindexed, self._last_asked_watcher = set(), taken
         elif scopes is not None:
             tree = self._tree if scopes == EVERY_SCOPE else self._tree.within(scopes.with_all_handoffs)
             generation.catch_up(tree, tree.layout.folders_of(scopes), changes, progress)
@@ -201,7 +210,7 @@ class Index:
             self._discard()
             return self._caught_up(scopes, Changes(), progress, asked)
         if not (self._rebuilding and self._rebuilding.is_running):
-            self._rebuilding = Background(self.compact, _REBUILD_DELAY)
+            self._rebuilding = _BackgroundTask(self.compact, _REBUILD_DELAY)
         return generation
 
     def _open(self) -> Generation:
@@ -216,12 +225,14 @@ class Index:
         if folder is not None:
             if not folder.name.isalnum() or not (folder / "catalog.db").exists():
                 raise Damaged("a part of it is missing")
-            self._generation = Generation(folder, self._record_builder)
-            if self._generation.catalog.fact("signature") == self._signature:
+            with closing(Catalog(folder / "catalog.db")) as catalog:
+                signature = catalog.fact("signature")  # First, as tantivy cannot open an index with another schema.
+            if signature == self._signature:
+                self._generation = Generation(folder, self._record_builder)
                 return self._generation
-            self.notice("the index was made for another format or other settings, so it was rebuilt.")
+            self._notices.append("the index was made for another format or other settings, so it was rebuilt.")
         elif was_open:
-            self.notice("the index was deleted, so it was rebuilt.")
+            self._notices.append("the index was deleted, so it was rebuilt.")
         self._discard()
         self._generation = self._create(self.folder)
         self._point_to(self._generation.folder)
@@ -254,3 +265,35 @@ def _clear(folder: Path) -> None:
     for child in folder.iterdir():
         if child.is_dir() and child.name != _STAGING:
             shutil.rmtree(child, ignore_errors=True)
+
+
+class _Stopped(Exception):
+    pass
+
+
+class _BackgroundTask:
+    """Runs work on a thread after a delay. If it fails or is stopped between two steps, it is simply still to do."""
+
+    def __init__(self, work: Callable[[Progress], object], delay: float) -> None:
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, args=(work, delay), name="rebuild", daemon=True)
+        atexit.register(self.stop)  # Python must not exit while the thread is inside tantivy.
+        self._thread.start()
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join()
+
+    def _run(self, work: Callable[[Progress], object], delay: float) -> None:
+        with suppress(_Stopped, VaultError):
+            if not self._stopping.wait(delay):
+                work(self._between_steps)
+        atexit.unregister(self.stop)
+
+    def _between_steps(self, task: str, done: int, total: int) -> None:
+        if self._stopping.is_set():
+            raise _Stopped

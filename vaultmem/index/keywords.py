@@ -1,17 +1,16 @@
 """BM25 over the documents that tantivy holds and the fresh ones, as if they were one index."""
 
-import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from tantivy import Query
 
-from vaultmem.index.fresh import Fresh
 from vaultmem.index.labels import EVERYTHING, Selection
-from vaultmem.index.languages import is_stem
-from vaultmem.index.segments import Committed, any_number, any_of, word
+from vaultmem.index.records import Document
+from vaultmem.index.segments import CACHED_SELECTIONS, K1, B, Committed, any_number, any_of, idf, stored_length, word
+from vaultmem.index.terms import ANALYZER, is_stem
 
-_WIDEST_TIE = 5_000
+_WIDEST_TIE = 5_000  # Hits that are fetched when the limit falls among equal scores.
 
 Forms = Mapping[str, Mapping[str, float]]
 """For each term of a query: the terms and stems that count as it, each with how much, from 0 to 1."""
@@ -21,9 +20,67 @@ _Scored = tuple[float, int, int]
 """A document's score, day and id."""
 
 
-def idf(holders: int, total: int) -> float:
-    """tantivy's own formula."""
-    return math.log(1 + (max(total - holders, 0) + 0.5) / (holders + 0.5))
+class FreshDocument:
+    """A document as tantivy would see it. A tail has only the words that were appended to a note."""
+
+    def __init__(self, document: Document, *, is_tail: bool) -> None:
+        self.id, self.key, self.day = document.id, document.key, document.day
+        self.labels = frozenset(document.labels)
+        self.is_tail = is_tail
+        words, stems = ANALYZER.analyze(document.words), document.stems.split()
+        self.counts = Counter(words + stems)
+        self._in_order = f" {' '.join(words)} "
+        self._lengths = stored_length(len(words)), stored_length(len(stems))
+
+    def is_in(self, selection: Selection) -> bool:
+        return (
+            self.labels.isdisjoint(selection.without)
+            and not any(map(self.labels.isdisjoint, selection.groups))
+            and (not selection.days or selection.days[0] <= self.day <= selection.days[1])
+            and all(f" {' '.join(phrase)} " in self._in_order for phrase in selection.phrases)
+        )
+
+    def length(self, term: str) -> int:
+        """Of the field that would hold this term."""
+        return self._lengths[is_stem(term)]
+
+    def bm25(self, term: str, average_length: float) -> float:
+        """A term's score, before its IDF."""
+        count = self.counts[term]
+        return (K1 + 1) * count / (count + K1 * (1 - B + B * self.length(term) / average_length))
+
+
+class Fresh:
+    """The documents that wait for a commit to tantivy, which would cost several searches if each write made one."""
+
+    def __init__(self, documents: Iterable[FreshDocument] = ()) -> None:
+        self.documents = list(documents)
+        self._terms = set[str]().union(*(document.counts for document in self.documents))
+        self._labels = set[str]().union(*(document.labels for document in self.documents))
+        self._selected: dict[Selection, list[FreshDocument]] = {}
+
+    def selected(self, selection: Selection) -> list[FreshDocument]:
+        """Without tails, whose notes are counted elsewhere."""
+        return [document for document in self._with_tails(selection) if not document.is_tail]
+
+    def holding(self, terms: Collection[str], selection: Selection) -> list[FreshDocument]:
+        if self._terms.isdisjoint(terms):
+            return []
+        return [document for document in self._with_tails(selection) if not document.counts.keys().isdisjoint(terms)]
+
+    def terms_starting_with(self, start: str, selection: Selection) -> Counter[str]:
+        """Each with the number of documents that hold it."""
+        terms = (term for term in self._terms if term.startswith(start) and is_stem(term) == is_stem(start))
+        return +Counter({term: len(self.holding([term], selection)) for term in terms})
+
+    def _with_tails(self, selection: Selection) -> list[FreshDocument]:
+        if not self.documents or any(map(self._labels.isdisjoint, selection.groups)):
+            return []
+        if (found := self._selected.get(selection)) is None:
+            if len(self._selected) > CACHED_SELECTIONS:
+                self._selected = {}
+            found = self._selected[selection] = [document for document in self.documents if document.is_in(selection)]
+        return found
 
 
 class Keywords:

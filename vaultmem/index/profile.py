@@ -1,17 +1,20 @@
-"""What the index keeps of a note as a whole: its links, its successors, and its properties."""
+"""What the index keeps of a note as a whole: a profile for links and ranking, and a summary for lists."""
 
 import json
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vaultmem.notes.comments import without_comments
 from vaultmem.notes.note import Note
-from vaultmem.notes.policy import Policy, projects_of
+from vaultmem.notes.policy import Policy, projects_of, written_statuses
 from vaultmem.notes.properties import as_texts
 from vaultmem.notes.prose import opening
 from vaultmem.notes.statuses import Status
 from vaultmem.notes.succession import predecessors_of, successors_in_prose, successors_of
+from vaultmem.notes.tasks import due_of, owners_of
 
-_MOST_LINKS, _MOST_PROPERTIES, _LONGEST_VALUE = 200, 50, 300
+_MOST_LINKS = 200  # For each note.
+_MOST_PROPERTIES = 50
+_LONGEST_VALUE = 300  # Characters of one property.
 
 
 class Profile(NamedTuple):
@@ -50,3 +53,30 @@ def _as_line(value: object) -> str:
     else:
         text = without_comments(", ".join(as_texts(value)))
     return opening(text, _LONGEST_VALUE) if "[[" in text or len(text) > _LONGEST_VALUE else " ".join(text.split())
+
+
+class Summary(NamedTuple):
+    """All that a list shows of a note, so that it opens no file."""
+
+    path: str
+    title: str
+    kind: str
+    date: str | None
+    details: str
+    """As JSON, which is read only for the notes that are shown or sorted by it."""
+
+    @classmethod
+    def of(cls, note: Note, policy: Policy) -> "Summary":
+        details = json.dumps([note.properties, task_properties(note)])
+        return cls(note.path, note.title[:200], policy.kind_of(note).name, policy.date_of(note), details)
+
+    def properties(self) -> tuple[dict[str, Any], dict[str, list[str]]]:
+        """Its properties as they are written, and its `task_properties`."""
+        written, of_task = json.loads(self.details)
+        return written, of_task
+
+
+def task_properties(note: Note) -> dict[str, list[str]]:
+    """`status`, `owner` and `due` under these names, whatever the note calls them."""
+    found = {"status": written_statuses(note), "owner": owners_of(note), "due": list(filter(None, [due_of(note)]))}
+    return {name: values for name, values in found.items() if values}

@@ -1,10 +1,11 @@
-"""What the index keeps of one note."""
+"""What the index keeps of one note: its labelled passages, and their documents for the keyword indexes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
+from typing import NamedTuple
 
 from vaultmem.base import kinds
 from vaultmem.base.conflicts import is_conflict_copy
@@ -19,13 +20,11 @@ from vaultmem.entries.file import EntryFile, is_appended
 from vaultmem.entries.handoff import HandoffNote
 from vaultmem.entries.routine import is_routine
 from vaultmem.entries.tombstones import Tombstones
-from vaultmem.index import labels
-from vaultmem.index.labels import kind_label, label, project_label
-from vaultmem.index.languages import languages_in
-from vaultmem.index.passage import APPLIES_WHEN, Passage
-from vaultmem.index.profile import Profile
-from vaultmem.index.spans import LONGEST, Span, cut, note_spans
-from vaultmem.index.summary import Summary, task_properties
+from vaultmem.index import labels, terms
+from vaultmem.index.labels import day_number, kind_label, label, project_label
+from vaultmem.index.passage import APPLIES_WHEN, LONGEST, Passage, Span, cut, note_spans
+from vaultmem.index.profile import Profile, Summary, task_properties
+from vaultmem.index.terms import languages_in, stems
 from vaultmem.notes.comments import without_comments
 from vaultmem.notes.documents import Documents, as_note
 from vaultmem.notes.markdown import Markdown
@@ -41,11 +40,12 @@ from vaultmem.writing.secrets import masked_note, without_secrets
 
 Labelled = tuple[Passage, list[str]]
 _APPLIES_WHEN_NAMES = ("applies_when", "applies-when", "applies when", "applieswhen")
-_MOST_OCCASIONS = 20
-_ONLY_GROWING = (kinds.LOG, kinds.MESSAGE, kinds.SESSION, kinds.EPISODE)
+_MOST_APPLIES_WHEN = 20  # Values of that property that get a passage each.
+_APPEND_ONLY = (kinds.LOG, kinds.MESSAGE, kinds.SESSION, kinds.EPISODE)
 _QUOTED = re.compile(r"^  > (.*)", re.MULTILINE)
-_LANGUAGE_SAMPLE = 4000
-_LONGEST_NAME, _LONGEST_SOURCE = 200, 2000
+_LANGUAGE_SAMPLE = 4000  # Characters at the end of a file, from which the language of new entries is guessed.
+_LONGEST_NAME = 200  # Characters of a title or a heading.
+_LONGEST_SOURCE = 2000  # Characters of a `source`.
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class RecordBuilder:
     def grown(self, note: Note, stamp: str, tail: bytes, indexed: int) -> Record:
         """For a file that has only gained a tail since it gave `indexed` passages. New entries are cut alone."""
         kind = self._policy.kind_of(note)
-        if not (kind in _ONLY_GROWING and is_appended(note.source, tail)):
+        if not (kind in _APPEND_ONLY and is_appended(note.source, tail)):
             return self.record(note, stamp)
         record = Record(note.path, stamp, self._layout.scope_of(note.path), note.version, follows=indexed)
         source = Source(tail.decode())
@@ -142,7 +142,7 @@ class RecordBuilder:
             Passage, note.path, note.title[:_LONGEST_NAME], kind.name, date=date, entry=None, source=source
         )
         # A lesson's why means little without its rule.
-        for span in (*note_spans(note, by_headings=kind != kinds.LESSON), *_occasions(note)):
+        for span in (*note_spans(note, by_headings=kind != kinds.LESSON), *_applies_when_spans(note)):
             yield (
                 passage(span.heading, span.start_line, span.end_line, span.lead, nfc(span.text), header=span.header),
                 own,
@@ -189,12 +189,12 @@ def _with_passages(record: Record, passages: list[Labelled], prose: str) -> Reco
     return replace(record, passages=tuple(passages), languages=tuple(languages))
 
 
-def _occasions(note: Note) -> Iterator[Span]:
+def _applies_when_spans(note: Note) -> Iterator[Span]:
     """A passage for each case in which the note says that it applies. Alone, it is close to such a prompt."""
     names = "|".join(_APPLIES_WHEN_NAMES)
     found = re.search(rf"(?im)^\W*(?:{names})\W*:", note.text[: note.body_start])
     line = note.text.count("\n", 0, found.end()) + 1 if found else 1
-    for text in note.values(*_APPLIES_WHEN_NAMES)[:_MOST_OCCASIONS]:
+    for text in note.values(*_APPLIES_WHEN_NAMES)[:_MOST_APPLIES_WHEN]:
         yield Span(line, line, one_line(without_comments(text))[:LONGEST], APPLIES_WHEN)
 
 
@@ -237,3 +237,33 @@ def _note_labels(note: Note, scope: str, kind: Kind) -> list[str]:
 
 def _with_parents(nested: str) -> list[str]:
     return list(accumulate(nested.split("/")[:50], "{}/{}".format)) if nested else []
+
+
+class Document(NamedTuple):
+    """A passage or a whole note, as the keyword indexes take it."""
+
+    id: int
+    note: int
+    words: str
+    labels: Sequence[str]
+    key: int = 0
+    day: int = 0
+    stems: str = ""
+
+
+def passage_document(
+    id: int, note: int, passage: Passage, key: int, labels: Sequence[str], languages: Sequence[str]
+) -> Document:
+    """Its words are a line of context, and then its own."""
+    text = passage.in_context
+    own_stems = " ".join(stems(terms.without_marks(text), languages)) if languages else ""
+    words = f"{terms.in_order(text)} {terms.parts(text)}"
+    return Document(id, note, words, labels, key, day_number(passage.date), own_stems)
+
+
+def note_document(passages: Iterable[Document]) -> Document:
+    """All of a note's words. Its context and labels are those of its first passage."""
+    first, *others = passages
+    words = " ".join([first.words, *(other.words.partition("\n")[2] for other in others)])
+    all_stems = " ".join(passage.stems for passage in (first, *others))
+    return Document(first.note, first.note, words, first.labels, stems=all_stems)

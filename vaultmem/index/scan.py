@@ -71,10 +71,10 @@ class Scan:
         differing = sorted(path for path in paths if _may_differ(self._stamps.get(path), self.indexed.get(path)))
         tombstones = [path for path in differing if self._tree.layout.kind_of(path) == kinds.TOMBSTONE]
         holds_text = bool(tombstones and self._catalog.fact("revision"))
-        reached = [path for changed in tombstones if holds_text for path in self._obey(changed)]
+        reached = [path for changed in tombstones if holds_text for path in self._apply_tombstones(changed)]
         return list(dict.fromkeys([*tombstones, *reached, *differing]))
 
-    def _obey(self, tombstones_path: str) -> list[str]:
+    def _apply_tombstones(self, tombstones_path: str) -> list[str]:
         """If tombstones have changed, the index must be erased. Gives the files to read again."""
         known = self.indexed.get(tombstones_path)
         record = self._read(tombstones_path, known)

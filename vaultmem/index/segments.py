@@ -1,7 +1,7 @@
 """The documents that are committed to tantivy. Users' text never meets its query parser: queries are built of terms."""
 
+import math
 import os
-import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,13 +11,16 @@ import tantivy
 from tantivy import Occur, Query
 
 from vaultmem.index.database import Damaged, damage_in
-from vaultmem.index.documents import Document
 from vaultmem.index.labels import EVERY, EVERYTHING, Selection
-from vaultmem.index.languages import is_stem
-from vaultmem.index.terms import ANALYZER
+from vaultmem.index.records import Document
+from vaultmem.index.terms import ANALYZER, count_terms, is_stem
 
-_WRITER_HEAP = 15_000_000  # The least that tantivy takes.
-_AVERAGE_LENGTH = re.compile(r'([\d.e+-]+),\s*"description": "avgdl')
+K1 = 1.2  # BM25's two parameters, as tantivy has them.
+B = 0.75
+CACHED_SELECTIONS = 1000  # Filters whose results are remembered until the next change.
+_EXACT_LENGTHS = 24  # tantivy stores a field's length exactly up to this many tokens,
+_LENGTH_BITS = 4  # and this many significant bits of the rest.
+_WRITER_HEAP = 15_000_000  # Bytes. The least that tantivy takes.
 
 
 def _schema() -> tantivy.Schema:
@@ -29,6 +32,8 @@ def _schema() -> tantivy.Schema:
     builder.add_unsigned_field("id", indexed=True, fast=True)
     builder.add_unsigned_field("key", fast=True)
     builder.add_unsigned_field("day", fast=True)
+    builder.add_unsigned_field("words_length", fast=True)
+    builder.add_unsigned_field("stems_length", fast=True)
     return builder.build()
 
 
@@ -72,8 +77,6 @@ class Segments:
     @contextmanager
     def writer(self) -> Iterator["Writer"]:
         """Only one can be open. Its commits are merged in the background, so do not reload before it is closed."""
-        from vaultmem.base.allocator import give_back_memory
-
         with damage_in(self._folder, ValueError):
             writer = self._index.writer(_WRITER_HEAP, num_threads=1)
             writer.garbage_collect_files()  # A killed commit leaves files under the names that this one needs.
@@ -82,7 +85,6 @@ class Segments:
         finally:
             with damage_in(self._folder, ValueError):
                 writer.wait_merging_threads()
-            give_back_memory()
 
     def replace(self, notes: Collection[int], documents: Iterable[Document], ids: Collection[int] = ()) -> None:
         """In one commit: delete the documents of these notes and those with these ids, and add others."""
@@ -108,7 +110,8 @@ class Writer:
     def add(self, documents: Iterable[Document]) -> None:
         with damage_in(self._folder, ValueError):
             for document in documents:
-                self._writer.add_document(tantivy.Document.from_dict(document._asdict(), _SCHEMA))
+                lengths = {"words_length": count_terms(document.words), "stems_length": len(document.stems.split())}
+                self._writer.add_document(tantivy.Document.from_dict(document._asdict() | lengths, _SCHEMA))
 
     def commit(self) -> None:
         with damage_in(self._folder, ValueError):
@@ -129,7 +132,7 @@ class Committed:
 
     def count(self, selection: Selection) -> int:
         if (count := self._counts.get(selection)) is None:
-            if len(self._counts) > 1000:
+            if len(self._counts) > CACHED_SELECTIONS:
                 self._counts = {}
             count = self._counts[selection] = self.count_matches(Query.all_query(), selection)
         return count
@@ -156,13 +159,16 @@ class Committed:
             return dict(self.searcher.terms_with_prefix("labels", start, self._within(Query.all_query(), selection)))
 
     def average_length(self, term: str) -> float | None:
-        """Of this term's field. tantivy tells it only in explaining a score, so some document must hold the term."""
-        field, query = _field_of(term), word(term)
-        if field not in self._average_lengths:
-            for _, address in self._search(query, 1).hits:
-                with damage_in(self._folder, ValueError):
-                    (length,) = _AVERAGE_LENGTH.findall(query.explain(self.searcher, address).to_json())
-                self._average_lengths[field] = float(length)
+        """The average length that tantivy scores this term's field with. None if no document holds the term.
+
+        tantivy has no call for it, so it is solved from the BM25 score of one document, whose length is known.
+        """
+        field = _field_of(term)
+        counted_once = Query.term_query(_SCHEMA, field, term, "basic")
+        if field not in self._average_lengths and (hits := self._search(counted_once, 1).hits):
+            score, length = hits[0][0], stored_length(self.values(f"{field}_length", hits)[0])
+            saturation = (K1 + 1) * idf(self.frequency(term), self.size + self.deleted) / score - 1
+            self._average_lengths[field] = length * B / (saturation / K1 - (1 - B))
         return self._average_lengths.get(field)
 
     def hits(self, query: Query, selection: Selection, limit: int) -> list[Any]:
@@ -196,6 +202,17 @@ class Committed:
         if self.hidden:
             clauses.append((Occur.MustNot, any_number("note", self.hidden)))
         return Query.boolean_query([(Occur.Must, query), *clauses]) if clauses else query
+
+
+def idf(holders: int, total: int) -> float:
+    """tantivy's own formula."""
+    return math.log(1 + (max(total - holders, 0) + 0.5) / (holders + 0.5))
+
+
+def stored_length(length: int) -> int:
+    """tantivy keeps a length in one byte, so it rounds a long one down."""
+    rest = max(length - _EXACT_LENGTHS, 0)
+    return length - rest % (1 << max(rest.bit_length() - _LENGTH_BITS, 0))
 
 
 def word(term: str) -> Query:

@@ -7,10 +7,9 @@ from vaultmem.base.outages import ignoring_outages
 from vaultmem.base.progress import Progress
 from vaultmem.base.results import IndexReport
 from vaultmem.base.scopes import Scopes
-from vaultmem.index.embeddings import Embeddings
+from vaultmem.index.embeddings import REFUSAL_CURE, Embeddings
 from vaultmem.index.generation import Generation
 from vaultmem.index.indexer import Index
-from vaultmem.index.refusals import CURE
 from vaultmem.index.scan import Changes
 
 
@@ -28,7 +27,7 @@ def update(index: Index, embeddings: Embeddings, scopes: Scopes, progress: Progr
         skipped, warnings = generation.catalog.problems(scopes)
         notes, passages = generation.catalog.totals(scopes)
         refused = embeddings.refusals.describe(generation.catalog, scopes)
-        refusals = [f"{refused}. The last reason: {embeddings.refusals.last_reason} {CURE}"] if refused else []
+        refusals = [f"{refused}. The last reason: {embeddings.refusals.last_reason} {REFUSAL_CURE}"] if refused else []
         is_all_refused = bool(refused) and generation.catalog.count_wanted(scopes) == passages
         return IndexReport(
             notes,

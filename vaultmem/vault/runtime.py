@@ -5,7 +5,6 @@ Parts are imported and built on first use, so a write never pays for search.
 
 from __future__ import annotations
 
-import gc
 import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -100,10 +99,7 @@ class Runtime:
                 if old.of_index != self._config.of_index:
                     outdated, self._search = self._search, None
             config = self._config
-        if outdated:
-            _close(outdated)  # Outside the lock: it waits for a search that is under way.
-            del outdated
-            gc.collect()  # The two refer to each other, and a watcher seldom collects by itself.
+        _close(outdated)  # Outside the lock: it waits for a search that is under way.
         return config
 
     def workspace(self, operator: str | None, project: str | None, scopes: Scopes, push: Push) -> Workspace:
@@ -132,23 +128,19 @@ class Runtime:
         from vaultmem.index.embeddings import Embeddings
         from vaultmem.index.indexer import Index
         from vaultmem.index.records import RecordBuilder
+        from vaultmem.index.vectors.stores import VectorStores
 
         name, records = vault_id(self.root), RecordBuilder(config.tree, config.policy)
-        index = Index(self._cache / "indexes" / name, config.tree, records, config.policy.signature)
-        embeddings = Embeddings(
-            self._cache / "embeddings" / name,
-            self._cache / "models",
-            index,
-            config.vault.model,
-            config.machine.embedding,
-            config.machine.vectors.postgres,
-        )
-        index.on_built, index.hints = embeddings.sweep, self._changed_paths
-        return index, embeddings
+        stores = VectorStores(self._cache / "embeddings" / name, config.machine.vectors.postgres)
+        folder = self._cache / "indexes" / name
+        index = Index(folder, config.tree, records, config.policy.signature, stores, self._changed_paths)
+        return index, Embeddings(index, self._cache / "models", config.vault.model, config.machine.embedding)
 
     def follow(self, changed_paths: Callable[[], Iterable[str]]) -> None:
+        """From its next use on, the index asks a watcher what has changed."""
         with self._lock:
-            self._changed_paths = self.index_and_embeddings()[0].hints = changed_paths
+            outdated, self._search, self._changed_paths = self._search, None, changed_paths
+        _close(outdated)
 
     def _read_files(self) -> list[bytes | None]:
         return list(map(_read, self._files))

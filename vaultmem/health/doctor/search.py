@@ -11,12 +11,11 @@ from vaultmem.base.scopes import EVERY_SCOPE
 from vaultmem.base.wording import listed
 from vaultmem.health.checks import FAIL, OK, WARN, Check
 from vaultmem.index.catalog import NOTE_SHIFT
-from vaultmem.index.embeddings import Embeddings
+from vaultmem.index.embeddings import REFUSAL_CURE, Embeddings
 from vaultmem.index.generation import ERASURE_PENDING, Generation
 from vaultmem.index.indexer import Index
 from vaultmem.index.labels import EVERYTHING, label
 from vaultmem.index.passage import Passage
-from vaultmem.index.refusals import CURE
 from vaultmem.index.scan import Changes
 from vaultmem.index.terms import terms
 from vaultmem.models.embedder import Embedder
@@ -112,7 +111,7 @@ class SearchChecks:
         state = FAIL if lost or missing > FOR_COMMAND.passages else WARN
         if refused := self._embeddings.refusals.describe(generation.catalog, EVERY_SCOPE):
             detail = f"{missing:,} of {total:,} passages have none; {refused}"
-            return Check("vectors", FAIL if missing == total else state, detail, CURE)
+            return Check("vectors", FAIL if missing == total else state, detail, REFUSAL_CURE)
         return Check("vectors", state, f"{missing:,} of {total:,} passages have none", "Run `vaultmem index`.")
 
     def _stored_vectors(self, embedder: Embedder) -> Check:

@@ -12,12 +12,13 @@ from vaultmem.base.errors import ModelUnavailable
 from vaultmem.base.outages import Outage
 from vaultmem.models.vectors import Vector, Vectors
 
-_WIDEST_VECTOR, _WIDEST_HALFVEC = 2000, 4000
-_RETRY_SECONDS = 3.0
+_WIDEST_VECTOR = 2000  # Dimensions. pgvector's limit for HNSW on `vector`.
+_WIDEST_HALFVEC = 4000  # The same on `halfvec`.
+_RETRY_SECONDS = 3.0  # After a failure, calls fail at once for this long.
 _SESSION = "set statement_timeout = '60s'; set hnsw.iterative_scan = strict_order; set hnsw.ef_search = 400"
 _LOCK = "select pg_advisory_xact_lock(hashtext('vaultmem'))"
 _MARKER = 0
-"""The key of a row that is no passage's. A role that does not own the table announces its sweep there."""
+"""The key of a row that is no passage's. Each sweep gives it a new `scope`, which other clones watch."""
 _GRANT = "Grant this role select, insert and delete on the table, or let its owner run `vaultmem index` first."
 _CURE = "Start it, or check `vectors.postgres` in `vaultmem config show`."
 
@@ -38,10 +39,9 @@ class PostgresVectors:
             connection.close()
 
     def identity(self) -> str:
-        """The file changes when the table is dropped or emptied, and the comment or the marker with each sweep."""
-        table = "pg_relation_filenode(to_regclass(%s)), obj_description(to_regclass(%s), 'pg_class')"
+        """The table's file changes when it is dropped or emptied, and the marker with each sweep."""
         marker = f"(select scope from {self._table} where key = {_MARKER})"
-        return str(self._rows(f"select {table}, {marker}", self._table, self._table))
+        return str(self._rows(f"select pg_relation_filenode(to_regclass(%s)), {marker}", self._table))
 
     def width(self) -> int:
         sql = "select atttypmod from pg_attribute where attrelid = to_regclass(%s) and attname = 'vector'"
@@ -61,27 +61,19 @@ class PostgresVectors:
         """HNSW filters after its scan and can come back short, so chosen keys are all compared."""
         select, literal = f"select key, 1 - (vector <=> %s::vector) as cosine from {self._table}", _literal(query)
         if among is not None:
-            return dict(
-                self._rows(
-                    f"{select} where key = any(%s) order by cosine desc, key limit %s", literal, list(among), limit
-                )
-            )
+            sql = f"{select} where key = any(%s) order by cosine desc, key limit %s"
+            return dict(self._rows(sql, literal, list(among), limit))
         kind = _indexed_as(len(query))
-        return dict(
-            self._rows(
-                f"{select} where key <> {_MARKER} order by vector::{kind} <=> %s::{kind} limit %s",
-                literal,
-                literal,
-                limit,
-            )
-        )
+        sql = f"{select} where key <> {_MARKER} order by vector::{kind} <=> %s::{kind} limit %s"
+        return dict(self._rows(sql, literal, literal, limit))
 
     def sweep(self, live: Collection[int]) -> None:
         """Other clones are told in the same transaction, and embed again what only they hold."""
         kept = f"unnest('{{{','.join(map(str, live))}}}'::bigint[])"
         dead = f"from {self._table} t where not exists (select from {kept} k where k = t.key)"
         if self._rows(f"select 1 {dead} and t.key <> {_MARKER} limit 1"):
-            self._rows(f"{_LOCK}; delete {dead}; {self._telling_others()}")
+            marker = f"({_MARKER}, '{os.urandom(8).hex()}', array_fill(0, array[{self.width()}])::vector)"
+            self._rows(f"{_LOCK}; delete {dead}; insert into {self._table} values {marker}")
             self._rows(f"vacuum {self._table}")
 
     def clear(self) -> None:
@@ -89,13 +81,6 @@ class PostgresVectors:
             self._rows(f"drop table {self._table}")
         else:
             self.sweep([])
-
-    def _telling_others(self) -> str:
-        """A statement that changes the `identity`. Only the owner may set the comment, which older clones watch."""
-        news = os.urandom(8).hex()
-        if self._is_owner():
-            return f"comment on table {self._table} is '{news}'"
-        return f"insert into {self._table} values ({_MARKER}, '{news}', array_fill(0, array[{self.width()}])::vector)"
 
     def _is_owner(self) -> bool:
         sql = "select pg_has_role(relowner, 'usage') from pg_class where oid = to_regclass(%s)"

@@ -1,4 +1,4 @@
-"""Two bits for each dimension, held in memory. They pick the few vectors that are worth comparing in full.
+"""Vectors quantised to two bits a dimension, held in memory. They pick the few that are worth comparing in full.
 
 A scan of the high bits keeps a small share of the vectors, and both bits then choose among those.
 """
@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from vaultmem.index.database import Database
 from vaultmem.models.vectors import Vector
 
-_CENTRE_SAMPLE = 4096
-_STEP = 4096
-_SCAN_KEEPS, _SCAN_KEEPS_AT_LEAST = 0.04, 3_000
+_CENTRE_SAMPLE = 4096  # Vectors from which the mean and the deviation are estimated.
+_STEP = 4096  # Vectors that are read or encoded together.
+_SCAN_KEEPS = 0.04  # The share of the vectors that the scan of the high bits keeps,
+_SCAN_KEEPS_AT_LEAST = 3_000  # and their least number.
 _QUERY_CENTRING = 0.75
-"""Centred fully, a query misses the vectors near the centre. Not at all, it drowns in the codes' rounding."""
-_HEAVIEST = 15
+"""The share of the mean that a query loses. At 1 it misses vectors near the mean; at 0 quantisation error dominates."""
+_MAX_WEIGHT = 15  # A query's dimensions are quantised to weights of 4 bits.
 
 
 class Shortlist:
@@ -27,9 +28,9 @@ class Shortlist:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._version: Any = None
-        self._forget()
+        self._reset()
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self._size = 0
         self._table: NDArray[np.uint64] = np.empty((0, 0), np.uint64)
         """A row of ids, a row of keys, then a row for each 64 high bits, then the same for the low bits."""
@@ -61,14 +62,14 @@ class Shortlist:
             table = table[:, np.isin(table[1], np.fromiter(among, np.uint64))]
         if table.shape[1] <= limit:
             return table[0].tolist() if self._size else []
-        aim = query - _QUERY_CENTRING * self._centre()
-        signs, sizes = _packed(aim > 0), abs(aim)
+        centred = query - _QUERY_CENTRING * self._centre()
+        signs, sizes = _packed(centred > 0), abs(centred)
         high, low = slice(2, 2 + len(signs)), slice(2 + len(signs), None)
         if table.shape[1] > (kept := max(_SCAN_KEEPS_AT_LEAST, 2 * limit, int(table.shape[1] * _SCAN_KEEPS))):
-            table = table.take(_least(_distances(table[high], signs, sizes >= np.median(sizes)), kept), axis=1)
-        weights = np.rint(sizes * _HEAVIEST / (sizes.max() or 1)).astype(np.uint8)
+            table = table.take(_smallest(_distances(table[high], signs, sizes >= np.median(sizes)), kept), axis=1)
+        weights = np.rint(sizes * _MAX_WEIGHT / (sizes.max() or 1)).astype(np.uint8)
         distances = 2 * _distances(table[high], signs, weights) + _distances(table[low], signs, weights)
-        ids: list[int] = table[0, _least(distances, limit)].tolist()
+        ids: list[int] = table[0, _smallest(distances, limit)].tolist()
         return ids
 
     def _centre(self) -> Vector:
@@ -82,7 +83,7 @@ class Shortlist:
     def _load_new(self) -> None:
         if (version := self._db.fact("codes")) != self._version:
             self._version = version
-            self._forget()
+            self._reset()
         sql = "select id, key, code from keys where id > ? order by id limit ?"
         while rows := self._db.rows(sql, int(self._table[0, self._size - 1]) if self._size else 0, _STEP):
             ids, keys, codes = zip(*rows, strict=True)
@@ -109,7 +110,7 @@ def _distances(words: NDArray[np.uint64], signs: NDArray[np.uint64], weights: ND
     return distances
 
 
-def _least(distances: NDArray[Any], count: int) -> NDArray[np.intp]:
+def _smallest(distances: NDArray[Any], count: int) -> NDArray[np.intp]:
     """All that tie at the cut stay, so the order in which they were stored does not matter."""
     return np.flatnonzero(distances <= np.partition(distances, count - 1)[count - 1])
 

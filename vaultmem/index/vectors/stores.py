@@ -1,0 +1,122 @@
+"""A vault's stored vectors: opening the store of one model, and erasing the vectors of text that is gone."""
+
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from vaultmem.base.errors import ModelUnavailable
+from vaultmem.index.catalog import Catalog
+from vaultmem.index.database import Damaged, damage_in
+from vaultmem.index.vectors.sqlite import SqliteVectors
+
+if TYPE_CHECKING:
+    from vaultmem.models.vectors import Vector, Vectors
+
+
+class VectorStore(Protocol):
+    """The vectors that one model has made. Calls are made under the index's lock."""
+
+    def identity(self) -> str:
+        """Changes when vectors that were there may be gone."""
+
+    def width(self) -> int:
+        """The dimensions of its vectors, or 0 while any would do."""
+
+    def known(self, keys: Collection[int]) -> set[int]: ...
+
+    def put(self, keys: Sequence[int], scopes: Sequence[str], vectors: "Vectors") -> None: ...
+
+    def nearest(self, query: "Vector", limit: int, among: Collection[int] | None = None) -> dict[int, float]:
+        """Keys with their cosines, best first."""
+
+    def sweep(self, live: Collection[int]) -> None:
+        """Erase the vectors of text that is gone."""
+
+    def clear(self) -> None:
+        """Erase every vector, so that those of another width can follow."""
+
+    def close(self) -> None: ...
+
+
+class VectorStores:
+    """The stores of one vault, by the fingerprint of their model. It needs no model itself.
+
+    Its folder holds FINGERPRINT.db for a local store, and an empty FINGERPRINT.postgres for each table that was used.
+    """
+
+    def __init__(self, folder: Path, postgres_url: str) -> None:
+        self.folder = folder
+        self._postgres_url = postgres_url
+        self._opened: dict[str, VectorStore] = {}
+        self._lock = threading.RLock()
+        self._notices: list[str] = []
+
+    def close(self) -> None:
+        with self._lock:
+            while self._opened:
+                with suppress(Damaged), damage_in(self.folder):
+                    self._opened.popitem()[1].close()
+
+    def take_notices(self) -> list[str]:
+        """Which vectors were deleted since the last call, and why."""
+        notices, self._notices = self._notices, []
+        return notices
+
+    @contextmanager
+    def open(self, fingerprint: str) -> Iterator[VectorStore]:
+        """One model's store, for one thread at a time. It stays open for the next call."""
+        file = self.folder / f"{fingerprint}.db"
+        with self._lock, self._deleting_if_damaged(file):
+            if fingerprint not in self._opened:
+                self.close()
+                self._opened[fingerprint] = self._connect(file)
+            yield self._opened[fingerprint]
+
+    def keep_only(self, fingerprint: str) -> None:
+        """Delete the local vectors of every other model."""
+        for file in self.folder.glob("*.db*"):
+            if not file.name.startswith(fingerprint):
+                file.unlink(missing_ok=True)
+                self._notices.append("the vectors were made by another model, so they were rebuilt.")
+
+    def sweep(self, catalog: Catalog) -> None:
+        """Erase every vector whose text is not in this complete catalog."""
+        for file in self.folder.glob("*.db"):
+            with self._lock, self._deleting_if_damaged(file), closing(SqliteVectors(file)) as store:
+                store.sweep(catalog.keys())
+        for file in self.folder.glob("*.postgres"):
+            with suppress(ModelUnavailable):  # The database is down. It is swept before its next use.
+                self.sweep_shared(catalog, file.stem)
+
+    def sweep_shared(self, catalog: Catalog, fingerprint: str) -> None:
+        """Sweep a table in PostgreSQL, once for each catalog. Other clones use it too, so only after forgetting."""
+        if self._postgres_url and not catalog.fact(f"swept {fingerprint}"):
+            if catalog.has_tombstones():
+                with self.open(fingerprint) as store:
+                    store.sweep(catalog.keys())
+            catalog.set_fact(f"swept {fingerprint}", 1)
+
+    def _connect(self, file: Path) -> VectorStore:
+        if not self._postgres_url:
+            return SqliteVectors(file)
+        from vaultmem.index.vectors.postgres import PostgresVectors
+
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.with_suffix(".postgres").touch()
+        return PostgresVectors(self._postgres_url, file.stem)
+
+    @contextmanager
+    def _deleting_if_damaged(self, file: Path) -> Iterator[None]:
+        """Delete the vectors if they are what is damaged. Damage to the index must not cost them."""
+        try:
+            with damage_in(self.folder):
+                yield
+        except Damaged:
+            self.close()
+            if file.exists() and not SqliteVectors.is_sound(file):
+                self._notices.append("the stored vectors were damaged, so they are made again.")
+                for part in self.folder.glob(f"{file.name}*"):
+                    part.unlink(missing_ok=True)
+            raise
