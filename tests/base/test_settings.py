@@ -29,7 +29,7 @@ def test_the_vault_is_found_by_name_variable_place_then_setting(tmp_path, monkey
 @pytest.fixture
 def edited(tmp_path):
     """A vault with a settings file that a person wrote, after `config set` of three settings."""
-    put(tmp_path, {"vaultmem.toml": '# Ours.\nmodel = "some/model"\n'.encode("utf-8-sig")})
+    put(tmp_path, {"vaultmem.toml": '# Ours.\n[model]\nname = "some/model"\n'.encode("utf-8-sig")})
     for key, text in {"model.dimensions": "64", "exclude": "a/, b*", "embedding.key": "s3cret"}.items():
         store_setting(tmp_path, key, text)
     return tmp_path
@@ -65,6 +65,10 @@ def test_an_empty_value_resets_a_setting(edited):
         ("timezon", "UTC", "Did you mean timezone"),
         ("timezone", "Mars/Base", "no time zone"),
         ("model.dimensions", "many", "whole number"),
+        ("model.dimensions", "9000", "from 0 to 8192"),
+        ("thresholds.ask", "nan", "a number from 0 to 2"),
+        ("budgets.recall", "true", "whole number"),
+        ("exclude", "[1]", "list of texts"),
         ("model.provider", "other", "one of local, openai"),
         ("model.name", "caf\udce9", "not valid Unicode"),
         ("folders.people", "../out", "inside the vault"),
@@ -75,6 +79,28 @@ def test_a_bad_value_changes_nothing(tmp_path, key, text, message):
     with pytest.raises((InvalidInput, InvalidSettings), match=message):
         store_setting(tmp_path, key, text)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_bad_value_in_a_file_is_named_with_its_cure(tmp_path):
+    put(tmp_path, {"vaultmem.toml": "[budgets]\ncontext = 5"})
+    with pytest.raises(
+        InvalidSettings, match=r"vaultmem\.toml: budgets\.context must be .* from 1000 .*not 5\. Correct"
+    ):
+        loading.load_vault_settings(tmp_path)
+
+
+def test_a_model_that_is_no_table_is_refused_with_the_cure(tmp_path):
+    put(tmp_path, {"vaultmem.toml": 'model = "some/model"'})
+    with pytest.raises(InvalidSettings, match=r"`name = 'some/model'` under \[model\]"):
+        loading.load_vault_settings(tmp_path)
+
+
+def test_the_machines_webhook_is_gone_and_the_warning_names_the_cure(machine, monkeypatch):
+    put(machine, {"config/config.toml": '[handoffs]\nwebhook = "s3cret"'})
+    monkeypatch.setenv("VAULTMEM_HANDOFFS_WEBHOOK", "s3cret")
+    warnings = loading.machine_warnings()
+    assert ["vaultmem site webhook" in warning for warning in warnings] == [True, True]
+    assert "s3cret" not in str(warnings)
 
 
 def test_a_vault_cannot_name_an_endpoint(tmp_path):

@@ -50,7 +50,7 @@ def _described(settings: object, origins: dict[str, str]) -> list[Setting]:
     described = []
     for key, field in loading.declared(type(settings)):
         value = reduce(getattr, key.split("."), settings)
-        if value and field.metadata.get("secret"):
+        if value and not field.repr:
             value = _HIDDEN
         described.append(Setting(key, value, origins.get(key, "default")))
     return described
@@ -79,17 +79,13 @@ def store_setting(root: Path | None, key: str, text: str) -> SettingList:
     _save(file, key, value, mode)
     if key == "operator" and root:
         _set_vault_operator(root, None)  # Or the new name would have no effect here.
-    shown = _HIDDEN if field.metadata.get("secret") else value
+    shown = value if field.repr else _HIDDEN
     return SettingList((Setting(key, shown, str(file)),))
 
 
 def _check_vault_with(file: Path, key: str, value: Any) -> None:
     """Raise unless the vault's settings would be valid and writable with this value."""
-    values = loading.read_values(file)
-    if key == "model.name":
-        values.pop("model", None)  # The short form of the same setting.
-    values[key] = list(value) if isinstance(value, tuple) else value
-    loading.check_vault_settings(values).check_writable()
+    loading.check_vault_settings(loading.read_values(file) | {key: value}).check_writable()
 
 
 def _save(file: Path, key: str, value: Any, mode: int) -> None:
@@ -109,8 +105,6 @@ def _with_value(file: Path, key: str, value: Any) -> str:
     loading.read_values(file)  # A broken file gets the same clear error as everywhere else.
     document = tomlkit.parse(decode(file.read_bytes())[0] if file.exists() else "")
     section, _, name = key.rpartition(".")
-    if section == "model" and isinstance(document.get("model"), str):
-        document["model"] = {"name": document.pop("model")}
     table = document.setdefault(section, tomlkit.table()) if section else document
     if not isinstance(table, dict):
         raise InvalidSettings(f"`{section}` in {file} must be a table, [{section}]. Remove that line first.")

@@ -6,6 +6,8 @@ from dataclasses import Field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
+
 from vaultmem.base.encoding import decode
 from vaultmem.base.errors import InvalidSettings, NotFound, UnreadableNote
 from vaultmem.base.places import (
@@ -25,7 +27,9 @@ Values = dict[str, Any]
 
 OPERATORS = "operators"
 _OTHER_VARIABLES = ("VAULTMEM_CACHE_DIR", "VAULTMEM_CONFIG_DIR", SERVER_VARIABLE, TOKEN_VARIABLE, INSIDE_CHAT)
-_EXPECTED = {str: "a text", int: "a whole number", float: "a number", bool: "true or false", tuple: "a list of texts"}
+_WEBHOOK_CURE = "Give each site its own with `vaultmem site webhook SITE URL`, and remove this one."
+_REMOVED = {"handoffs.webhook": _WEBHOOK_CURE, "VAULTMEM_HANDOFFS_WEBHOOK": _WEBHOOK_CURE}
+"""What to do about each setting that is gone."""
 
 
 def find_vault(given: str | os.PathLike[str] | None = None) -> Path:
@@ -78,9 +82,11 @@ def _no_setting(origin: str, key: str, owner: str, known: Iterable[str]) -> str:
 
 
 def suggestion_for(key: str, known: Iterable[str]) -> str:
-    """A sentence that names the known key nearest to a mistyped one."""
+    """What to do about an unknown key. For a typo, it names the nearest known one."""
     import difflib
 
+    if key in _REMOVED:
+        return _REMOVED[key]
     close = difflib.get_close_matches(key, list(known), n=1, cutoff=0.5)
     return f"Did you mean {close[0]}?" if close else "See `vaultmem config show`."
 
@@ -98,8 +104,11 @@ def load_vault_settings(root: Path) -> tuple[VaultSettings, tuple[str, ...]]:
 
 def check_vault_settings(values: Values) -> VaultSettings:
     """A vault's settings from its dotted keys, which are completed in place. Raises InvalidSettings."""
-    if "model" in values:  # `model = "name"` is short for a [model] table with only a name.
-        values["model.name"] = values.pop("model")
+    if "model" in values:  # Only a warning would leave the vault with another model than was meant.
+        raise InvalidSettings(
+            f"{VAULT_FILE}: `model` must be a table. "
+            f"Remove that line, and write `name = {values['model']!r}` under [model]."
+        )
     _complete_folders(values)
     settings = build(VaultSettings, values, VAULT_FILE)
     _check_folders(settings.folders)
@@ -222,18 +231,29 @@ def build(kind: type[Settings], values: Values, origin: str, prefix: str = "") -
     return kind(**given)
 
 
-def checked(value: Any, field: Field[Any], name: str) -> Any:
-    """A value in its setting's type. Raises InvalidSettings if it has another, or breaks the setting's limits."""
-    kind, rules = type(field.default), field.metadata
-    if kind is tuple and isinstance(value, list | str) and all(isinstance(item, str) for item in value):
-        return (value,) if isinstance(value, str) else tuple(value)
-    if kind is float and type(value) is int:
-        value = float(value)
-    if type(value) is not kind:
-        raise InvalidSettings(f"{name} must be {_EXPECTED[kind]}, not {value!r}.")
-    if "choices" in rules and value not in rules["choices"]:
-        raise InvalidSettings(f"{name} must be one of {', '.join(rules['choices'])}, not {value!r}.")
-    least, most = rules.get("least", 0), rules.get("most", 1_000_000_000)
-    if kind in (int, float) and not least <= value <= most:
-        raise InvalidSettings(f"{name} must be from {least} to {most}, not {value}.")
-    return value
+def checked(value: object, field: Field[Any], name: str) -> Any:
+    """A value in its setting's type. Raises InvalidSettings if it has another, or is out of range."""
+    if isinstance(value, str) and isinstance(field.default, tuple):
+        value = [value]
+    try:
+        return msgspec.convert(value, field.type)
+    except msgspec.ValidationError:
+        raise InvalidSettings(
+            f"{name} must be {_expected(field.type)}, not {value!r}. Correct it, or remove it to get the default."
+        ) from None
+
+
+def _expected(annotation: object) -> str:
+    """A setting's type in words."""
+    match msgspec.inspect.type_info(annotation):
+        case msgspec.inspect.IntType(ge=least, le=most):
+            return f"a whole number from {least} to {most}"
+        case msgspec.inspect.FloatType(ge=least, le=most):
+            return f"a number from {least} to {most}"
+        case msgspec.inspect.LiteralType(values=choices):
+            return f"one of {', '.join(map(str, choices))}"
+        case msgspec.inspect.BoolType():
+            return "true or false"
+        case msgspec.inspect.VarTupleType():
+            return "a list of texts"
+    return "a text"

@@ -1,21 +1,32 @@
-"""Every setting, with its default. The vault's travel through git; the machine's never do."""
+"""Every setting, with its type, range and default. The vault's travel through git; the machine's never do.
+
+A field with `repr=False` is a secret, which is never shown.
+"""
 
 from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from vaultmem.base.errors import Refused
 
 FORMAT = 1
 DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+_MOST = 1_000_000_000  # For numbers with no natural limit. It keeps out infinity, and what would overflow a timer.
+
+Positive = Annotated[int, Meta(ge=1, le=_MOST)]
+Seconds = Annotated[float, Meta(ge=0.1, le=_MOST)]
+Relevance = Annotated[float, Meta(ge=0, le=2)]
 
 
 @dataclass(frozen=True)
 class ModelSettings:
     """The vault's one embedding model. An empty text or a 0 means the model's own default."""
 
-    provider: str = field(default="local", metadata={"choices": ("local", "openai")})
+    provider: Literal["local", "openai"] = "local"
     name: str = DEFAULT_MODEL
     revision: str = ""
-    dimensions: int = field(default=0, metadata={"most": 8192})
+    dimensions: Annotated[int, Meta(ge=0, le=8192)] = 0
     query_prompt: str = ""
     document_prompt: str = ""
 
@@ -43,16 +54,16 @@ class Folders:
 class Budgets:
     """How many characters go into a prompt. They limit what is shown, never what is kept."""
 
-    context: int = field(default=9000, metadata={"least": 1000})
-    recall: int = field(default=4000, metadata={"least": 300})
+    context: Annotated[int, Meta(ge=1000, le=_MOST)] = 9000
+    recall: Annotated[int, Meta(ge=300, le=_MOST)] = 4000
 
 
 @dataclass(frozen=True)
 class Thresholds:
     """How relevant a passage must be, from about 0 to 1."""
 
-    recall: float = field(default=0.47, metadata={"most": 2})
-    ask: float = field(default=0.57, metadata={"most": 2})
+    recall: Relevance = 0.47
+    ask: Relevance = 0.57
 
 
 @dataclass(frozen=True)
@@ -69,7 +80,7 @@ class StatusWords:
 class VaultSettings:
     """vaultmem.toml. It arrives by `git pull`, so it holds no address, key or command."""
 
-    format: int = FORMAT
+    format: Annotated[int, Meta(ge=0, le=_MOST)] = FORMAT
     timezone: str = ""
     exclude: tuple[str, ...] = ()
     no_recall: tuple[str, ...] = ()
@@ -92,14 +103,14 @@ class EmbeddingSettings:
     """How this machine runs the vault's model: `url`, `key` and `batch` for an endpoint, else `device`."""
 
     url: str = ""
-    key: str = field(default="", repr=False, metadata={"secret": True})
-    batch: int = field(default=64, metadata={"least": 1, "most": 2048})
+    key: str = field(default="", repr=False)
+    batch: Annotated[int, Meta(ge=1, le=2048)] = 64
     device: str = "auto"
 
 
 @dataclass(frozen=True)
 class RerankerSettings:
-    """The cross-encoder that `ask` and `search --rerank` read passages with."""
+    """The cross-encoder that `ask` and `search --rerank` rerank passages with."""
 
     enabled: bool = True
     model: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
@@ -112,9 +123,9 @@ class SyncSettings:
 
     nested: bool = False
     """Whether a vault inside a larger repository may commit, pull and push there."""
-    timeout: int = field(default=120, metadata={"least": 1})
+    timeout: Positive = 120
     """Seconds for one fetch or push."""
-    max_file_mb: float = field(default=50.0, metadata={"least": 0.001})
+    max_file_mb: Annotated[float, Meta(ge=0.001, le=_MOST)] = 50.0
     """A larger file is not committed, unless Git LFS takes it."""
     branch: str = ""
     """The team's branch, if it is not the remote's default one."""
@@ -124,13 +135,13 @@ class SyncSettings:
 class WatchSettings:
     """The watcher's timers, in seconds."""
 
-    quiet: float = field(default=5.0, metadata={"least": 0.1})
+    quiet: Seconds = 5.0
     """From the last change to a sync."""
-    interval: float = field(default=60.0, metadata={"least": 0.1})
+    interval: Seconds = 60.0
     """Between two syncs."""
-    scan: float = field(default=30.0, metadata={"least": 0.1})
+    scan: Seconds = 30.0
     """Between two scans for lost events. A large vault gets more."""
-    distill: float = 0.0
+    distill: Annotated[float, Meta(ge=0, le=_MOST)] = 0.0
     """Between two runs of `distill`. 0 is never."""
 
 
@@ -141,9 +152,9 @@ class ChatSettings:
     command: str = ""
     url: str = ""
     model: str = ""
-    key: str = field(default="", repr=False, metadata={"secret": True})
-    timeout: float = field(default=120.0, metadata={"least": 0.1})
-    input_chars: int = field(default=12_000, metadata={"least": 500})
+    key: str = field(default="", repr=False)
+    timeout: Seconds = 120.0
+    input_chars: Annotated[int, Meta(ge=500, le=_MOST)] = 12_000
     """How much material goes into one request."""
     fallback: bool = False
     """Whether `ask` goes by the best passage when the model fails. If not, it hands the question off."""
@@ -165,7 +176,7 @@ class CaptureSettings:
 class VectorSettings:
     """Where the vectors are stored, if not in the cache."""
 
-    postgres: str = field(default="", repr=False, metadata={"secret": True})
+    postgres: str = field(default="", repr=False)
     """The address of a database with pgvector, to keep the vectors there."""
 
 
@@ -173,7 +184,7 @@ class VectorSettings:
 class HandoffSettings:
     """How people learn of a question that waits for them."""
 
-    webhook: str = field(default="", repr=False, metadata={"secret": True})
+    webhook: str = field(default="", repr=False)
     """Called with each question that is handed to a person."""
 
 
@@ -184,8 +195,8 @@ class ServerSettings:
     hosts: tuple[str, ...] = ()
     """Host names to answer to, besides loopback."""
     origins: tuple[str, ...] = ()
-    body_bytes: int = field(default=1_000_000, metadata={"least": 1000})
-    requests_a_minute: int = field(default=3000, metadata={"least": 1})
+    body_bytes: Annotated[int, Meta(ge=1000, le=_MOST)] = 1_000_000
+    requests_a_minute: Positive = 3000
     """For each token."""
     log_requests: bool = True
 
