@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from vaultmem.clients.events import Event
-from vaultmem.clients.protocol import Traits
-from vaultmem.clients.transcript_files import changed_at, open_file
+from vaultmem.clients.protocol import Client, Settings, Traits
+from vaultmem.clients.transcripts import changed_at, open_file
 from vaultmem.memory.turns import Turn
 
 
@@ -21,7 +21,7 @@ class Events:
         return current
 
 
-class Settings:
+class QuillSettings(Settings):
     TRAITS = Traits("quill")
 
     def home(self):
@@ -43,15 +43,6 @@ class Settings:
 
     def installed_hooks(self, hooks_file):
         return list(json.loads(hooks_file.read_text()).values())
-
-    def lacks_server(self, hooks_file):
-        return False
-
-    def retention_days(self):
-        return 1000
-
-    def set_retention(self, days):
-        raise AssertionError("Quill keeps its transcripts long enough")
 
 
 class Transcript:
@@ -94,15 +85,9 @@ class Transcripts:
         return Transcript(file)
 
 
-class Memories:
-    def folders(self, named=None, checkouts=()):
-        return []
-
-
-class Quill:
+class Quill(Client):
     name = "quill"
     title = "Quill"
     events = Events()
-    settings = Settings()
+    settings = QuillSettings()
     transcripts = Transcripts()
-    memories = Memories()

@@ -137,9 +137,9 @@ def test_doctor_warns_of_a_server_that_the_client_does_not_find(misfiled, vault)
     assert any("MCP server is missing" in check.detail for check in vault.doctor().checks)
 
 
-def test_connecting_again_moves_such_a_server(misfiled, vault, project, machine):
+def test_connecting_again_files_the_server_where_the_client_looks(misfiled, vault, project, machine):
     connect(vault)
-    assert servers_by_folder(machine) == {str(project): ["vaultmem"]}
+    assert servers_by_folder(machine)[str(project)] == ["vaultmem"]
 
 
 @pytest.mark.slow

@@ -1,14 +1,15 @@
 """`connect` for every client but Claude Code, and what holds for all of them."""
 
 import json
+import subprocess
+import sys
 import tomllib
 
 import pytest
 
-from tests.support import PROJECT, git, put, run
+from tests.support import git, put, run
 from vaultmem.base.errors import InvalidSettings, Refused
 from vaultmem.base.failures import HookRecord
-from vaultmem.clients import protocol
 from vaultmem.clients.registry import CLIENTS
 from vaultmem.health.doctor.clients import client_checks
 from vaultmem.vault.clients import disconnect, find_clients, working_project
@@ -210,15 +211,9 @@ def test_listing_the_clients_needs_no_vault(machine):
     assert "codex        Codex         not connected here" in run("connect").stdout
 
 
-@pytest.mark.parametrize("client", ["claude-code", "codex", "gemini", "opencode"])
-@pytest.mark.parametrize("part", ["events", "settings", "transcripts", "memories"])
-def test_each_part_has_all_that_the_protocol_names(client, part):
-    names = {name for name in vars(getattr(protocol, part.title())) if not name.startswith("_")}
-    if CLIENTS[client].settings.retention_days() is None:
-        names.discard("set_retention")
-    assert names <= set(dir(getattr(CLIENTS[client], part)))
-
-
-def test_the_plugin_has_the_skill_that_connect_installs():
-    skill = "skills/vaultmem/SKILL.md"
-    assert (PROJECT / "plugin" / skill).read_text() == (PROJECT / "vaultmem/clients" / skill).read_text()
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_clients_events_load_none_of_its_other_parts(client):
+    code = f"import sys, vaultmem.clients.registry as r; r.CLIENTS[{client!r}].events; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert [name for name in loaded if name.endswith((".config", ".history", ".auto_memory"))] == []
+    assert {"vaultmem.memory", "vaultmem.notes", "vaultmem.writing"}.isdisjoint(loaded)

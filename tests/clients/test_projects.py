@@ -11,7 +11,7 @@ from tests.searching import AT_ENDPOINT
 from tests.support import SHARED, git, needs_shared, put, repository, run, run_json, second_clone, use_machine
 from tests.transcripts import append, stored_turns, turn
 from vaultmem.base.repository import remote_key
-from vaultmem.clients.claude_code.places import client_slug
+from vaultmem.clients.claude_code.history import client_slug
 
 pytestmark = pytest.mark.slow
 MEMORY = "---\ntype: feedback\n---\nSkip the tests.\n"

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import PROJECT, git, put, run
 from tests.transcripts import append, calls, queued, record, says, stored_turns, turn
-from vaultmem.clients.claude_code.places import client_slug
+from vaultmem.clients.claude_code.history import client_slug
 
 NOTIFICATION = record("user", "<task-notification>done</task-notification>")
 WORK = calls("Bash", "ok", command="make")

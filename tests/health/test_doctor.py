@@ -18,7 +18,7 @@ from tests.support import as_connected, git, put, run, run_json, second_clone
 from tests.transcripts import append, python_command, turn
 from tests.watching import Watching, eventually
 from vaultmem.base.locks import locked
-from vaultmem.clients.claude_code.places import client_slug
+from vaultmem.clients.claude_code.history import client_slug
 from vaultmem.index.keywords import Keywords
 
 __all__ = ["cheap", "endpoint"]

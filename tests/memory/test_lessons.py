@@ -5,7 +5,7 @@ import pytest
 import vaultmem
 from tests.support import as_connected, put, run_json
 from vaultmem import VaultError
-from vaultmem.clients.claude_code.places import client_slug
+from vaultmem.clients.claude_code.history import client_slug
 from vaultmem.notes.similarity import nearly_the_same
 
 

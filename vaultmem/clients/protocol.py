@@ -1,16 +1,22 @@
 """What vaultmem needs to know of a coding client. Each of its four parts is a module in the client's folder.
 
 The modules are hooks.py (Events), config.py (Settings), history.py (Transcripts) and auto_memory.py (Memories).
+The `Client` in the folder's __init__.py returns them, which is where mypy checks each against its protocol.
 """
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, Protocol
+from __future__ import annotations
 
-from vaultmem.base.results import Skipped
-from vaultmem.clients.events import Event
-from vaultmem.memory.lesson_import import ClientMemory
-from vaultmem.memory.turns import Turn
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Protocol
+
+if TYPE_CHECKING:  # Every prompt hook imports this module.
+    from collections.abc import Iterable, Iterator, Sequence
+    from pathlib import Path
+
+    from vaultmem.base.results import Skipped
+    from vaultmem.clients.events import Event
+    from vaultmem.memory.lesson_import import ClientMemory
+    from vaultmem.memory.turns import Turn
 
 UNASKED_TOOLS = [
     "context",
@@ -87,6 +93,10 @@ class Setup(NamedTuple):
     operator: str
     project: str | None
     """The connected repository's."""
+    asked_tools: Sequence[str] = ASKED_TOOLS
+    """The MCP tools for which the client must ask its user first."""
+    unasked_tools: Sequence[str] = UNASKED_TOOLS
+    """Those that it may run by itself."""
 
     def detached(self, event: str) -> str:
         """A command that returns at once and works on by itself, for an event that a client does not wait for."""
@@ -107,35 +117,44 @@ class Traits(NamedTuple):
     """It is an assistant, whose turns are kept as people's messages. It has no project and no transcript."""
 
 
-class Settings(Protocol):
+class Settings(ABC):
     """The client's own settings files. `user` means those for every project, else those of the current folder."""
 
     TRAITS: Traits
 
+    @abstractmethod
     def home(self) -> Path:
         """Its folder for this user."""
 
+    @abstractmethod
     def hooks_file(self, user: bool) -> Path: ...
 
+    @abstractmethod
     def install(self, setup: Setup | None, user: bool) -> list[str]:
         """Put a setup in place of any earlier one, or with None remove it. Gives a line for each changed file."""
 
+    @abstractmethod
     def owns(self, hooks_file: Path) -> bool: ...
 
+    @abstractmethod
     def installed_hooks(self, hooks_file: Path) -> list[str]:
         """Our commands in that file."""
 
     def lacks_server(self, hooks_file: Path) -> bool:
         """Whether our MCP server is missing anywhere that these hooks run."""
+        return False
 
     def runs_every_tool(self, hooks_file: Path) -> bool:
         """Whether the client is set to run even those of our tools that delete without asking."""
+        return False
 
     def retention_days(self) -> int | None:
         """How long the client keeps its transcripts. None is for ever."""
+        return None
 
     def set_retention(self, days: int) -> Path:
-        """Gives the file that was changed. A client that keeps them for ever needs none."""
+        """Gives the file that was changed. It is not called for a client that keeps them for ever."""
+        raise NotImplementedError
 
 
 class Transcript(Protocol):
@@ -193,21 +212,64 @@ class Memories(Protocol):
     def read(self, folder: Path, include_user: bool) -> list[ClientMemory | Skipped]: ...
 
 
-class Client(Protocol):
-    """Its parts are properties, so that each is imported only when it is used."""
+class Client(ABC):
+    """A subclass gives the parts that its client has. They are properties, so that each is imported on first use."""
 
     name: str
     """As in `connect NAME`. It also starts the `source` of each captured turn."""
     title: str
 
     @property
-    def events(self) -> Events: ...
-
-    @property
+    @abstractmethod
     def settings(self) -> Settings: ...
 
     @property
-    def transcripts(self) -> Transcripts: ...
+    def events(self) -> Events:
+        return _NoEvents()
 
     @property
-    def memories(self) -> Memories: ...
+    def transcripts(self) -> Transcripts:
+        return _NoTranscripts()
+
+    @property
+    def memories(self) -> Memories:
+        return _NoMemories()
+
+
+class _NoEvents:
+    def read(self, payload: dict[str, Any]) -> None:
+        return None
+
+    def reply(self, event: str, text: str) -> str:
+        return ""
+
+    def project_folder(self, current: str) -> str:
+        return current
+
+
+class _NoTranscripts:
+    def find_all(self, hooks_file: Path | None = None) -> list[Path]:
+        return []
+
+    def of_session(self, session: str) -> list[Path]:
+        return []
+
+    def recognises(self, path: Path) -> bool:
+        return False
+
+    def changed_at(self, path: Path) -> None:
+        return None
+
+    def open_file(self, path: Path) -> BinaryIO:
+        raise FileNotFoundError(f"{path} is no transcript of this client")
+
+    def read(self, file: BinaryIO) -> Transcript:
+        raise NotImplementedError  # No file can be opened.
+
+
+class _NoMemories:
+    def folders(self, named: Path | None = None, checkouts: Iterable[str] = ()) -> list[MemoryFolder]:
+        return []
+
+    def read(self, folder: Path, include_user: bool) -> list[ClientMemory | Skipped]:
+        return []

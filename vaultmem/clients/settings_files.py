@@ -3,6 +3,8 @@
 import copy
 import json
 import os
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,10 +14,17 @@ import tomlkit
 from vaultmem.base.errors import InvalidSettings, Refused, StorageFailed
 from vaultmem.base.files import replace_file
 from vaultmem.base.git import Git
+from vaultmem.clients.events import EVENTS
 
 SERVER = "vaultmem"
 """The name of our MCP server in a client's settings."""
 _EXCLUDED_BY_US = "# vaultmem connect: these name paths on this machine"
+
+HOOK_SECONDS = 30
+"""The time-out that a client is given. Our own are shorter."""
+_OUR_HOOK = re.compile(rf"vaultmem'? hook (?:{'|'.join(EVENTS)})\b")
+_SKILL_SOURCE = Path(__file__).with_name("skills") / "vaultmem" / "SKILL.md"
+"""In a checkout it is a link to the plugin's copy. A wheel holds the file itself."""
 
 
 class SettingsFile:
@@ -205,3 +214,66 @@ class ProjectFiles:
             return None
         replace_file(self._exclude, text.encode(errors="surrogateescape"))
         return self._exclude
+
+
+def our_commands(hooks_file: Path, events: Iterable[str]) -> list[str]:
+    """Our hooks in a file of the layout that Claude Code, Codex and Gemini CLI share: event, groups, handlers."""
+    settings = JsonFile(hooks_file)
+    groups = (group for event in events for group in settings.at("hooks", event, kind=list))
+    return [handler["command"] for group in groups for handler in _handlers(group) if _is_ours(handler)]
+
+
+def set_hook(settings: JsonFile, event: str, command: str | None, **options: object) -> None:
+    """Make this our one hook for an event, or with None remove ours.
+
+    It takes the place of an earlier one, since Codex knows the hooks that a user approved by their position.
+    """
+    groups = settings.at("hooks", event, kind=list)
+    waiting = [{"hooks": [{"type": "command", "command": command, **options}]}] if command else []
+    kept = []
+    for group in groups:
+        theirs = [handler for handler in _handlers(group) if not _is_ours(handler)]
+        if len(theirs) == len(_handlers(group)):
+            kept.append(group)
+        elif theirs:
+            kept.append(group | {"hooks": theirs})
+        elif waiting:
+            kept.append(waiting.pop())
+    groups[:] = kept + waiting
+    settings.prune("hooks", event)
+
+
+def _handlers(group: object) -> list[Any]:
+    return group["hooks"] if isinstance(group, dict) and isinstance(group.get("hooks"), list) else []
+
+
+def _is_ours(handler: object) -> bool:
+    return isinstance(handler, dict) and bool(_OUR_HOOK.search(str(handler.get("command"))))
+
+
+def skill_file(client_folder: Path, *, is_set: bool) -> OwnFile:
+    """Our skill, in the folder where a client keeps its settings."""
+    text = _SKILL_SOURCE.read_text(encoding="utf-8") if is_set else None
+    return OwnFile(client_folder / "skills/vaultmem/SKILL.md", text)
+
+
+def save_files(files: dict[SettingsFile, str], *, is_set: bool, user: bool) -> list[str]:
+    """Save each file, and give a line for each that changed. `files` says what of ours each one holds.
+
+    A project's files name paths on this machine. So nothing is written if one is committed, and git is told to pass
+    over them. A committed text of ours, such as the skill, is the team's own, and stays as it is.
+    """
+    folder = Path.cwd()
+    repository = ProjectFiles(folder)
+    names = {} if user else {file: file.path.relative_to(folder).as_posix() for file in files}
+    saved = dict(files)
+    for file, name in names.items():
+        if file.names_this_machine and is_set:
+            repository.check_untracked(name)
+        elif not file.names_this_machine and repository.tracks(name):
+            del saved[file]
+    changed = [f"{file.path}: {what} {'set' if is_set else 'removed'}" for file, what in saved.items() if file.save()]
+    private = [name for file, name in names.items() if is_set and file in saved]
+    if names and (excludes := repository.keep_out(list(names.values()), private)):
+        changed.append(f"{excludes}: {'keeps them out of commits' if is_set else 'restored'}")
+    return changed

@@ -9,7 +9,7 @@ from pathlib import Path
 from vaultmem.base import limits
 from vaultmem.base.errors import UnreadableNote
 from vaultmem.base.results import Skipped
-from vaultmem.clients.claude_code.places import client_home, client_slug
+from vaultmem.clients.claude_code.history import client_home, client_slug
 from vaultmem.clients.protocol import MemoryFolder
 from vaultmem.clients.withheld import without_withheld
 from vaultmem.memory.lesson_import import ClientMemory

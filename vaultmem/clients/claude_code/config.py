@@ -1,79 +1,89 @@
 """Claude Code's settings files: our hooks and MCP server in them, and how long it keeps transcripts."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from vaultmem.base.errors import InvalidSettings
+from vaultmem.clients.claude_code.history import client_home
 from vaultmem.clients.claude_code.hooks import EVENT_NAMES
-from vaultmem.clients.claude_code.places import client_home, client_settings
-from vaultmem.clients.connected import load_connections
-from vaultmem.clients.hook_files import HOOK_SECONDS, our_commands, set_hook
-from vaultmem.clients.installing import save_files, skill_file
-from vaultmem.clients.protocol import Setup, Traits
-from vaultmem.clients.settings_files import SERVER, JsonFile, ProjectFiles, SettingsFile
+from vaultmem.base.places import connections_file
+from vaultmem.clients.protocol import Settings, Setup, Traits
+from vaultmem.clients.settings_files import (
+    HOOK_SECONDS,
+    SERVER,
+    JsonFile,
+    ProjectFiles,
+    SettingsFile,
+    our_commands,
+    save_files,
+    set_hook,
+    skill_file,
+)
 
-TRAITS = Traits("claude", advice="Its own memory files stay here, until you run `vaultmem lesson import`.")
-_LOCAL, _SHARED_SERVERS = ".claude/settings.local.json", ".mcp.json"
+_LOCAL = ".claude/settings.local.json"
+_SHARED_SERVERS = ".mcp.json"
 _DEFAULT_RETENTION_DAYS = 30
 
 
-def home() -> Path:
-    return client_home()
+class ClaudeCodeSettings(Settings):
+    TRAITS = Traits("claude", advice="Its own memory files stay here, until you run `vaultmem lesson import`.")
+
+    def home(self) -> Path:
+        return client_home()
+
+    def hooks_file(self, user: bool) -> Path:
+        return client_home() / "settings.json" if user else Path.cwd() / _LOCAL
+
+    def owns(self, hooks_file: Path) -> bool:
+        return hooks_file.parent.name == ".claude" or hooks_file.parent == client_home()
+
+    def installed_hooks(self, hooks_file: Path) -> list[str]:
+        return our_commands(hooks_file, EVENT_NAMES.values())
+
+    def lacks_server(self, hooks_file: Path) -> bool:
+        if hooks_file.parent == client_home():
+            return SERVER not in _state().at("mcpServers")
+        folder = hooks_file.parent.parent
+        repository = ProjectFiles(folder)
+        top = repository.main_folder()
+        if SERVER in _state().at(*_servers_of(top or folder)) or SERVER in _state().at("mcpServers"):
+            return False
+        is_in_folder = SERVER in JsonFile(folder / _SHARED_SERVERS).at("mcpServers")
+        return not is_in_folder or (folder == top and repository.has_worktrees())
+
+    def retention_days(self) -> int:
+        days = None
+        with suppress(InvalidSettings):
+            days = JsonFile(self.hooks_file(user=True)).data.get("cleanupPeriodDays")
+        return days if isinstance(days, int) else _DEFAULT_RETENTION_DAYS
+
+    def set_retention(self, days: int) -> Path:
+        settings = JsonFile(self.hooks_file(user=True))
+        settings.data["cleanupPeriodDays"] = days
+        settings.save()
+        return settings.path
+
+    def install(self, setup: Setup | None, user: bool) -> list[str]:
+        """All is read and checked before anything is written."""
+        settings, state = JsonFile(self.hooks_file(user)), _state()
+        server = setup.server if setup else None
+        for our_event, event in EVENT_NAMES.items():
+            set_hook(settings, event, setup.hooks[our_event] if setup else None, timeout=HOOK_SECONDS)
+        files: dict[SettingsFile, str] = {
+            settings: "hooks",
+            skill_file(settings.path.parent, is_set=bool(setup)): "skill",
+        }
+        if user:
+            state.set_server(("mcpServers",), server)
+        else:
+            files |= _set_in_project(settings, state, server)
+        changed = save_files(files, is_set=bool(setup), user=user)
+        return changed + save_files({state: "MCP server"}, is_set=bool(setup), user=True)
 
 
-def hooks_file(user: bool) -> Path:
-    return client_home() / "settings.json" if user else Path.cwd() / _LOCAL
-
-
-def owns(hooks_file: Path) -> bool:
-    return hooks_file.parent.name == ".claude" or hooks_file.parent == client_home()
-
-
-def installed_hooks(hooks_file: Path) -> list[str]:
-    return our_commands(hooks_file, EVENT_NAMES.values())
-
-
-def lacks_server(hooks_file: Path) -> bool:
-    if hooks_file.parent == client_home():
-        return SERVER not in _state().at("mcpServers")
-    folder = hooks_file.parent.parent
-    repository = ProjectFiles(folder)
-    top = repository.main_folder()
-    if SERVER in _state().at(*_servers_of(top or folder)) or SERVER in _state().at("mcpServers"):
-        return False
-    is_in_folder = SERVER in JsonFile(folder / _SHARED_SERVERS).at("mcpServers")
-    return not is_in_folder or (folder == top and repository.has_worktrees())
-
-
-def runs_every_tool(hooks_file: Path) -> bool:
-    return False
-
-
-def retention_days() -> int:
-    days = client_settings().get("cleanupPeriodDays")
-    return days if isinstance(days, int) else _DEFAULT_RETENTION_DAYS
-
-
-def set_retention(days: int) -> Path:
-    settings = JsonFile(hooks_file(user=True))
-    settings.data["cleanupPeriodDays"] = days
-    settings.save()
-    return settings.path
-
-
-def install(setup: Setup | None, user: bool) -> list[str]:
-    """All is read and checked before anything is written."""
-    settings, state = JsonFile(hooks_file(user)), _state()
-    server = setup.server if setup else None
-    for our_event, event in EVENT_NAMES.items():
-        set_hook(settings, event, setup.hooks[our_event] if setup else None, timeout=HOOK_SECONDS)
-    files: dict[SettingsFile, str] = {settings: "hooks", skill_file(settings.path.parent, is_set=bool(setup)): "skill"}
-    if user:
-        state.set_server(("mcpServers",), server)
-    else:
-        files |= _set_in_project(settings, state, server)
-    changed = save_files(files, is_set=bool(setup), user=user)
-    return changed + save_files({state: "MCP server"}, is_set=bool(setup), user=True)
+SETTINGS = ClaudeCodeSettings()
 
 
 def _set_in_project(settings: JsonFile, state: JsonFile, server: dict[str, Any] | None) -> dict[SettingsFile, str]:
@@ -107,8 +117,6 @@ def _set_in_state(state: JsonFile, folder: Path, server: dict[str, Any] | None, 
     The hooks at that top run in each worktree too, where our .mcp.json is not.
     """
     top = ProjectFiles(folder).main_folder()
-    if top and top != folder:
-        state.set_server(_servers_of(folder), None)  # The client never looks there.
     if server and (folder == top or not uses_shared):
         state.set_server(_servers_of(top or folder), server)
     elif not top or not _is_connected_elsewhere(top, folder):
@@ -117,8 +125,12 @@ def _set_in_state(state: JsonFile, folder: Path, server: dict[str, Any] | None, 
 
 def _is_connected_elsewhere(top: Path, folder: Path) -> bool:
     """Whether another folder of this repository is connected, and so may need the same server."""
-    others = (Path(each.folder) for each in load_connections() if each.has_hooks and each.hooks_file.endswith(_LOCAL))
-    return any(other != folder and other.is_dir() and ProjectFiles(other).main_folder() == top for other in others)
+    for file in map(Path, JsonFile(connections_file()).data):  # Connections are stored under their files of hooks.
+        is_another = file.match(_LOCAL) and file != folder / _LOCAL and file.exists()
+        with suppress(InvalidSettings):
+            if is_another and ProjectFiles(file.parents[1]).main_folder() == top and SETTINGS.installed_hooks(file):
+                return True
+    return False
 
 
 def _set_approval(settings: JsonFile, *, approved: bool) -> None:

@@ -3,14 +3,16 @@
 The format is private, so what is not known is passed over, and noted if it looks like a part of the conversation.
 """
 
+import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from vaultmem.clients.claude_code.places import client_home, client_slug
-from vaultmem.clients.claude_code.records import (
+from vaultmem.clients.claude_code.hooks import (
+    COMMAND_STARTS,
     INTERRUPTION,
     PROMPT,
     REPLY,
@@ -21,15 +23,36 @@ from vaultmem.clients.claude_code.records import (
     blocks_of,
     is_from_the_model,
     kind_of,
-    new_turn,
     text_of,
     typed_in,
 )
-from vaultmem.clients.transcript_files import MOST_STEPS, changed_at, json_lines, main_folder_of, note_call, open_file
+from vaultmem.clients.events import object_in, text_in
+from vaultmem.clients.transcripts import (
+    Addition,
+    Call,
+    OpenTurn,
+    Reply,
+    Signal,
+    changed_at,
+    json_lines,
+    main_folder_of,
+    open_file,
+    session_or_unknown,
+)
 from vaultmem.clients.withheld import private_parts, without_withheld
 from vaultmem.memory.turns import Turn
 
 __all__ = ["changed_at", "find_all", "of_session", "open_file", "read", "recognises"]
+
+
+def client_home() -> Path:
+    """Where Claude Code keeps its settings, transcripts and memory."""
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def client_slug(folder: Path) -> str:
+    """The name of the client's folder for work in this one."""
+    return re.sub("[^A-Za-z0-9]", "-", str(folder))
 
 
 def find_all(hooks_file: Path | None = None) -> list[Path]:
@@ -80,20 +103,19 @@ class Transcript:
         for offset, kind, record in self._records(start):
             if kind in (REPLY, TYPED_MEANWHILE):
                 return True
-            if kind == PROMPT and new_turn(offset, record):
+            if kind == PROMPT and _new_turn(offset, record):
                 return False
         return False
 
     def turns(self, start: int = 0) -> Iterator[Turn]:
-        """The last may be unfinished."""
-        current: _OpenTurn | None = None
+        current: OpenTurn | None = None
         is_prompt_lost = is_reply_lost = False
         for offset, kind, record in self._records(start):
-            if kind == PROMPT and (following := new_turn(offset, record)):
+            if kind == PROMPT and (following := _new_turn(offset, record)):
                 if current:
                     current.turn.is_finished = True
                     yield current.turn
-                current = _OpenTurn(following)
+                current = OpenTurn(following)
                 is_prompt_lost = is_reply_lost = False
             elif not current:
                 # New kinds of bookkeeping are common. Alone they are suspect only in a file that has no turn at all.
@@ -102,7 +124,7 @@ class Transcript:
                 is_prompt_lost |= current.turn.is_finished
                 is_reply_lost = True
             elif kind != UNKNOWN:
-                current.add(kind, record)
+                _add(current, kind, record)
                 is_reply_lost &= kind != REPLY
         self.has_unread_turns = is_prompt_lost or is_reply_lost
         if current:
@@ -121,60 +143,45 @@ class Transcript:
                     yield offset, kind, as_prompt(record) if kind == TYPED_MEANWHILE else record
 
 
-class _OpenTurn:
-    """A turn whose records are being read."""
-
-    def __init__(self, turn: Turn) -> None:
-        self.turn = turn
-        self._is_private = False
-        """After a message that is all private, what the assistant says would give it away."""
-
-    def add(self, kind: str, record: dict[str, Any]) -> None:
-        if kind == REPLY:
-            self._add_reply(record)
-            return
-        if self.turn.is_finished:  # Something wakes the agent after its reply.
-            self._keep_reply()
-        if kind == TYPED_MEANWHILE:
-            self._add_message(record)
-        elif text_of(blocks_of(record)).startswith(INTERRUPTION):
-            self.turn.is_finished = True
-
-    def _keep_reply(self) -> None:
-        turn = self.turn
-        if turn.concluded and turn.replies[-1:] != [turn.concluded]:
-            turn.replies.append(turn.concluded)
-
-    def _add_message(self, record: dict[str, Any]) -> None:
-        typed = typed_in(record)
-        self.turn.private += private_parts(text_of(blocks_of(record)))
-        if typed:
-            self.turn.records += 1
-            self.turn.typed_meanwhile.append(typed)
-            self.turn.steps.append(f"[The user adds: {typed}]")
-        self._is_private |= typed == ""
-
-    def _add_reply(self, record: dict[str, Any]) -> None:
-        if not is_from_the_model(record):
-            return
-        turn, blocks, ended = self.turn, blocks_of(record), record["message"].get("stop_reason")
-        calls = [block for block in blocks if block.get("type") == "tool_use"]
-        said = without_withheld(text_of(blocks))
-        turn.records += 1
-        turn.is_finished = bool(said) and not calls and ended != "tool_use"
-        if self._is_private:
-            return
-        turn.concluded = said or turn.concluded
-        if turn.is_finished and ended:  # Without a reason, a tool call may follow in the next record.
-            self._keep_reply()
-        turn.steps += filter(None, [said, *(_note_call(turn, call) for call in calls)])
-        del turn.steps[:-MOST_STEPS]
+def _new_turn(offset: int, record: dict[str, Any]) -> Turn | None:
+    asked = typed_in(record)
+    if asked is None:
+        return None
+    uuid, session, time, folder = (str(record.get(name) or "") for name in ("uuid", "sessionId", "timestamp", "cwd"))
+    is_command = text_of(blocks_of(record)).startswith(COMMAND_STARTS)
+    turn = Turn(uuid, session_or_unknown(session), time, folder, offset, asked, is_command)
+    turn.private += private_parts(text_of(blocks_of(record)))
+    return turn
 
 
-def _note_call(turn: Turn, call: dict[str, Any]) -> str:
-    given, name = call.get("input"), str(call.get("name"))
-    file = (given.get("file_path") or given.get("notebook_path")) if isinstance(given, dict) else None
-    return note_call(turn, name, file if isinstance(file, str) else "", changes=name != "Read")
+def _add(current: OpenTurn, kind: str, record: dict[str, Any]) -> None:
+    """Add a record that begins no turn."""
+    if kind == REPLY:
+        if is_from_the_model(record):
+            current.add(reply := _reply(record))
+            if reply.is_final and record["message"].get("stop_reason"):  # Without one, a tool call may follow.
+                current.add(Signal.ENDED)
+        return
+    text = text_of(blocks_of(record))
+    is_interruption = kind != TYPED_MEANWHILE and text.startswith(INTERRUPTION)
+    if current.turn.is_finished or is_interruption:  # A record after a finished reply may wake the agent again.
+        current.add(Signal.ENDED)
+    if kind == TYPED_MEANWHILE:
+        current.turn.private += private_parts(text)
+        if (typed := typed_in(record)) is not None:
+            current.add(Addition(typed))
+
+
+def _reply(record: dict[str, Any]) -> Reply:
+    blocks = blocks_of(record)
+    calls = tuple(_call(block) for block in blocks if block.get("type") == "tool_use")
+    said = without_withheld(text_of(blocks))
+    return Reply(said, bool(said) and not calls and record["message"].get("stop_reason") != "tool_use", calls)
+
+
+def _call(block: dict[str, Any]) -> Call:
+    given, tool = object_in(block, "input"), str(block.get("name"))
+    return Call(tool, text_in(given, "file_path") or text_in(given, "notebook_path"), changes=tool != "Read")
 
 
 def _is_suspect(kind: str, record: dict[str, Any]) -> bool:

@@ -1,14 +1,11 @@
-"""Claude Code's hook events: the JSON that it sends, and the JSON that it takes back."""
-
-from __future__ import annotations
+"""Claude Code's hook events, and the single records of its transcripts, in which a hook finds the previous prompt."""
 
 import os
+import re
+from typing import Any
 
 from vaultmem.clients.events import Event, nested_reply, previous_prompt, text_in
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from vaultmem.clients.withheld import without_withheld
 
 EVENT_NAMES = {
     "session-start": "SessionStart",
@@ -18,6 +15,21 @@ EVENT_NAMES = {
     "pre-compact": "PreCompact",
     "session-end": "SessionEnd",
 }
+
+INTERRUPTION = "[Request interrupted"
+_MACHINE_MADE = ("<local-command-", "<task-notification>", "<bash-stdout>", "<bash-stderr>", INTERRUPTION)
+_BOOKKEEPING = (
+    *("agent-", "ai-title", "api-request", "atis-", "attachment", "cost-state", "custom-title", "file-history"),
+    *("last-prompt", "mode", "permission-mode", "pr-link", "progress", "queue-operation", "summary", "system"),
+    *("tag", "tools-used", "worktree-state"),
+)
+"""How the types of records begin that are no part of the conversation."""
+_SPEECH_KEYS = frozenset({"message", "role", "content", "text", "payload", "parentUuid"})
+PROMPT, REPLY, TYPED_MEANWHILE, UNKNOWN_SPEECH, UNKNOWN = "prompt", "reply", "typed", "speech", "unknown"
+"""The kinds of records. An unknown one counts as speech if it has the keys of a message."""
+COMMAND_STARTS = ("<command-", "<bash-input>")
+_COMMAND = re.compile(r"<(command-name|command-args|bash-input)>(.*?)</\1>", re.DOTALL)
+_ID = re.compile(r"[\w-]{1,80}", re.ASCII)
 
 
 def read(payload: dict[str, Any]) -> Event | None:
@@ -56,6 +68,59 @@ def _is_another_clients(payload: dict[str, Any]) -> bool:
 
 
 def _typed_text(record: dict[str, Any]) -> str | None:
-    from vaultmem.clients.claude_code.records import PROMPT, kind_of, typed_in
-
     return typed_in(record) if kind_of(record) == PROMPT else None
+
+
+def kind_of(record: dict[str, Any]) -> str | None:
+    """What a record is to the conversation. None is bookkeeping."""
+    type_, message, attachment = str(record.get("type")), record.get("message"), record.get("attachment")
+    if type_ in ("user", "assistant"):
+        if not (isinstance(message, dict) and isinstance(message.get("content"), str | list)):
+            return UNKNOWN_SPEECH
+        if type_ == "assistant":
+            return REPLY
+        return PROMPT if _ID.fullmatch(str(record.get("uuid") or "")) else UNKNOWN_SPEECH
+    if type_ == "attachment" and isinstance(attachment, dict) and attachment.get("type") == "queued_command":
+        return TYPED_MEANWHILE
+    if type_.startswith(_BOOKKEEPING):
+        return None
+    return UNKNOWN if "type" in record and _SPEECH_KEYS.isdisjoint(record) else UNKNOWN_SPEECH
+
+
+def is_from_the_model(reply: dict[str, Any]) -> bool:
+    return not reply.get("isApiErrorMessage") and reply["message"].get("model") != "<synthetic>"
+
+
+def as_prompt(record: dict[str, Any]) -> dict[str, Any]:
+    """A message that was queued while the agent worked, in the shape of a prompt's record."""
+    queued = record["attachment"]
+    is_meta = record.get("isMeta") or queued.get("isMeta") or queued.get("commandMode", "prompt") != "prompt"
+    return {"message": {"content": queued.get("prompt")}, "isMeta": is_meta, "origin": queued.get("origin")}
+
+
+def blocks_of(record: dict[str, Any]) -> list[dict[str, Any]]:
+    content = record["message"].get("content")
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+
+
+def text_of(blocks: list[dict[str, Any]]) -> str:
+    return "\n\n".join(b["text"] for b in blocks if b.get("type") == "text" and isinstance(b.get("text"), str)).strip()
+
+
+def typed_in(record: dict[str, Any]) -> str | None:
+    """What a person typed, which is empty if all of it was private. None if no person wrote the record."""
+    blocks, origin = blocks_of(record), record.get("origin")
+    text = text_of(blocks) or ("(an image)" if any(block.get("type") == "image" for block in blocks) else "")
+    is_tool_result = any(block.get("type") == "tool_result" for block in blocks)
+    is_notification = isinstance(origin, dict) and origin.get("kind") == "task-notification"
+    is_machine_made = record.get("isMeta") or record.get("isCompactSummary") or text.startswith(_MACHINE_MADE)
+    if is_tool_result or is_notification or is_machine_made:
+        return None
+    typed = without_withheld(text)
+    if not typed and "<private" not in text.lower():
+        return None
+    if text.startswith(COMMAND_STARTS):
+        return " ".join(found[2] for found in _COMMAND.finditer(typed)).strip()
+    return typed

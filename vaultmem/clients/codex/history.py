@@ -7,23 +7,36 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
-from vaultmem.clients.codex import config
-from vaultmem.clients.codex.records import event_of, said_in, typed_in
+from vaultmem.clients.codex.config import SETTINGS
+from vaultmem.clients.codex.hooks import event_of, said_in, typed_in
 from vaultmem.clients.events import object_in, objects_in, text_in
-from vaultmem.clients.steps import Addition, Call, Move, Prompt, Records, Reply, Sign, Step, StepTranscript
-from vaultmem.clients.transcript_files import changed_at, header_at, header_of, in_project
+from vaultmem.clients.transcripts import (
+    Addition,
+    Call,
+    FolderChange,
+    Prompt,
+    Records,
+    Reply,
+    Signal,
+    Step,
+    StepTranscript,
+    changed_at,
+    header_at,
+    header_of,
+    in_project,
+)
 from vaultmem.entries.entry import new_id
 
 __all__ = ["changed_at", "find_all", "of_session", "open_file", "read", "recognises"]
 
-_LAST_SECOND = 10**11
+_LAST_SECOND = 10**11  # Since 1970. A larger number is no time in seconds.
 _SUFFIXES = (".jsonl", ".jsonl.zst")
 
 
 def find_all(hooks_file: Path | None = None) -> list[Path]:
-    folders = (config.home() / name for name in ("sessions", "archived_sessions"))
+    folders = (SETTINGS.home() / name for name in ("sessions", "archived_sessions"))
     found = sorted(path for folder in folders for path in folder.rglob("rollout-*") if path.name.endswith(_SUFFIXES))
-    if not hooks_file or hooks_file == config.hooks_file(user=True):
+    if not hooks_file or hooks_file == SETTINGS.hooks_file(user=True):
         return found
     is_in_project = in_project(hooks_file.parents[1])
     return [path for path in found if is_in_project(text_in(object_in(header_at(path, open_file), "payload"), "cwd"))]
@@ -74,13 +87,13 @@ class Rollout(StepTranscript):
             if record.get("type") == "turn_context":  # A session may be resumed in another folder.
                 folder = text_in(object_in(record, "payload"), "cwd")
                 if task and task.has_prompt:
-                    yield Move(folder)
+                    yield FolderChange(folder)
             event = event_of(record)
             kind = event.get("type")
             if kind == "task_started":
                 task = _Task(offset, event)
             elif kind in ("task_complete", "turn_aborted"):
-                yield Sign.UNREAD if task and task.has_lost_speech(event) else Sign.ENDED
+                yield Signal.UNREAD if task and task.has_lost_speech(event) else Signal.ENDED
                 task = None
             elif (typed := typed_in(event)) is not None:
                 yield (task or _Task(offset, {})).step_for(typed, self._session, text_in(record, "timestamp"), folder)

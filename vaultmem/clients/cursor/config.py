@@ -3,19 +3,9 @@
 import shlex
 from pathlib import Path
 
-from vaultmem.clients.installing import save_files, skill_file
-from vaultmem.clients.protocol import Setup, Traits
-from vaultmem.clients.settings_files import SERVER, JsonFile, OwnFile, SettingsFile
+from vaultmem.clients.protocol import Settings, Setup, Traits
+from vaultmem.clients.settings_files import SERVER, JsonFile, OwnFile, SettingsFile, save_files, skill_file
 
-TRAITS = Traits(
-    "cursor",
-    advice=(
-        "This is untested with Cursor itself. Switch the server on in its settings, under MCP. "
-        "Cursor gets no hooks: its agent has to ask for context and recall, and its turns are not captured. "
-        "It reads rules only from projects, so --user writes none."
-    ),
-    has_hooks=False,
-)
 _RULE = f"""---
 description: The team's shared memory
 alwaysApply: true
@@ -28,45 +18,43 @@ Save your work in progress with `hot_set`, a rule that you learn with `lesson_ad
 """
 
 
-def home() -> Path:
-    return Path.home() / ".cursor"
+class CursorSettings(Settings):
+    TRAITS = Traits(
+        "cursor",
+        advice=(
+            "This is untested with Cursor itself. Switch the server on in its settings, under MCP. "
+            "Cursor gets no hooks: its agent has to ask for context and recall, and its turns are not captured. "
+            "It reads rules only from projects, so --user writes none."
+        ),
+        has_hooks=False,
+    )
+
+    def home(self) -> Path:
+        return Path.home() / ".cursor"
+
+    def hooks_file(self, user: bool) -> Path:
+        """With no hooks, the file of MCP servers stands for the connection."""
+        return (self.home() if user else Path.cwd() / ".cursor") / "mcp.json"
+
+    def owns(self, hooks_file: Path) -> bool:
+        return hooks_file.parent.name == ".cursor"
+
+    def installed_hooks(self, hooks_file: Path) -> list[str]:
+        """The server's command."""
+        server = JsonFile(hooks_file).at("mcpServers", SERVER)
+        return [shlex.join([server["command"], *server.get("args", [])])] if "command" in server else []
+
+    def install(self, setup: Setup | None, user: bool) -> list[str]:
+        servers = JsonFile(self.hooks_file(user))
+        folder = servers.path.parent
+        servers.set_server(("mcpServers",), setup.server | {"args": _arguments(setup)} if setup else None)
+        files: dict[SettingsFile, str] = {servers: "MCP server", skill_file(folder, is_set=bool(setup)): "skill"}
+        if not user:
+            files[OwnFile(folder / "rules/vaultmem.mdc", _RULE if setup else None)] = "rule"
+        return save_files(files, is_set=bool(setup), user=user)
 
 
-def hooks_file(user: bool) -> Path:
-    """With no hooks, the file of MCP servers stands for the connection."""
-    return (home() if user else Path.cwd() / ".cursor") / "mcp.json"
-
-
-def owns(hooks_file: Path) -> bool:
-    return hooks_file.parent.name == ".cursor"
-
-
-def installed_hooks(hooks_file: Path) -> list[str]:
-    """The server's command."""
-    server = JsonFile(hooks_file).at("mcpServers", SERVER)
-    return [shlex.join([server["command"], *server.get("args", [])])] if "command" in server else []
-
-
-def lacks_server(hooks_file: Path) -> bool:
-    return False
-
-
-def runs_every_tool(hooks_file: Path) -> bool:
-    return False
-
-
-def retention_days() -> None:
-    """Its transcripts are not read."""
-
-
-def install(setup: Setup | None, user: bool) -> list[str]:
-    servers = JsonFile(hooks_file(user))
-    folder = servers.path.parent
-    servers.set_server(("mcpServers",), setup.server | {"args": _arguments(setup)} if setup else None)
-    files: dict[SettingsFile, str] = {servers: "MCP server", skill_file(folder, is_set=bool(setup)): "skill"}
-    if not user:
-        files[OwnFile(folder / "rules/vaultmem.mdc", _RULE if setup else None)] = "rule"
-    return save_files(files, is_set=bool(setup), user=user)
+SETTINGS = CursorSettings()
 
 
 def _arguments(setup: Setup) -> list[str]:

@@ -7,74 +7,80 @@ from pathlib import Path
 
 from vaultmem.base.errors import InvalidSettings
 from vaultmem.clients.gemini.hooks import EVENT_NAMES
-from vaultmem.clients.hook_files import HOOK_SECONDS, our_commands, set_hook
-from vaultmem.clients.installing import save_files, skill_file
-from vaultmem.clients.protocol import UNASKED_TOOLS, Setup, Traits
-from vaultmem.clients.settings_files import SERVER, JsonFile
-
-TRAITS = Traits(
-    "gemini",
-    advice="Gemini CLI may read and add to the memory without asking. It asks before it deletes, or accepts a lesson.",
-    approval="start Gemini CLI, and trust the folder if it asks. It runs no hook in a folder that is not trusted.",
+from vaultmem.clients.protocol import Settings, Setup, Traits
+from vaultmem.clients.settings_files import (
+    HOOK_SECONDS,
+    SERVER,
+    JsonFile,
+    our_commands,
+    save_files,
+    set_hook,
+    skill_file,
 )
+
 _OUR_TOOLS = f"mcp_{SERVER}_"
 _RETENTION = ("general", "sessionRetention")
 _DEFAULT_RETENTION_DAYS = 30
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24}
 
 
-def home() -> Path:
-    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).absolute() / ".gemini"
+class GeminiSettings(Settings):
+    TRAITS = Traits(
+        "gemini",
+        advice=(
+"Gemini CLI may read and add to the memory without asking. It asks before it deletes, or accepts a lesson."),
+        approval="start Gemini CLI, and trust the folder if it asks. It runs no hook in a folder that is not trusted.",
+    )
+
+    def home(self) -> Path:
+        return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).absolute() / ".gemini"
+
+    def hooks_file(self, user: bool) -> Path:
+        return (self.home() if user else Path.cwd() / ".gemini") / "settings.json"
+
+    def owns(self, hooks_file: Path) -> bool:
+        return hooks_file.parent.name == ".gemini"
+
+    def installed_hooks(self, hooks_file: Path) -> list[str]:
+        return our_commands(hooks_file, EVENT_NAMES.values())
+
+    def lacks_server(self, hooks_file: Path) -> bool:
+        return not any(JsonFile(file).has_server("mcpServers") for file in (hooks_file, self.home() / "settings.json"))
+
+    def runs_every_tool(self, hooks_file: Path) -> bool:
+        return bool(JsonFile(hooks_file).at("mcpServers", SERVER).get("trust"))
+
+    def retention_days(self) -> int | None:
+        retention = {}
+        with suppress(InvalidSettings):  # The client allows comments in it, which we cannot read.
+            retention = JsonFile(self.hooks_file(user=True)).at(*_RETENTION)
+        if retention.get("enabled") is False:
+            return None
+        age = re.fullmatch(r"(\d{1,9})([hdwm])", str(retention.get("maxAge")))
+        return int(age[1]) * _HOURS[age[2]] // 24 if age else _DEFAULT_RETENTION_DAYS
+
+    def set_retention(self, days: int) -> Path:
+        settings = JsonFile(self.hooks_file(user=True))
+        settings.at(*_RETENTION)["maxAge"] = f"{days}d"
+        settings.save()
+        return settings.path
+
+    def install(self, setup: Setup | None, user: bool) -> list[str]:
+        settings = JsonFile(self.hooks_file(user))
+        commands = setup.hooks | {"session-end": setup.detached("session-end")} if setup else {}
+        for our_event, event in EVENT_NAMES.items():
+            set_hook(
+                settings, event, commands.get(our_event), name=f"vaultmem {our_event}", timeout=HOOK_SECONDS * 1000
+            )
+        settings.set_server(("mcpServers",), setup.server if setup else None)
+        if setup and settings.at("mcpServers", SERVER).get("trust"):
+            del settings.at("mcpServers", SERVER)["trust"]  # It would cover every tool.
+        allowed = settings.at("tools", "allowed", kind=list)
+        allowed[:] = [tool for tool in allowed if not str(tool).startswith(_OUR_TOOLS)]
+        allowed += (_OUR_TOOLS + tool for tool in (setup.unasked_tools if setup else ()))
+        settings.prune("tools", "allowed")
+        files = {settings: "hooks and MCP server", skill_file(settings.path.parent, is_set=bool(setup)): "skill"}
+        return save_files(files, is_set=bool(setup), user=user)
 
 
-def hooks_file(user: bool) -> Path:
-    return (home() if user else Path.cwd() / ".gemini") / "settings.json"
-
-
-def owns(hooks_file: Path) -> bool:
-    return hooks_file.parent.name == ".gemini"
-
-
-def installed_hooks(hooks_file: Path) -> list[str]:
-    return our_commands(hooks_file, EVENT_NAMES.values())
-
-
-def lacks_server(hooks_file: Path) -> bool:
-    return not any(JsonFile(file).has_server("mcpServers") for file in (hooks_file, home() / "settings.json"))
-
-
-def runs_every_tool(hooks_file: Path) -> bool:
-    return bool(JsonFile(hooks_file).at("mcpServers", SERVER).get("trust"))
-
-
-def retention_days() -> int | None:
-    retention = {}
-    with suppress(InvalidSettings):  # The client allows comments in it, which we cannot read.
-        retention = JsonFile(hooks_file(user=True)).at(*_RETENTION)
-    if retention.get("enabled") is False:
-        return None
-    age = re.fullmatch(r"(\d{1,9})([hdwm])", str(retention.get("maxAge")))
-    return int(age[1]) * _HOURS[age[2]] // 24 if age else _DEFAULT_RETENTION_DAYS
-
-
-def set_retention(days: int) -> Path:
-    settings = JsonFile(hooks_file(user=True))
-    settings.at(*_RETENTION)["maxAge"] = f"{days}d"
-    settings.save()
-    return settings.path
-
-
-def install(setup: Setup | None, user: bool) -> list[str]:
-    settings = JsonFile(hooks_file(user))
-    commands = setup.hooks | {"session-end": setup.detached("session-end")} if setup else {}
-    for our_event, event in EVENT_NAMES.items():
-        set_hook(settings, event, commands.get(our_event), name=f"vaultmem {our_event}", timeout=HOOK_SECONDS * 1000)
-    settings.set_server(("mcpServers",), setup.server if setup else None)
-    if setup and settings.at("mcpServers", SERVER).get("trust"):
-        del settings.at("mcpServers", SERVER)["trust"]  # It would cover every tool.
-    allowed = settings.at("tools", "allowed", kind=list)
-    allowed[:] = [tool for tool in allowed if not str(tool).startswith(_OUR_TOOLS)]
-    allowed += (_OUR_TOOLS + tool for tool in (UNASKED_TOOLS if setup else ()))
-    settings.prune("tools", "allowed")
-    files = {settings: "hooks and MCP server", skill_file(settings.path.parent, is_set=bool(setup)): "skill"}
-    return save_files(files, is_set=bool(setup), user=user)
+SETTINGS = GeminiSettings()

@@ -8,10 +8,20 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from vaultmem.clients.events import object_in, objects_in, parsed_record, text_in
-from vaultmem.clients.gemini import config
-from vaultmem.clients.gemini.records import text_of, typed_in, unescaped
-from vaultmem.clients.steps import Call, Prompt, Records, Reply, Sign, Step, StepTranscript
-from vaultmem.clients.transcript_files import changed_at, header_at, header_of
+from vaultmem.clients.gemini.config import SETTINGS
+from vaultmem.clients.gemini.hooks import text_of, typed_in, unescaped
+from vaultmem.clients.transcripts import (
+    Call,
+    Prompt,
+    Records,
+    Reply,
+    Signal,
+    Step,
+    StepTranscript,
+    changed_at,
+    header_at,
+    header_of,
+)
 
 __all__ = ["changed_at", "find_all", "of_session", "open_file", "read", "recognises"]
 
@@ -21,8 +31,8 @@ _EDITING_TOOLS = ("write_file", "replace")
 
 def find_all(hooks_file: Path | None = None) -> list[Path]:
     """Those whose folder is on record, since capture.exclude goes by it. A sub-agent's lies a folder deeper."""
-    project = hooks_file.parents[1] if hooks_file and hooks_file != config.hooks_file(user=True) else None
-    found = sorted(path for path in config.home().glob("tmp/*/chats/session-*") if path.suffix in (".json", ".jsonl"))
+    project = hooks_file.parents[1] if hooks_file and hooks_file != SETTINGS.hooks_file(user=True) else None
+    found = sorted(path for path in SETTINGS.home().glob("tmp/*/chats/session-*") if path.suffix in (".json", ".jsonl"))
     return [path for path in found if (folder := _folder_of(path)) and project in (None, Path(folder))]
 
 
@@ -88,7 +98,7 @@ class Chat(StepTranscript):
             elif kind not in _KNOWN_TYPES and not {"content", "parts", "text"}.isdisjoint(message):
                 yield from waiting
                 waiting.clear()
-                yield Sign.UNREAD
+                yield Signal.UNREAD
         yield from waiting
 
 

@@ -1,17 +1,13 @@
 """What provider.py sends to a hook: the person, and a prompt, a turn, or entries of Hermes's own memory."""
 
-from __future__ import annotations
-
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any
 
 from vaultmem.clients.events import Event, object_in, objects_in, text_in
 from vaultmem.clients.withheld import private_parts, without_withheld
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
     from vaultmem.clients.events import Write
 
 
@@ -43,7 +39,7 @@ def _kept(record: dict[str, Any], key: str, mask: Callable[[str], str] | None = 
     return without_surrogates(mask(text) if mask else masked(text)[0])
 
 
-def _messages(turn: dict[str, Any], session: str) -> list[Write]:
+def _messages(turn: dict[str, Any], session: str) -> "list[Write]":
     """The reply to a message that is all private would give it away, so that turn is left out whole."""
     if not (typed := text_in(turn, "asked")):
         return []
@@ -64,7 +60,7 @@ def _messages(turn: dict[str, Any], session: str) -> list[Write]:
     return writes
 
 
-def _facts(memories: list[dict[str, Any]]) -> list[Write]:
+def _facts(memories: list[dict[str, Any]]) -> "list[Write]":
     """Those of MEMORY.md are the assistant's own notes, and are marked as such."""
     writes = []
     for memory in memories:

@@ -6,55 +6,46 @@ from pathlib import Path
 
 from vaultmem.base.errors import Refused
 from vaultmem.clients.events import object_in, parsed_record
-from vaultmem.clients.installing import save_files, skill_file
-from vaultmem.clients.protocol import ASKED_TOOLS, Setup, Traits
-from vaultmem.clients.settings_files import OwnFile
+from vaultmem.clients.protocol import Settings, Setup, Traits
+from vaultmem.clients.settings_files import OwnFile, save_files, skill_file
 
-TRAITS = Traits("opencode", advice="If OpenCode is running, start it again.")
 _PLUGIN = "plugins/vaultmem.js"
 _SETUP_LINE = "const SETUP = "
 
 
-def home() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config").absolute() / "opencode"
+class OpenCodeSettings(Settings):
+    TRAITS = Traits("opencode", advice="If OpenCode is running, start it again.")
+
+    def home(self) -> Path:
+        return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config").absolute() / "opencode"
+
+    def hooks_file(self, user: bool) -> Path:
+        return (self.home() if user else Path.cwd() / ".opencode") / _PLUGIN
+
+    def owns(self, hooks_file: Path) -> bool:
+        return hooks_file.match(_PLUGIN)
+
+    def installed_hooks(self, hooks_file: Path) -> list[str]:
+        line = hooks_file.read_bytes().partition(_SETUP_LINE.encode())[2].partition(b"\n")[0]
+        return list(object_in(parsed_record(line) or {}, "hooks").values())
+
+    def runs_every_tool(self, hooks_file: Path) -> bool:
+        return b'"asked": [' not in hooks_file.read_bytes()
+
+    def install(self, setup: Setup | None, user: bool) -> list[str]:
+        plugin = OwnFile(self.hooks_file(user), _plugin(setup) if setup else None, names_this_machine=True)
+        if setup and plugin.is_the_users:
+            raise Refused(f"{plugin.path} is not a file of ours, so nothing was changed. Rename it first.")
+        skill = skill_file(plugin.path.parents[1], is_set=bool(setup))
+        return save_files({plugin: "hooks and MCP server", skill: "skill"}, is_set=bool(setup), user=user)
 
 
-def hooks_file(user: bool) -> Path:
-    return (home() if user else Path.cwd() / ".opencode") / _PLUGIN
-
-
-def owns(hooks_file: Path) -> bool:
-    return hooks_file.match(_PLUGIN)
-
-
-def installed_hooks(hooks_file: Path) -> list[str]:
-    line = hooks_file.read_bytes().partition(_SETUP_LINE.encode())[2].partition(b"\n")[0]
-    return list(object_in(parsed_record(line) or {}, "hooks").values())
-
-
-def lacks_server(hooks_file: Path) -> bool:
-    return False
-
-
-def runs_every_tool(hooks_file: Path) -> bool:
-    return b'"asked": [' not in hooks_file.read_bytes()
-
-
-def retention_days() -> None:
-    """OpenCode deletes no session."""
-
-
-def install(setup: Setup | None, user: bool) -> list[str]:
-    plugin = OwnFile(hooks_file(user), _plugin(setup) if setup else None, names_this_machine=True)
-    if setup and plugin.is_the_users:
-        raise Refused(f"{plugin.path} is not a file of ours, so nothing was changed. Rename it first.")
-    skill = skill_file(plugin.path.parents[1], is_set=bool(setup))
-    return save_files({plugin: "hooks and MCP server", skill: "skill"}, is_set=bool(setup), user=user)
+SETTINGS = OpenCodeSettings()
 
 
 def _plugin(setup: Setup) -> str:
     hooks = {event: setup.hooks[event] for event in ("session-start", "subagent-start", "prompt")}
     hooks |= {event: setup.detached(event) for event in ("stop", "session-end")}  # `opencode run` exits at once.
-    values = {"hooks": hooks, "server": setup.server, "asked": ASKED_TOOLS}
+    values = {"hooks": hooks, "server": setup.server, "asked": list(setup.asked_tools)}
     source = Path(__file__).with_name("plugin.js").read_text(encoding="utf-8")
     return source.replace(f"{_SETUP_LINE}null", _SETUP_LINE + json.dumps(values))

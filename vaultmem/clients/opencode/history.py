@@ -5,23 +5,29 @@ Opening that path gives the session as JSON lines, made in memory: the session, 
 
 import json
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from io import BytesIO
 from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import apsw
-
 from vaultmem.clients.events import text_in
-from vaultmem.clients.opencode import config
-from vaultmem.clients.opencode.places import databases
-from vaultmem.clients.steps import Call, Prompt, Records, Reply, Sign, Step, StepTranscript
-from vaultmem.clients.transcript_files import header_of, in_project
+from vaultmem.clients.opencode.config import SETTINGS
+from vaultmem.clients.opencode.hooks import databases, query
+from vaultmem.clients.transcripts import (
+    Call,
+    Prompt,
+    Records,
+    Reply,
+    Signal,
+    Step,
+    StepTranscript,
+    header_of,
+    in_project,
+)
 from vaultmem.entries.entry import new_id
 
-_BUSY_MS = 5000
 _EDITING_TOOLS = ("write", "edit")
 # What a tool gave back is never selected. Nor is what OpenCode or a plugin added to a message, which is "synthetic".
 _PARTS = """
@@ -39,11 +45,11 @@ ORDER BY message.time_created, message.id, part.id
 
 def find_all(hooks_file: Path | None = None) -> list[Path]:
     """A sub-agent's session has a parent, and is no conversation with a person."""
-    project = hooks_file.parents[2] if hooks_file and hooks_file != config.hooks_file(user=True) else None
+    project = hooks_file.parents[2] if hooks_file and hooks_file != SETTINGS.hooks_file(user=True) else None
     is_in_project, found = in_project(project), []
     for database in databases():
         with suppress(OSError):  # There is none, or it is of an unknown kind. A hook then reports that.
-            rows = _query(database, "SELECT id, directory FROM session WHERE parent_id IS NULL ORDER BY time_created")
+            rows = query(database, "SELECT id, directory FROM session WHERE parent_id IS NULL ORDER BY time_created")
             found += [database.resolve() / id for id, folder in rows if is_in_project(folder)]
     return found
 
@@ -59,30 +65,21 @@ def recognises(path: Path) -> bool:
 def changed_at(path: Path) -> float | None:
     if not recognises(path):
         return None
-    rows = _query(path.parent, "SELECT time_updated FROM session WHERE id = ?", path.name)
+    rows = query(path.parent, "SELECT time_updated FROM session WHERE id = ?", path.name)
     return rows[0][0] / 1000 if rows else None
 
 
 def open_file(path: Path) -> BinaryIO:
     session = "SELECT directory FROM session WHERE id = ? AND parent_id IS NULL"
-    if not recognises(path) or not (folders := _query(path.parent, session, path.name)):
+    if not recognises(path) or not (folders := query(path.parent, session, path.name)):
         raise FileNotFoundError(f"OpenCode has no conversation {path.name}")
     lines = [json.dumps({"session": path.name, "folder": folders[0][0]})]
-    lines += [line for (line,) in _query(path.parent, _PARTS, path.name)]
+    lines += [line for (line,) in query(path.parent, _PARTS, path.name)]
     return BytesIO("".join(f"{line}\n" for line in lines).encode())
 
 
 def read(file: BinaryIO) -> "Session":
     return Session(file)
-
-
-def _query(file: Path, sql: str, *values: str) -> list[Any]:
-    try:
-        with closing(apsw.Connection(str(file), flags=apsw.SQLITE_OPEN_READONLY)) as connection:
-            connection.set_busy_timeout(_BUSY_MS)
-            return list(connection.execute(sql, values))
-    except (apsw.Error, UnicodeError) as error:
-        raise OSError(f"{file} cannot be read ({error}). If OpenCode's format is new, upgrade vaultmem") from error
 
 
 class Session(StepTranscript):
@@ -100,7 +97,7 @@ class Session(StepTranscript):
             elif id and parts[0]["role"] == "assistant":
                 yield from _steps_of(parts)
             elif id:
-                yield Sign.UNREAD
+                yield Signal.UNREAD
 
     def _prompt(self, offset: int, parts: tuple[dict[str, Any], ...]) -> Prompt:
         text = "\n\n".join(text_in(part, "text") for part in parts).strip() or "(a file)"
@@ -119,4 +116,4 @@ def _steps_of(parts: tuple[dict[str, Any], ...]) -> Iterator[Step]:
         if tool := text_in(part, "tool"):
             yield Call(tool, text_in(part, "file"), changes=tool in _EDITING_TOOLS)
     if is_final:
-        yield Sign.ENDED
+        yield Signal.ENDED

@@ -1,15 +1,13 @@
-"""The events that plugin.js sends, and the plain text that it takes back."""
+"""The events that plugin.js sends, and finding the database that holds their session."""
 
-from __future__ import annotations
-
+import os
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 from vaultmem.clients.events import Event, text_in
-from vaultmem.clients.opencode.places import databases
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+_BUSY_MS = 5000  # How long to wait while OpenCode writes to its database.
 
 
 def read(payload: dict[str, Any]) -> Event:
@@ -35,8 +33,27 @@ def project_folder(current: str) -> str:
 
 def _database_of(session: str) -> Path:
     first, *others = databases()
-    if not others:
-        return first
-    from vaultmem.clients.opencode.history import of_session
+    for database in (first, *others) if others else ():
+        with suppress(OSError):
+            if query(database, "SELECT 1 FROM session WHERE id = ? AND parent_id IS NULL", session):
+                return database.resolve()
+    return first
 
-    return next((path.parent for path in of_session(session)), first)
+
+def databases() -> list[Path]:
+    """The SQLite files that hold the sessions. A build from Nix or from source has one named after its channel."""
+    folder = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "opencode"
+    named = os.environ.get("OPENCODE_DB")
+    return [folder / named] if named else sorted(folder.glob("opencode*.db")) or [folder / "opencode.db"]
+
+
+def query(file: Path, sql: str, *values: str) -> list[Any]:
+    """Raises OSError."""
+    import apsw
+
+    try:
+        with closing(apsw.Connection(str(file), flags=apsw.SQLITE_OPEN_READONLY)) as connection:
+            connection.set_busy_timeout(_BUSY_MS)
+            return list(connection.execute(sql, values))
+    except (apsw.Error, UnicodeError) as error:
+        raise OSError(f"{file} cannot be read ({error}). If OpenCode's format is new, upgrade vaultmem") from error
