@@ -109,11 +109,6 @@ def failing_hook(it):
         run("hook", "stop", stdin="junk")
 
 
-def webhook_down(it):
-    it.patch.setenv("VAULTMEM_HANDOFFS_WEBHOOK", it.endpoint.url)
-    it.endpoint.shutdown(), it.endpoint.server_close()
-
-
 def swap_model(it, vector_of):
     it.patch.setattr(endpoint_server, "vector_of", vector_of)
 
@@ -151,7 +146,6 @@ FAULTS = {
     "two values": (lambda it: append(it.root / "operators/ops/hot.md", "## topic\nOther."), "conflicts", "warn"),
     "unshared": (lambda it: put(it.transcripts, {"memory/a.md": "Indent with tabs."}), "client memory", "warn"),
     "chat down": (lambda it: it.patch.setenv("VAULTMEM_CHAT_COMMAND", python_command("exit(1)")), "chat model", "fail"),
-    "webhook": (lambda it: webhook_down(it), "webhook", "fail"),
     "short retention": (lambda it: put(Path.home(), {".claude/settings.json": "{}"}), "retention", "warn"),
     "expiring": (expiring, "expiry", "fail"),
     "nothing captured": (nothing_captured, "capture", "fail"),

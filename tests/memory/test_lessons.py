@@ -6,6 +6,7 @@ import vaultmem
 from tests.support import as_connected, put, run_json
 from vaultmem import VaultError
 from vaultmem.clients.claude_code.history import client_slug
+from vaultmem.memory.lesson_notes import split_lesson
 from vaultmem.notes.similarity import nearly_the_same
 
 
@@ -151,3 +152,8 @@ def test_a_changed_memory_updates_its_lesson_unless_the_team_edited_it(vault, me
         "The shop runs on MariaDB.",
         "The shop runs on PostgreSQL 17.",
     ]
+
+
+def test_a_comment_in_a_block_of_code_is_no_heading():
+    rule = "Pin it:\n```sh\n# Why\n# by digest\ndocker pull a@sha256\n```"
+    assert split_lesson(f"# Tags\n{rule}\n## Why\nIt broke.\n## How\nSo.") == (rule, "It broke.", "So.")

@@ -1,6 +1,12 @@
 """Removing entries for good. A tombstone keeps them from coming back from another clone."""
 
+import json
+import os
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
 from typing import Unpack
 
 from vaultmem.base import kinds
@@ -8,7 +14,9 @@ from vaultmem.base.arguments import required
 from vaultmem.base.clock import stamp
 from vaultmem.base.conflicts import original_of
 from vaultmem.base.errors import NotFound
-from vaultmem.base.layout import FACTS, MESSAGES, below
+from vaultmem.base.files import UNSETTLED, change_stamp, replace_file
+from vaultmem.base.layout import FACTS, MESSAGES, TOMBSTONES, below
+from vaultmem.base.places import cache_dir, vault_id
 from vaultmem.entries.entry import TYPED_PREFIX, Entry, new_id
 from vaultmem.entries.file import EntryFile
 from vaultmem.entries.handoff import HandoffNote, handoff_notes, quoted_messages
@@ -16,6 +24,7 @@ from vaultmem.entries.store import EntryStore
 from vaultmem.entries.tombstones import ERASES, Tombstones, tombstones_path
 from vaultmem.memory.trash import purge_trash
 from vaultmem.notes.note import Note
+from vaultmem.notes.reader import Reader
 from vaultmem.notes.similarity import beginnings_in, gist_of, share_in, telling_words
 from vaultmem.writing.change import Change, Receipt, WriteOptions
 from vaultmem.writing.frontmatter import with_property
@@ -26,8 +35,8 @@ HISTORY_WARNING = (
 )
 _LIKELY_SOURCE = 0.6
 """A message with this share of a fact's words may be where it came from."""
-_RARE = 3
-"""So may one with a single telling word, if no more than this many of the person's messages have it."""
+_RARE_WORD_MESSAGES = 3
+"""So may one with a single distinctive word, if no more than this many of the person's messages have it."""
 
 
 def forget(
@@ -99,11 +108,8 @@ def _history_warnings(workspace: Workspace, path: str) -> list[str]:
 def _facts_from(store: EntryStore, message: str) -> list[str]:
     facts = store.read(f"{store.owner}/{FACTS}").entries
     derived = [fact.id for fact in facts if message in (fact.field_text("source") or "")]
-    return (
-        [f"facts that came from it remain: {', '.join(derived)}. `vaultmem fact forget` removes one."]
-        if derived
-        else []
-    )
+    warning = f"facts that came from it remain: {', '.join(derived)}. `vaultmem fact forget` removes one."
+    return [warning] if derived else []
 
 
 def _stores(workspace: Workspace, likely: list[str]) -> Iterator[EntryStore]:
@@ -124,7 +130,7 @@ def forget_facts(workspace: Workspace, store: EntryStore, change: Change, file: 
     """Forget facts with their history, which would otherwise be current again. No `distill` derives them anew."""
     gone = {*ids, *file.history_of(ids)}
     facts = [entry for entry in file.entries if entry.id in gone]
-    sources = _messages_that_tell(facts, store.in_time_order(store.paths(MESSAGES)))
+    sources = _likely_sources(facts, store.in_time_order(store.paths(MESSAGES)))
     evidence = {m.id for m in sources}.union(*(fact.field_list("evidence") for fact in facts))
     keeps = [
         entry.id
@@ -141,25 +147,25 @@ def forget_facts(workspace: Workspace, store: EntryStore, change: Change, file: 
         )
 
 
-def _messages_that_tell(facts: list[Entry], messages: list[Entry]) -> list[Entry]:
+def _likely_sources(facts: list[Entry], messages: list[Entry]) -> list[Entry]:
     """Those that the facts cite or resemble, each with the reply to it. A fact need not name its source."""
     cited = " ".join(fact.field_text("source") or "" for fact in facts)
-    told = {message.id for message in messages if message.id in cited}
+    sources = {message.id for message in messages if message.id in cited}
     words = {message.id: beginnings_in(message.text) for message in messages}
     for fact in facts:
-        told |= {message.id for message in messages if share_in(fact.text, message.text) >= _LIKELY_SOURCE}
+        sources |= {message.id for message in messages if share_in(fact.text, message.text) >= _LIKELY_SOURCE}
         for word in telling_words(fact.text):
             holders = {id for id, held in words.items() if word in held}
-            told |= holders if len(holders) <= _RARE else set()
+            sources |= holders if len(holders) <= _RARE_WORD_MESSAGES else set()
     last: dict[str | None, Entry] = {}
     for message in messages:
         conversation = message.field_text("conversation")
         before = last.get(conversation)
-        follows_one = before and before.id in told and before.field_text("role") == "user"
+        follows_one = before and before.id in sources and before.field_text("role") == "user"
         if follows_one and message.field_text("role") != "user":
-            told.add(message.id)
+            sources.add(message.id)
         last[conversation] = message
-    return [message for message in messages if message.id in told]
+    return [message for message in messages if message.id in sources]
 
 
 def write_tombstone(
@@ -226,3 +232,52 @@ def _remove_from_handoff(workspace: Workspace, change: Change, known: HandoffNot
     site = f"{handoffs}/{below(path, handoffs)[0]}"
     tombstone = Entry(new_id(), "", stamp(workspace.clock.now()), fields={"forgets": ids})
     EntryStore(workspace, site).append(change, tombstones_path(site), [tombstone])
+
+
+def remove_forgotten_asks(workspace: Workspace) -> bool:
+    """Remove the questions that tombstones cover from the hand-offs, and say whether there were any.
+
+    Other clones write to hand-offs too, so every sync does this twice.
+    The cache keeps the stamps of the files as they were last found clean. Only what has changed since is read.
+    """
+    tree, layout = workspace.tree, workspace.layout
+    record = cache_dir() / "handoffs" / vault_id(tree.root) / "clean.json"
+    stamps, clean = tree.stamps([layout.folders.handoffs]) | _peoples_tombstones(workspace), _load_stamps(record)
+    changed = [path for path, stamp in stamps.items() if stamp == UNSETTLED or stamp != clean.get(path)]
+    if not changed:
+        return False
+    paths = list(stamps) if any(path.endswith(f"/{TOMBSTONES}") for path in changed) else changed
+    notes = Reader(tree).each(path for path in paths if layout.kind_of(path) == kinds.HANDOFF)
+    tombstones_in = cache(partial(Tombstones.read, tree))
+
+    def is_forgotten(ask: Entry) -> bool:
+        if ask.id in tombstones_in(ask.path.rpartition("/")[0]).ids:
+            return True
+        if not (person := ask.field_text("person")):
+            return False
+        of_person = tombstones_in(tree.person_folder(person))
+        return of_person.covers(ask) or not of_person.ids.isdisjoint(quoted_messages(ask))
+
+    if any(is_forgotten(ask) for note in notes for ask in HandoffNote(note, layout).asks):
+        with workspace.change() as change:
+            return bool(remove_asks(workspace, change, is_forgotten))
+    with suppress(OSError):  # Then the next sync reads them again.
+        replace_file(record, json.dumps(stamps).encode(), mode=0o600)
+    return False
+
+
+def _peoples_tombstones(workspace: Workspace) -> dict[str, str]:
+    """The stamp of each, found without a walk through everyone's messages."""
+    root, people, now = workspace.tree.root, workspace.layout.folders.people, time.time_ns()
+    stamps = {}
+    for person in os.listdir(root / people) if (root / people).is_dir() else ():
+        path = f"{people}/{person}/{TOMBSTONES}"
+        with suppress(OSError):
+            stamps[path] = change_stamp(os.lstat(f"{root}/{path}"), now)
+    return stamps
+
+
+def _load_stamps(record: Path) -> dict[str, str]:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(record.read_bytes()))
+    return {}

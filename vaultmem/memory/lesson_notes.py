@@ -22,7 +22,9 @@ EVERYWHERE = "everywhere"
 """The property of a project's lesson that is proposed for all."""
 CLOSE_RULES = 0.44
 """Rules this close are on one subject. Whether they agree, no embedding can tell."""
-_COMPARED_CHARS, _MOST_NAMED = 500, 3
+_COMPARED_CHARS = 500  # The start of a rule, by which lessons are compared.
+_MOST_NAMED = 3  # Close lessons that one receipt names.
+_HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
 _PART = re.compile(
     r"^(?:#{1,6} +(why|how(?: to apply(?: it)?)?)[:?]? *$|\*\*(why|how(?: to apply)?)(?::\*\*|\*\*:))",
     re.IGNORECASE | re.MULTILINE,
@@ -52,11 +54,26 @@ class Lesson:
 
 def split_lesson(body: str) -> tuple[str, str, str]:
     """The rule, why and how. A note with no rule above its sections has its heading for one."""
-    opening, *rest = _PART.split(body)
-    labels = [(heading or bold)[:3].lower() for heading, bold in zip(rest[::3], rest[1::3], strict=True)]
-    parts = dict(zip(labels, rest[2::3], strict=True))
-    rule = re.sub(r"(?m)^#{1,6} .*", "", opening).strip() or opening.strip("# \n")
+    prose = _with_code_hidden(body)
+    labels = list(_PART.finditer(prose))
+    ends = [*(label.start() for label in labels), len(body)]
+    parts = {
+        (label[1] or label[2])[:3].lower(): body[label.end() : end] for label, end in zip(labels, ends[1:], strict=True)
+    }
+    opening = rule = body[: ends[0]]
+    for heading in reversed(list(_HEADING.finditer(prose, 0, ends[0]))):
+        rule = rule[: heading.start()] + rule[heading.end() :]
+    rule = rule.strip() or opening.strip("# \n")
     return from_text(rule), from_text(parts.get("why", "")), from_text(parts.get("how", ""))
+
+
+def _with_code_hidden(body: str) -> str:
+    """At the same offsets. A comment in a block of code is no heading."""
+    if "```" not in body and "~~~" not in body:
+        return body  # The usual case. Every `context` reads all lessons, and need not load the parser.
+    from vaultmem.notes.markdown import Markdown
+
+    return Markdown(body).prose
 
 
 def lesson_of(note: Note, policy: Policy) -> Lesson:

@@ -39,7 +39,7 @@ class Project:
 
 
 @dataclass(eq=False)
-class _Known:
+class _KnownRepository:
     """One repository, and all that operators have recorded of it."""
 
     marks: Marks
@@ -58,8 +58,8 @@ class Projects:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._known: list[_Known] = []
-        self._owners: dict[str, _Known] = {}
+        self._known: list[_KnownRepository] = []
+        self._owners: dict[str, _KnownRepository] = {}
         records = self._records()
         for record in records:
             self._add(record)
@@ -98,7 +98,7 @@ class Projects:
         """The same name, now kept for this repository."""
         known, name = self._find(facts.marks), self.name_of(facts)
         is_lost_name = facts.is_in_use and project_key(facts.names[0]) not in self._owners
-        if known and known.name == name and not is_lost_name and not _tells_more(facts.marks, known.marks):
+        if known and known.name == name and not is_lost_name and not _has_new_marks(facts.marks, known.marks):
             return name
         store = EntryStore.of_operator(self._workspace)
         marks = {kind: sorted(values) or None for kind, values in facts.marks._asdict().items()}
@@ -117,16 +117,16 @@ class Projects:
 
     def _add(self, record: Entry) -> None:
         """A record may show that two known repositories are one."""
-        new = _Known(Marks(*(frozenset(record.field_list(kind)) for kind in Marks._fields)), [record])
+        new = _KnownRepository(Marks(*(frozenset(record.field_list(kind)) for kind in Marks._fields)), [record])
         for known in self._matching(new.marks):
             self._known.remove(known)
             new.marks, new.records = new.marks.joined(known.marks), known.records + new.records
         self._known.append(new)
 
-    def _find(self, marks: Marks) -> _Known | None:
+    def _find(self, marks: Marks) -> _KnownRepository | None:
         return next(iter(self._matching(marks)), None)
 
-    def _matching(self, marks: Marks) -> list[_Known]:
+    def _matching(self, marks: Marks) -> list[_KnownRepository]:
         """A shared history counts only where it points to a single repository."""
         same = [known for known in self._known if marks.is_same(known.marks)]
         marks = reduce(Marks.joined, (known.marks for known in same), marks)
@@ -134,5 +134,5 @@ class Projects:
         return same + related if len(related) == 1 else same
 
 
-def _tells_more(new: Marks, known: Marks) -> bool:
+def _has_new_marks(new: Marks, known: Marks) -> bool:
     return bool(new.remotes - known.remotes or new.folders - known.folders or (new.roots and not known.roots))

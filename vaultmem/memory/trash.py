@@ -19,7 +19,7 @@ from vaultmem.entries.tombstones import Tombstones
 from vaultmem.notes.note import Note
 from vaultmem.notes.tree import Tree, is_note
 
-_OF_ONE_WRITE = re.compile(r"\d{4}-\d\d-\d\d \d{6} \w{4}/")
+_FOLDER_OF_A_WRITE = re.compile(r"\d{4}-\d\d-\d\d \d{6} \w{4}/")
 
 
 def purge_trash(tree: Tree, also: Collection[str] = ()) -> None:
@@ -42,7 +42,7 @@ class _Purge:
 
     def file(self, file: Path, name: str) -> None:
         """Obsidian keeps only the name of a file that it deletes, so those are judged by what they hold."""
-        ours = _OF_ONE_WRITE.match(name)
+        ours = _FOLDER_OF_A_WRITE.match(name)
         path = name[ours.end() :] if ours else name
         owner, kind = self._layout.owner_of(path), self._layout.kind_of(path)
         if file.is_symlink() or (ours and not owner and kind != kinds.HANDOFF):

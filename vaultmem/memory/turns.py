@@ -19,10 +19,13 @@ from vaultmem.writing.workspace import Workspace
 
 PENDING = "pending"
 
-_ASKED, _CONCLUDED, _FILES = 1000, 2000, 20
-_FULL_PARTS, _MOST_PARTS, _SHORTEST_PART = 3, 40, 200
-"""Three messages, or three replies, each get the full length. More share that room."""
-_MASKED_CHARS = 20_000
+_MESSAGE_CHARS = 1000  # Kept of one message of the user's.
+_REPLY_CHARS = 2000  # Kept of one reply.
+_MOST_FILES = 20  # Named in one turn.
+_FULL_PARTS = 3  # Up to this many messages, or replies, each get the full length. Six would each get half of it.
+_MOST_PARTS = 40  # Of more, the middle ones are left out.
+_SHORTEST_PART = 200  # Characters that each keeps, however many there are.
+_MASKED_CHARS = 20_000  # At each end of a huge text. The middle is never kept, so it is not searched for secrets.
 
 
 @dataclass
@@ -85,21 +88,21 @@ def turn_id(uuid: str) -> str:
 def learn_secrets(masker: Masker, turn: Turn) -> bool:
     """Have the masker note what a turn hides, and say whether it hides anything."""
     texts = dict.fromkeys([*turn.messages, *turn.replies, turn.concluded])
-    return masker.learn(map(_within_reach, texts), map(_within_reach, turn.private))
+    return masker.learn(map(_both_ends, texts), map(_both_ends, turn.private))
 
 
 def extract_of(masker: Masker, turn: Turn) -> Extract:
     return Extract(turn_text(masker, turn), turn.offset, turn.records)
 
 
-def _within_reach(text: str) -> str:
+def _both_ends(text: str) -> str:
     """The start and the end of a huge text, which hold all that is ever kept of it."""
     return text if len(text) <= 2 * _MASKED_CHARS else f"{text[:_MASKED_CHARS]}\n{text[-_MASKED_CHARS:]}"
 
 
 def clipped(masker: Masker, text: str, length: int) -> str:
     """A long text's start and end. It is masked first, or a cut could leave half a secret that has no shape."""
-    text = masker.mask(_within_reach(text))
+    text = masker.mask(_both_ends(text))
     return text if len(text) <= length else f"{text[: length * 2 // 3]} […] {text[-length // 3 :]}"
 
 
@@ -118,10 +121,10 @@ def turn_text(masker: Masker, turn: Turn, summary: str = "") -> str:
     files = sorted(turn.files, key=lambda file: not turn.files[file])
     replies = [summary] if summary else [*turn.replies, turn.concluded]
     parts = {
-        "Asked": _joined(masker, turn.messages, _ASKED),
-        "Concluded": _joined(masker, replies, _CONCLUDED) or INTERRUPTED,
-        "Files": clipped(masker, ", ".join(files[:_FILES]), _ASKED)
-        + (f" and {len(files) - _FILES} more" if files[_FILES:] else ""),
+        "Asked": _joined(masker, turn.messages, _MESSAGE_CHARS),
+        "Concluded": _joined(masker, replies, _REPLY_CHARS) or INTERRUPTED,
+        "Files": clipped(masker, ", ".join(files[:_MOST_FILES]), _MESSAGE_CHARS)
+        + (f" and {len(files) - _MOST_FILES} more" if files[_MOST_FILES:] else ""),
     }
     return "\n".join(f"**{name}:** {text}" for name, text in parts.items() if text)
 
@@ -224,7 +227,10 @@ def _turn_fields(turn: Extract, summarise: bool) -> dict[str, object]:
 
 
 def _update(change: Change, file: EntryFile, old: Entry, draft: Draft, summarise: bool) -> None:
-    """Bring an entry up to date, if its turn has gone on since it was stored, or its extract would differ today."""
+    """Rewrite an entry if its turn has gone on since it was stored, or if its extract would differ today.
+
+    The second is how `capture --all` masks the secrets that were missed when a turn was stored.
+    """
     turn, seen = draft.content, old.fields.get("records")
     if isinstance(turn, str) or not isinstance(seen, int):
         return

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from vaultmem.base.errors import InvalidSettings
+from vaultmem.base.places import connections_file
 from vaultmem.clients.claude_code.history import client_home
 from vaultmem.clients.claude_code.hooks import EVENT_NAMES
-from vaultmem.base.places import connections_file
 from vaultmem.clients.protocol import Settings, Setup, Traits
 from vaultmem.clients.settings_files import (
     HOOK_SECONDS,

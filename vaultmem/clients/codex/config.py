@@ -27,7 +27,9 @@ class CodexSettings(Settings):
     TRAITS = Traits(
         "codex",
         advice="Codex may read and add to the memory without asking. It asks before it deletes, or accepts a lesson.",
-        approval=("start Codex, trust the folder, and approve the hooks with /hooks. Until then it skips them in silence."),
+        approval=(
+            "start Codex, trust the folder, and approve the hooks with /hooks. Until then it skips them in silence."
+        ),
     )
 
     def home(self) -> Path:

@@ -28,7 +28,8 @@ class GeminiSettings(Settings):
     TRAITS = Traits(
         "gemini",
         advice=(
-"Gemini CLI may read and add to the memory without asking. It asks before it deletes, or accepts a lesson."),
+            "Gemini CLI may read and add to the memory without asking. It asks before it deletes, or accepts a lesson."
+        ),
         approval="start Gemini CLI, and trust the folder if it asks. It runs no hook in a folder that is not trusted.",
     )
 

@@ -1,9 +1,7 @@
 """Does what is learnt here reach everyone, and can this machine reach what it depends on?"""
 
-import socket
 from collections.abc import Iterator
 from datetime import timedelta
-from urllib.parse import urlsplit
 
 from vaultmem.base.conflicts import is_conflict_copy
 from vaultmem.base.errors import BadReply, ModelUnavailable
@@ -21,7 +19,7 @@ from vaultmem.sync.backlog import Backlog, backlog
 from vaultmem.sync.state import find_checkout, leftovers
 from vaultmem.writing.workspace import Workspace
 
-_TOO_LONG = timedelta(days=3)
+_LONGEST_UNSYNCED = timedelta(days=3)  # Work that has not been pushed for longer fails the check.
 
 
 def git_checks(workspace: Workspace) -> Iterator[Check]:
@@ -65,7 +63,7 @@ def _unsynced_check(workspace: Workspace, behind: Backlog) -> Check:
         return Check("unsynced", OK, "nothing waits")
     clock = workspace.clock
     since = behind.oldest or clock.now()
-    state = FAIL if behind.remote and clock.now() - since > _TOO_LONG else WARN
+    state = FAIL if behind.remote and clock.now() - since > _LONGEST_UNSYNCED else WARN
     waiting = f"{behind.uncommitted} uncommitted files and {behind.unpushed} unpushed commits"
     fix = "Run `vaultmem sync`, or keep `vaultmem watch --sync` running."
     if leftovers(workspace.tree.root).left_behind:
@@ -120,8 +118,8 @@ def _keys_with_two_values(workspace: Workspace) -> list[str]:
     return keys
 
 
-def endpoint_checks(machine: MachineSettings) -> Iterator[Check]:
-    """The chat model and the webhook, where they are set."""
+def chat_check(machine: MachineSettings) -> Iterator[Check]:
+    """Whether the chat model answers, if one is set."""
     if chat := open_chat(machine.chat):
         try:
             chat.reply("Reply with the word: ready", {})
@@ -129,16 +127,3 @@ def endpoint_checks(machine: MachineSettings) -> Iterator[Check]:
         except ModelUnavailable as error:
             state = WARN if isinstance(error, BadReply) else FAIL
             yield Check("chat model", state, "it gave no usable reply", str(error))
-    if machine.handoffs.webhook:
-        yield _webhook_check(machine.handoffs.webhook)
-
-
-def _webhook_check(url: str) -> Check:
-    """Connect, and send nothing: a call would tell someone of a hand-off that there is not."""
-    try:
-        address = urlsplit(url)
-        default_port = 443 if address.scheme == "https" else 80
-        socket.create_connection((address.hostname or "", address.port or default_port), 5).close()
-    except (OSError, ValueError):
-        return Check("webhook", FAIL, "its host takes no connection", "Start it, or check handoffs.webhook.")
-    return Check("webhook", OK, "its host takes connections")

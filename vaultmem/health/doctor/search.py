@@ -24,8 +24,9 @@ from vaultmem.notes.text import version_of
 from vaultmem.notes.tree import Tree
 from vaultmem.search.calibration import baseline
 
-_SAMPLE, _AMONG_FIRST = 8, 50
-_SAME_VECTOR = 0.98
+_SAMPLE = 8  # Passages that are checked.
+_AMONG_FIRST = 50  # A passage must be among this many hits for its own text.
+_SAME_VECTOR = 0.98  # The least cosine between a stored vector and one that is made again.
 _MAX_BASELINE = 0.95
 """A model that finds unrelated texts this alike cannot find anything."""
 _FIX = "Run `vaultmem doctor --fix`."

@@ -1,10 +1,41 @@
-"""The kinds of finding, in the order in which they are reported."""
+"""The kinds of finding, and the checks of a note's text, frontmatter, name and links, and of lessons' parts."""
 
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
+from vaultmem.base import kinds
+from vaultmem.base.conflicts import is_conflict_copy
 from vaultmem.base.encoding import without_surrogates
+from vaultmem.base.errors import NotFound, UnreadableNote
+from vaultmem.base.layout import Layout
+from vaultmem.base.names import caseless, project_key
 from vaultmem.health.checks import FAIL, WARN, Check
-from vaultmem.writing.secrets import NOT_A_SECRET
+from vaultmem.memory.lesson_notes import Lesson
+from vaultmem.notes.canvas import cards_in
+from vaultmem.notes.links import Resolver
+from vaultmem.notes.markdown import Link
+from vaultmem.notes.note import Note, name_key, stem_of
+from vaultmem.notes.policy import is_start_page
+from vaultmem.notes.reader import target_of
+from vaultmem.notes.similarity import repeats
+from vaultmem.notes.statuses import Status
+from vaultmem.notes.text import Source
+from vaultmem.notes.tree import Tree, is_note
+from vaultmem.sync.lines import conflict_lines
+from vaultmem.writing.guard import name_problem
+from vaultmem.writing.secrets import NOT_A_SECRET, masked, unmasked_secrets
+from vaultmem.writing.workspace import Workspace
+
+_PROPERTY = re.compile(r"(\w[\w -]*):(?: |$)")
+_ONLY_HARMS_LINKS = re.compile(r"[#^\[\]%]")
+_DATE = re.compile(r"(?:.*/)?\d{4}-(?:W?\d\d|\d\d-\d\d)(?:\.md)?")
+_ATTACHMENT = re.compile(r"\.(?!(?i:md)\Z)(?:[a-z][a-z0-9]{1,5}|[A-Z]{3,4}|3gp|7z|excalidraw)\Z")
+_PLACEHOLDER = re.compile(r"\{\{|<%|\$\{")
 
 
 class Finding(NamedTuple):
@@ -19,6 +50,7 @@ class Finding(NamedTuple):
         return Check(self.name, state or self.state, f"{path}:{line}: {problem}", self.fix, path, line)
 
 
+# In the order in which they are reported.
 FINDINGS = (
     BROKEN_LINK := Finding("broken links", FAIL, "Mend the link, or write what it points to."),
     FRONTMATTER := Finding(
@@ -44,3 +76,186 @@ FINDINGS = (
     TWIN := Finding("twin notes", WARN, "Merge them, or give one `superseded_by`. If they differ, link them."),
     STALE := Finding("stale notes", WARN, "Bring it up to date, or retire it. If it holds, set `reviewed` to today."),
 )
+
+
+def text_findings(note: Note, layout: Layout) -> Iterator[Check]:
+    for line in conflict_lines(note.text.replace("\r", " ").encode()):
+        yield MARKERS.at(note.path, line, "git's conflict markers start here")
+    line, done = 1, 0
+    for secret in unmasked_secrets(note.text, by_shape=layout.is_public(note.path)):
+        line, done = line + note.text.count("\n", done, secret.start), secret.start
+        yield SECRET.at(note.path, line, f"this looks like a {secret.kind}")
+
+
+def frontmatter_findings(note: Note) -> Iterator[Check]:
+    """Also the two mistakes that our reader forgives and Obsidian does not."""
+    if note.broken:
+        yield FRONTMATTER.at(note.path, note.broken.line, f"broken frontmatter: {masked(str(note.broken))[0]}")
+    elif not note.body_start and note.text.startswith("---\n") and _PROPERTY.match(note.text, 4):
+        yield FRONTMATTER.at(note.path, 1, "the frontmatter has no closing ---")
+    seen = set()
+    for line, text in enumerate(note.text[: note.body_start].split("\n"), 1):
+        if (found := _PROPERTY.match(text)) and found[1] in note.properties:
+            if found[1] in seen:
+                yield FRONTMATTER.at(note.path, line, f"the property {found[1]!r} stands twice")
+            seen.add(found[1])
+
+
+def lesson_findings(lessons: Iterable[Lesson], wanted: set[str]) -> Iterator[Check]:
+    live = [lesson for lesson in lessons if lesson.status != Status.RETIRED]
+    for lesson in live:
+        if lesson.path in wanted and (lacks := [part for part in ("why", "how") if not getattr(lesson, part)]):
+            yield BARE_LESSON.at(lesson.path, 1, f"the lesson has no {' and no '.join(lacks)}")
+    projects = [project_key(lesson.project) for lesson in live]
+
+    def served_together(one: int, other: int) -> bool:
+        return projects[one] == projects[other] or not projects[one] or not projects[other]
+
+    for pair in {tuple(sorted(pair)) for pair in repeats([lesson.rule for lesson in live], served_together)}:
+        first, second = sorted((live[at].path for at in pair), key=wanted.__contains__)
+        if second in wanted:
+            yield TWIN_LESSON.at(second, 1, f"{first} is worded nearly the same")
+
+
+def name_findings(files: Iterable[str], wanted: set[str]) -> Iterator[Check]:
+    """A folder's name is reported once, at the first file in it."""
+    spellings: dict[str, set[str]] = defaultdict(set)
+    first_file: dict[str, str] = {}
+    for file in files:
+        for end in re.finditer(r"/|\Z", file):
+            path = file[: end.start()]
+            spellings[_as_others_see(path)].add(path)
+            if file in wanted:
+                first_file.setdefault(path, file)
+    for path, file in first_file.items():
+        name = path.rpartition("/")[2]
+        if twins := sorted(spellings[_as_others_see(path)] - {path}):
+            yield NAME.at(file, 1, f"macOS and Windows cannot tell {path} from {twins[0]}")
+        if is_conflict_copy(name):
+            yield COPY.at(file, 1, "a sync tool kept this copy of a clashing edit")
+        elif problem := name_problem(_ONLY_HARMS_LINKS.sub("_", name)):
+            yield NAME.at(file, 1, f"another system cannot hold the name {name!r}: {problem}")
+        elif problem := name_problem(name):
+            yield NAME.at(file, 1, f"Obsidian cannot link to the name {name!r}: {problem}", WARN)
+
+
+def _as_others_see(path: str) -> str:
+    folder, _, name = path.rpartition("/")
+    return f"{folder}/{caseless(name)}"
+
+
+class LinkChecker:
+    """Checks the links of one note after another against the vault's files."""
+
+    def __init__(self, workspace: Workspace, load: Callable[[str], Note | None], *, strict: bool) -> None:
+        self._strict = strict
+        self._workspace = workspace
+        self._load = load
+        # Obsidian also finds what is excluded from the index, or lies outside the caller's scopes.
+        self._resolver = Resolver(Tree(workspace.tree.root, workspace.layout, ()).files())
+
+    def findings(self, note: Note) -> Iterator[Check]:
+        kind = self._workspace.policy.place_of(note.path)
+        is_exempt = kind.is_history or kind == kinds.TEMPLATE or note.value("imported")
+        links = () if is_exempt else note.markdown.links
+        for link in links:
+            if not self._is_exempt(link) and not note.markdown.is_in_comment(link.start):
+                yield from filter(None, [self._check_link(note, link)])
+        if self._is_orphan(note):
+            yield ORPHAN.at(note.path, 1, "no note links to it, and it links to none")
+
+    def canvas_findings(self, path: str) -> Iterator[Check]:
+        """The cards that show a file which is not there."""
+        with suppress(NotFound, UnreadableNote):
+            text = Source.of(self._workspace.tree.read(path)).text
+            line, done = 1, 0
+            for card in cards_in(text):
+                line, done = line + text.count("\n", done, card.start), card.start
+                is_in_scope = card.shows_file and self._workspace.tree.holds(card.value)
+                if is_in_scope and not self._resolver.candidates(f"/{card.value}"):
+                    finding = BROKEN_LINK if is_note(card.value) else ATTACHMENT
+                    yield finding.at(path, line, f"a card shows {_quoted(card.value)}, which is not there")
+
+    def _hint(self, target: str) -> str:
+        meant = self._by_name_key.get(name_key(target if is_note(target) else f"{target}.md"))
+        return f", but there is {meant}" if meant else ""
+
+    @cached_property
+    def _by_name_key(self) -> dict[str, str]:
+        return {name_key(path): path for path in self._workspace.tree.notes()}
+
+    def _check_link(self, note: Note, link: Link) -> Check | None:
+        found = self._resolver.candidates(link.target, note.path, relative_first=not link.is_wikilink)
+        if not found and _ATTACHMENT.search(link.target):
+            return ATTACHMENT.at(note.path, link.line, f"there is no file {_quoted(link.target)}")
+        # Only its owner may mend an operator's folder, so that must not stop anybody else's commit.
+        state = "" if self._workspace.layout.owner_of(note.path) in (None, self._workspace.own_folder) else WARN
+        if not found:
+            problem = f"there is no note {_quoted(link.target)}{self._hint(link.target)}"
+            return BROKEN_LINK.at(note.path, link.line, problem, state if self._strict else WARN)  # A click makes it.
+        visible = list(filter(self._workspace.tree.holds, found))
+        if len(visible) > 1:
+            return AMBIGUOUS_LINK.at(note.path, link.line, f"{_quoted(link.target)} can mean {', '.join(visible[:5])}")
+        target = self._load(found[0]) if link.anchor and is_note(found[0]) else None
+        if target and not _has_anchor(target, link.anchor):
+            part = "block" if link.anchor.startswith("^") else "heading"
+            return BROKEN_LINK.at(note.path, link.line, f"{target.path} has no {part} {_quoted(link.anchor)}", state)
+        return None
+
+    def _is_exempt(self, link: Link) -> bool:
+        path = posixpath.normpath(link.target).lstrip("./")
+        return bool(
+            _PLACEHOLDER.search(link.target + link.anchor)
+            or (_DATE.fullmatch(link.target) and not self._resolver.candidates(link.target))  # A click makes that note.
+            or (
+                link.anchor.startswith("^") and self._workspace.layout.holds_entries(f"{path}.md")
+            )  # It may be forgotten.
+            or ("/" in path and not self._workspace.tree.holds(path))
+        )
+
+    def _is_orphan(self, note: Note) -> bool:
+        """Whether a wiki note has no link in or out, as in Obsidian's graph."""
+        path = note.path
+        return not (
+            any(map(_leads_to_notes, note.markdown.links))
+            or not self._workspace.policy.place_of(path).is_wiki
+            or not self._workspace.policy.kind_of(note).is_wiki
+            or is_start_page(path)
+            or stem_of(path).endswith(" reflection")
+            or _DATE.fullmatch(path)
+            or is_conflict_copy(path)
+            or path in self._linked
+        )
+
+    @cached_property
+    def _linked(self) -> set[str]:
+        """The notes at either end of a link."""
+        ends = (
+            (path, target_of(link, path, self._resolver))
+            for path in self._workspace.tree.notes()
+            if (note := self._load(path)) and "[" in note.text
+            for link in note.markdown.links
+        )
+        return {
+            end
+            for source, target in ends
+            if target and is_note(target) and target != source
+            for end in (source, target)
+        }
+
+
+def _leads_to_notes(link: Link) -> bool:
+    """Whether a link leads to a note, or to a view of notes."""
+    return bool(link.target) and (link.target.endswith((".base", ".canvas")) or not _ATTACHMENT.search(link.target))
+
+
+def _has_anchor(note: Note, anchor: str) -> bool:
+    try:
+        note.section(anchor)
+    except NotFound:
+        return False
+    return True
+
+
+def _quoted(text: str) -> str:
+    return repr(masked(text)[0][:120])

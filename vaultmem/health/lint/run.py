@@ -13,11 +13,17 @@ from vaultmem.base.names import nfc
 from vaultmem.base.neighbours import FindClose
 from vaultmem.base.wording import counted
 from vaultmem.health.checks import OK, Check, CheckReport
-from vaultmem.health.lint.content import frontmatter_findings, lesson_findings, name_findings, text_findings
-from vaultmem.health.lint.findings import FINDINGS, TWIN_LESSON, UNREADABLE
-from vaultmem.health.lint.links import LinkChecker
-from vaultmem.health.lint.stale import Staleness
-from vaultmem.health.lint.twins import Twins
+from vaultmem.health.lint.findings import (
+    FINDINGS,
+    TWIN_LESSON,
+    UNREADABLE,
+    LinkChecker,
+    frontmatter_findings,
+    lesson_findings,
+    name_findings,
+    text_findings,
+)
+from vaultmem.health.lint.review import Staleness, Twins
 from vaultmem.memory.lesson_notes import all_lessons
 from vaultmem.notes.canvas import is_canvas
 from vaultmem.notes.note import Note

@@ -10,13 +10,13 @@ from vaultmem.base.wording import counted
 from vaultmem.entries.entry import Entry, new_id
 from vaultmem.entries.parts import in_parts
 from vaultmem.entries.store import EntryStore
-from vaultmem.memory.people.exports.rows import Export, Row
+from vaultmem.memory.people.export_rows import Export, Row
 from vaultmem.memory.people.facts import NO_CHAT_MODEL
 from vaultmem.memory.people.messages import day_file, messages_in, time_to_store
 from vaultmem.writing.change import Change, WriteOptions
 from vaultmem.writing.workspace import Workspace
 
-_BATCH_MESSAGES = 1000
+_BATCH_MESSAGES = 1000  # Stored under one hold of the write lock.
 
 Content = tuple[str, str, str, str]
 """What makes two messages the same: the time, the role, the conversation and the text."""

@@ -1,18 +1,23 @@
-"""One person, known by whatever id the caller uses."""
+"""One person, known by whatever id the caller uses, and the list of all whom a vault remembers."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Unpack
 
+from vaultmem.base import kinds
 from vaultmem.base.errors import NotFound, UnreadableNote
+from vaultmem.base.names import file_name
 from vaultmem.entries.entry import Entry
 from vaultmem.entries.handoff import asked_by, handoff_notes
 from vaultmem.entries.store import EntryStore
 from vaultmem.entries.tombstones import tombstones_path
-from vaultmem.memory.forgetting import is_only_here, remove_asks, write_tombstone
-from vaultmem.memory.forgotten_asks import remove_forgotten_asks
+from vaultmem.memory.forgetting import is_only_here, remove_asks, remove_forgotten_asks, write_tombstone
 from vaultmem.memory.people.facts import Facts, stray_folder
-from vaultmem.memory.people.messages import Messages
+from vaultmem.memory.people.messages import Messages, day_of
+from vaultmem.notes.reader import Reader
 from vaultmem.writing.change import Change, Receipt, WriteOptions
 from vaultmem.writing.workspace import Workspace
 
@@ -66,3 +71,57 @@ def _readable(store: EntryStore) -> Iterator[Entry]:
     for path in store.paths():
         with suppress(UnreadableNote):
             yield from store.read(path).entries
+
+
+@dataclass(frozen=True)
+class PersonSummary:
+    person: str
+    last_message: str | None
+    """The day of their newest message."""
+    path: str = ""
+    """Their folder."""
+
+
+@dataclass(frozen=True)
+class PersonList:
+    people: tuple[PersonSummary, ...]
+
+
+def list_people(workspace: Workspace) -> PersonList:
+    """Everyone within the scopes of whom more is kept than a tombstone."""
+    people = []
+    for folder, paths in _notes_by_person(workspace).items():
+        days = [
+            day_of(path) or _changed_on(workspace, path)
+            for path in paths
+            if workspace.layout.kind_of(path) == kinds.MESSAGE
+        ]
+        people.append(PersonSummary(_id_of(workspace, folder, paths), max(days, default=None), folder))
+    return PersonList(tuple(sorted(people, key=lambda summary: summary.person)))
+
+
+def _changed_on(workspace: Workspace, path: str) -> str:
+    """For a file of messages that someone has named with no date."""
+    changed = datetime.fromtimestamp((workspace.tree.root / path).lstat().st_mtime, UTC)
+    return f"{workspace.clock.local(changed):%Y-%m-%d}"
+
+
+def _notes_by_person(workspace: Workspace) -> dict[str, list[str]]:
+    layout, notes = workspace.layout, defaultdict(list)
+    for path in workspace.tree.notes([layout.folders.people]):
+        if (folder := layout.owner_of(path)) and layout.kind_of(path) not in (
+            kinds.TOMBSTONE,
+            kinds.DISTILLED,
+            kinds.MERGE,
+        ):
+            notes[folder].append(path)
+    return notes
+
+
+def _id_of(workspace: Workspace, folder: str, paths: list[str]) -> str:
+    """An id that is not its folder's name stands in the frontmatter."""
+    name = folder.rpartition("/")[2]
+    if file_name(name) == name:
+        return name
+    named = (note.properties.get("person") for note in Reader(workspace.tree).each(paths))
+    return next((id for id in named if isinstance(id, str) and folder in workspace.tree.possible_folders_of(id)), name)

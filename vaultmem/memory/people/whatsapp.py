@@ -9,16 +9,16 @@ from vaultmem.base.clock import Clock
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.names import caseless
 from vaultmem.base.wording import listed
-from vaultmem.memory.people.exports.rows import ASSISTANT, USER, Export, Row
+from vaultmem.memory.people.export_rows import ASSISTANT, USER, Export, Row
 
 DATE_ORDERS = ("dmy", "mdy")
-_MARKS = "\u200e\u200f\u202a\u202c\ufeff"
-_HALF = r"[ap]\.?\s?m\.?|vorm\.|nachm\.|上午|下午|午前|午後|오전|오후|[صم]"
+_INVISIBLE_MARKS = "\u200e\u200f\u202a\u202c\ufeff"
+_AM_OR_PM = r"[ap]\.?\s?m\.?|vorm\.|nachm\.|上午|下午|午前|午後|오전|오후|[صم]"
 _AFTERNOON = ("p", "nachm", "下午", "午後", "오후", "م")
-_STAMP = re.compile(
+_TIMESTAMP = re.compile(
     rf"""\s*\[?(?P<date>\d{{1,4}}[-/.]\ ?\d\d?[-/.]\ ?\d{{1,4}})\.?[,،]?\s+
-        (?:[^\W\d]{{1,3}}\.?\s)??(?P<early>{_HALF})?\s?
-        (?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d))?\s?(?P<late>{_HALF})?(?:\]|\s[-–])\s?(?P<rest>.*)""",
+        (?:[^\W\d]{{1,3}}\.?\s)??(?P<early>{_AM_OR_PM})?\s?
+        (?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d))?\s?(?P<late>{_AM_OR_PM})?(?:\]|\s[-–])\s?(?P<rest>.*)""",
     re.VERBOSE | re.IGNORECASE,
 )
 _SAID = re.compile(r"([^:\"“]{1,100}):(?: |$)(.*)")
@@ -28,7 +28,7 @@ _NO_TEXT = re.compile(
     re.IGNORECASE,
 )
 _EDITED = re.compile(r"\s*<This message was edited>\Z")
-_WITHOUT_MARKS = str.maketrans("", "", _MARKS)
+_WITHOUT_MARKS = str.maketrans("", "", _INVISIBLE_MARKS)
 
 
 class _Message(NamedTuple):
@@ -40,7 +40,7 @@ class _Message(NamedTuple):
 
 def is_whatsapp(text: str) -> bool:
     """Whether one of its first lines opens as a message does."""
-    return any(_STAMP.match(line.translate(_WITHOUT_MARKS)) for line in text[:5000].splitlines()[:10])
+    return any(_TIMESTAMP.match(line.translate(_WITHOUT_MARKS)) for line in text[:5000].splitlines()[:10])
 
 
 def read_chat(text: str, person: str | None, speaker: str | None, dates: str | None, clock: Clock) -> Export:
@@ -79,7 +79,7 @@ def _messages(text: str) -> Iterator[_Message]:
     current: _Message | None = None
     for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
         plain = line.translate(_WITHOUT_MARKS)
-        if stamp := _STAMP.match(plain):
+        if stamp := _TIMESTAMP.match(plain):
             if current:
                 yield current
             said = _SAID.match(stamp["rest"])
@@ -100,21 +100,21 @@ def _times(messages: Sequence[_Message], dates: str | None, clock: Clock) -> lis
     """The time of each message. Unless `dates` says so, the order of day and month must follow from the chat."""
     if dates:
         return [_time(message, dates) for message in messages]
-    readings, errors = [], []
+    candidates, errors = [], []
     for order in DATE_ORDERS:
         try:
-            readings.append([_time(message, order) for message in messages])
+            candidates.append([_time(message, order) for message in messages])
         except InvalidInput as error:
             errors.append(error)
-    if not readings:
+    if not candidates:
         raise errors[0]
-    if readings[0] == readings[-1]:
-        return readings[0]
+    if candidates[0] == candidates[-1]:
+        return candidates[0]
     today = clock.now().date()
-    days = [[time.date() for time in times] for times in readings]
+    days = [[time.date() for time in times] for times in candidates]
     likely = [at for at in (0, 1) if days[at] == sorted(days[at]) and (days[at][-1] - today).days <= 1]
     if len(likely) == 1:
-        return readings[likely[0]]
+        return candidates[likely[0]]
     first = next(message for message, one, other in zip(messages, *days, strict=True) if one != other)
     raise InvalidInput(
         f"line {first.line}: {first.stamp['date']} may have the day or the month first, and no other date settles it. "
