@@ -181,14 +181,6 @@ class VectorSettings:
 
 
 @dataclass(frozen=True)
-class HandoffSettings:
-    """How people learn of a question that waits for them."""
-
-    webhook: str = field(default="", repr=False)
-    """Called with each question that is handed to a person."""
-
-
-@dataclass(frozen=True)
 class ServerSettings:
     """Whom `serve` answers, and its limits."""
 
@@ -214,5 +206,4 @@ class MachineSettings:
     chat: ChatSettings = ChatSettings()
     capture: CaptureSettings = CaptureSettings()
     vectors: VectorSettings = VectorSettings()
-    handoffs: HandoffSettings = HandoffSettings()
     server: ServerSettings = ServerSettings()
