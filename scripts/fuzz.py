@@ -26,7 +26,7 @@ with atheris.instrument_imports(include=["vaultmem"]) if __name__ == "__main__" 
     from vaultmem.entries.file import EntryFile
     from vaultmem.entries.handoff import HandoffNote
     from vaultmem.entries.merge import merge_entries
-    from vaultmem.index.spans import note_spans
+    from vaultmem.index.passage import note_spans
     from vaultmem.memory.lesson_notes import split_lesson
     from vaultmem.notes.escaping import as_text
     from vaultmem.notes.ignore import globs

@@ -64,7 +64,7 @@ def interface() -> str:
         if isinstance(kind, type) and issubclass(kind, vaultmem.VaultError):
             lines.append(f"error {kind.__name__}: {kind.code}")
     for operation in OPERATIONS.values():
-        if operation.name.startswith("hook_") or operation.name in ("connect", "summarise"):
+        if operation.name.startswith("hook_") or operation.name == "summarise":
             continue  # Only our own doors call these.
         route = [route_of(operation.name)] if operation.is_served else []
         tool = [f"tool {operation.name}"] if operation.is_tool else []

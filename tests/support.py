@@ -10,9 +10,13 @@ import platformdirs
 import pytest
 
 import vaultmem
+from vaultmem.backends.backend import Caller
+from vaultmem.backends.local import LocalBackend
 from vaultmem.base.processes import AGENTS_VARIABLES
 from vaultmem.base.repository import Repository
+from vaultmem.clients import connections
 from vaultmem.clients.connected import Connection, changing_connections
+from vaultmem.clients.registry import CLIENTS
 
 PROJECT = Path(__file__).resolve().parent.parent
 SHARED = PROJECT.parent / "shared"
@@ -98,11 +102,11 @@ def repository(folder, origin=None):
 
 def as_connected(root, *folders):
     """Record folders as connected to a vault, with no hooks. They need not exist."""
-    with changing_connections() as connections:
+    with changing_connections() as known:
         for folder in folders:
             connection = Connection("claude-code", f"{folder}/.claude/settings.local.json", str(root), has_hooks=False)
             connection.set_folder(Repository(folder))
-            connections.append(connection)
+            known.append(connection)
 
 
 def second_clone(root, people_in_git=True):
@@ -121,3 +125,9 @@ def commit(folder, notes, author="ana", when="2026-03-02T10:00:00+00:00", messag
     put(folder, notes)
     git(folder, "add", "-A")
     git(folder, "commit", "-qm", message, f"--author={author} <a@example.com>", f"--date={when}")
+
+
+def connect_client(vault, client, **options):
+    """Connect a client to an open vault, as the command does."""
+    target = LocalBackend(vault.path, Caller(vault.operator)).target(CLIENTS[client], vault.project)
+    return connections.connect(target, CLIENTS[client], **options)

@@ -11,7 +11,7 @@ import yaml
 import vaultmem
 from tests import support
 from tests.clients.rig.clients import program, run_client
-from tests.support import git, put, use_machine
+from tests.support import connect_client, git, put, use_machine
 from tests.watching import eventually
 from vaultmem.cli.main import run
 
@@ -21,7 +21,7 @@ PROMPT, REPLY = "Where did I park the zeppelin?", "In hangar nine."
 
 
 def connect(vault):
-    return vault.connect("hermes", user=False, sync=False, keep_transcripts=False)
+    return connect_client(vault, "hermes", user=False, sync=False, keep_transcripts=False)
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import pytest
 
 import vaultmem
 from tests.clients.rig.clients import Run, run_client
-from tests.support import git, put, second_clone, use_machine
+from tests.support import connect_client, git, put, second_clone, use_machine
 from tests.transcripts import stored_turns
 from tests.watching import eventually
 from vaultmem.base.failures import HookRecord
@@ -54,9 +54,9 @@ def work(tmp_path_factory, client, root, *, user=False, **script):
         patch.chdir(project)
         with vaultmem.open_vault(root, client) as vault:
             vault.sync()
-            vault.connect(client, user=user, sync=False, keep_transcripts=False)
+            connect_client(vault, client, user=user, sync=False, keep_transcripts=False)
             if user:
-                vault.connect(client, user=False, sync=False, keep_transcripts=False, hooks=False)
+                connect_client(vault, client, user=False, sync=False, keep_transcripts=False, hooks=False)
             run = run_client(client, home, project, PROMPT, reply=REPLY, **script)
             eventually(lambda: vault.log.show().entries)
             turns = [turn for turn in stored_turns(vault) if turn.operator == client]
@@ -144,7 +144,7 @@ def test_a_lesson_added_through_codex_is_in_geminis_prompt_on_another_clone(code
 def test_claude_codes_hooks_do_nothing_under_copilot(vault, machine, tmp_path, monkeypatch):
     git(put(tmp_path / "shop", {}), "init", "-q")
     monkeypatch.chdir(tmp_path / "shop")
-    vault.connect("claude-code", user=False, sync=False, keep_transcripts=False)
+    connect_client(vault, "claude-code", user=False, sync=False, keep_transcripts=False)
     settings = tmp_path / "shop/.claude/settings.local.json"
     settings.write_text(settings.read_text().replace("--no-sync", f"--no-sync && echo >> {tmp_path}/ran"))
     run = run_client("copilot", machine, tmp_path / "shop", PROMPT, reply=REPLY)

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from tests.support import PROJECT, git, put, run
+from tests.support import PROJECT, connect_client, git, put, run
 from tests.transcripts import append, calls, queued, record, says, stored_turns, turn
-from vaultmem.clients.claude_code.places import client_slug
+from vaultmem.clients.claude_code.history import client_slug
 
 NOTIFICATION = record("user", "<task-notification>done</task-notification>")
 WORK = calls("Bash", "ok", command="make")
@@ -102,7 +102,7 @@ def transcript(vault, tmp_path, machine, monkeypatch):
     git(project, "init", "-q")
     monkeypatch.chdir(project)
     put(vault.path, {"vaultmem.toml": '[model]\nprovider = "openai"\nname = "none"\n'})
-    vault.connect("claude-code", user=False, sync=False, keep_transcripts=True)
+    connect_client(vault, "claude-code", user=False, sync=False, keep_transcripts=True)
     return machine / ".claude/projects" / client_slug(project) / "s1.jsonl"
 
 

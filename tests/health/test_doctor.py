@@ -14,11 +14,11 @@ import pytest
 import vaultmem
 from tests.models import endpoint_server
 from tests.searching import cached, cheap, endpoint
-from tests.support import as_connected, git, put, run, run_json, second_clone
+from tests.support import as_connected, connect_client, git, put, run, run_json, second_clone
 from tests.transcripts import append, python_command, turn
 from tests.watching import Watching, eventually
 from vaultmem.base.locks import locked
-from vaultmem.clients.claude_code.places import client_slug
+from vaultmem.clients.claude_code.history import client_slug
 from vaultmem.index.keywords import Keywords
 
 __all__ = ["cheap", "endpoint"]
@@ -56,7 +56,7 @@ def healthy(cheap, tmp_path, endpoint, monkeypatch):
     it = HealthyVault(cheap, put(tmp_path / "shop", {}), endpoint, monkeypatch)
     monkeypatch.chdir(it.project)
     as_connected(cheap, "/src/shop")  # Where the turns of these tests ran.
-    it.vault.connect("claude-code", user=False, sync=False, keep_transcripts=True)
+    connect_client(it.vault, "claude-code", user=False, sync=False, keep_transcripts=True)
     it.vault.capture([append(it.transcripts / "s.jsonl", turn("Why?", "Because."))])
     it.vault.hot.set("topic", "Fresh.")
     it.vault.view("neighbour").hot.set("topic", "Shares this clone.")
@@ -109,11 +109,6 @@ def failing_hook(it):
         run("hook", "stop", stdin="junk")
 
 
-def webhook_down(it):
-    it.patch.setenv("VAULTMEM_HANDOFFS_WEBHOOK", it.endpoint.url)
-    it.endpoint.shutdown(), it.endpoint.server_close()
-
-
 def swap_model(it, vector_of):
     it.patch.setattr(endpoint_server, "vector_of", vector_of)
 
@@ -151,7 +146,6 @@ FAULTS = {
     "two values": (lambda it: append(it.root / "operators/ops/hot.md", "## topic\nOther."), "conflicts", "warn"),
     "unshared": (lambda it: put(it.transcripts, {"memory/a.md": "Indent with tabs."}), "client memory", "warn"),
     "chat down": (lambda it: it.patch.setenv("VAULTMEM_CHAT_COMMAND", python_command("exit(1)")), "chat model", "fail"),
-    "webhook": (lambda it: webhook_down(it), "webhook", "fail"),
     "short retention": (lambda it: put(Path.home(), {".claude/settings.json": "{}"}), "retention", "warn"),
     "expiring": (expiring, "expiry", "fail"),
     "nothing captured": (nothing_captured, "capture", "fail"),

@@ -5,7 +5,7 @@ import pytest
 import vaultmem
 from tests.ingest.documents import moved, page
 from tests.support import put, run, run_json
-from vaultmem.health.doctor.freshness import site_checks
+from vaultmem.health.doctor.run import site_checks
 
 NAMES = ("a", "b", "c")
 BACK_SOON = "<p>Down for maintenance</p>"

@@ -14,7 +14,7 @@ from tests.transcripts import append, says, stored_turns, turn
 from vaultmem.backends.http import HttpBackend
 from vaultmem.backends.queue import WriteQueue
 from vaultmem.cli.main import run
-from vaultmem.clients.claude_code.places import client_slug
+from vaultmem.clients.claude_code.history import client_slug
 from vaultmem.clients.registry import CLIENTS
 
 pytestmark = pytest.mark.slow

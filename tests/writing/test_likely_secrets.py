@@ -10,7 +10,7 @@ import vaultmem
 from tests.searching import AT_ENDPOINT
 from tests.support import SHARED, needs_shared, put, second_clone
 from tests.transcripts import append, stored_turns, turn
-from vaultmem.clients.codex.records import typed_in
+from vaultmem.clients.codex.hooks import typed_in
 from vaultmem.models.chat import confined
 from vaultmem.vault.operations import OPERATIONS
 from vaultmem.writing.likely_secrets import Masker

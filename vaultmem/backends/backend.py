@@ -1,5 +1,7 @@
 """What every backend offers, and how calls and results cross from one process to another."""
 
+from __future__ import annotations
+
 import json
 import os
 from abc import ABC, abstractmethod
@@ -8,11 +10,15 @@ from dataclasses import is_dataclass
 from functools import cache
 from pathlib import Path
 from types import UnionType
-from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args, get_origin, get_type_hints
 
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.progress import Progress, no_progress
 from vaultmem.vault.operations import OPERATIONS, Arguments, Operation
+
+if TYPE_CHECKING:
+    from vaultmem.clients.connections import Target
+    from vaultmem.clients.protocol import Client
 
 ANSWER_SECONDS = 150.0
 """How long a call waits for a server or a watcher. A chat model may need most of it."""
@@ -46,6 +52,10 @@ class Backend(ABC):
     @abstractmethod
     def call(self, name: str, arguments: Arguments) -> Any:
         """Carry out an operation. Gives its dataclass, or raises its VaultError."""
+
+    @abstractmethod
+    def target(self, client: Client, project: str | None) -> Target:
+        """What `connect` must know to lead a client here. Raises Refused if the client could not use this vault."""
 
     def offers(self, operation: Operation) -> bool:
         return True

@@ -19,11 +19,13 @@ from vaultmem.base.names import checked_name
 from vaultmem.base.places import TOKEN_VARIABLE, expanded, private_dir
 from vaultmem.base.progress import Progress, no_progress
 from vaultmem.base.scopes import Scopes
-from vaultmem.vault.operations import Arguments, Operation
+from vaultmem.vault.operations import TOOLS, Arguments, Operation
 
 if TYPE_CHECKING:
-    from vaultmem import CaptureReport, Check, CheckReport, ConnectReport, ImportReport, WriteOptions
+    from vaultmem import CaptureReport, Check, CheckReport, ImportReport, WriteOptions
     from vaultmem.clients.connected import Connection
+    from vaultmem.clients.connections import Target
+    from vaultmem.clients.protocol import Client
 
 _HOOK_SECONDS = 4.5
 """Within the time that the prompt hook has, so that it can still tell why."""
@@ -50,13 +52,35 @@ class HttpBackend(Backend):
                 return self._capture(**arguments)
             case "lesson_import":
                 return self._import_memories(**arguments)
-            case "connect":
-                return self._connect(**arguments)
             case "doctor":
                 return self._doctor(arguments.get("fix", False))
             case "status":
                 return replace(self._server.call(name, arguments), watcher="on the server")
         return self._server.call(name, arguments)
+
+    def target(self, client: Client, project: str | None) -> Target:
+        from vaultmem.clients.connections import Target
+        from vaultmem.clients.workplace import namer_of
+
+        vault, server = vault_behind(self.call), self._server
+        identity, traits = vault.whoami(), client.settings.TRAITS
+        if traits.has_hooks and identity.read_only:
+            raise Refused("this token is read-only, and the hooks write.", "Ask for one that may write.")
+        kind, scope = ("person", "people") if traits.is_for_people else ("team", "team")
+        if not Scopes.parse(identity.scopes).reaches(kind):
+            raise Refused(
+                f"this token does not open what {client.title} needs.", f"Ask for one with `--scope {scope}`."
+            )
+        is_unencrypted = server.url.lower().startswith("http:") and not server.is_loopback
+        return Target(
+            server.url,
+            identity.operator,
+            project and checked_name(project, "project"),
+            namer_of(vault.intake, may_write=not identity.read_only),
+            TOOLS,
+            server.token,
+            warnings=(_UNENCRYPTED,) if is_unencrypted else (),
+        )
 
     def offers(self, operation: Operation) -> bool:
         return operation.is_served
@@ -97,32 +121,6 @@ class HttpBackend(Backend):
 
         intake = vault_behind(self.call, project).intake
         return import_memories(Workplaces(self.address, intake), intake, folder, include_user, options)
-
-    def _connect(
-        self, client: str, *, user: bool, sync: bool, keep_transcripts: bool, hooks: bool, project: str | None = None
-    ) -> ConnectReport:
-        """Nothing is changed unless the server takes the token. It syncs by itself, whatever `sync` says."""
-        from vaultmem.clients.connections import Target, connect
-        from vaultmem.clients.registry import CLIENTS
-        from vaultmem.clients.workplace import namer_of
-
-        vault, server = vault_behind(self.call), self._server
-        identity, traits = vault.whoami(), CLIENTS[client].settings.TRAITS
-        if traits.has_hooks and identity.read_only:
-            raise Refused("this token is read-only, and the hooks write.", "Ask for one that may write.")
-        kind, scope = ("person", "people") if traits.is_for_people else ("team", "team")
-        if not Scopes.parse(identity.scopes).reaches(kind):
-            problem = f"this token does not open what {CLIENTS[client].title} needs."
-            raise Refused(problem, f"Ask for one with `--scope {scope}`.")
-
-        namer = namer_of(vault.intake, may_write=not identity.read_only)
-        target = Target(
-            server.url, identity.operator, project and checked_name(project, "project"), namer, server.token
-        )
-        report = connect(target, CLIENTS[client], user=user, sync=True, keep_transcripts=keep_transcripts, hooks=hooks)
-        if server.url.lower().startswith("http:") and not server.is_loopback:
-            return replace(report, warnings=(*report.warnings, _UNENCRYPTED))
-        return report
 
     def _doctor(self, fix: bool) -> CheckReport:
         """Check each client that is connected to this server. `fix` sends what waits."""

@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Any
 import vaultmem
 from vaultmem.backends.backend import Backend, Caller
 from vaultmem.backends.watcher_socket import exchange
-from vaultmem.vault.operations import OPERATIONS, Arguments
+from vaultmem.vault.operations import OPERATIONS, TOOLS, Arguments
 
 if TYPE_CHECKING:
     from vaultmem import Check, Vault
+    from vaultmem.clients.connections import Target
+    from vaultmem.clients.protocol import Client
 
 _IDLE_SECONDS = 1800
 """After this long with no call, a watcher that a hook has started stops."""
@@ -45,6 +47,14 @@ class LocalBackend(Backend):
             of_queue = partial(self._queue_checks, fix=arguments.get("fix", False))
             return OPERATIONS[name].run(vault, arguments | {"also": {"watcher": lambda: [check], "queue": of_queue}})
         return replace(OPERATIONS[name].run(vault, arguments), watcher=check.detail)
+
+    def target(self, client: Client, project: str | None) -> Target:
+        from vaultmem.clients.connections import Target
+        from vaultmem.clients.workplace import namer_of
+
+        vault = self._vault().view(project=project)
+        namer = namer_of(vault.intake)
+        return Target(self.address, vault.operator, vault.project, namer, TOOLS, shares_people=vault.shares_people())
 
     def ensure_watcher(self, *, sync_now: bool = False) -> None:
         if not exchange(self.place, "sync_now" if sync_now else "ping", timeout=1):

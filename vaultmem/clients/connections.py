@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -59,9 +60,12 @@ class Target(NamedTuple):
     operator: str
     project: str | None
     namer: Namer
+    tools: Mapping[str, bool]
+    """Each MCP tool, with whether a client must ask its user first."""
     token: str = ""
     """Only a server has one."""
     shares_people: bool = True
+    warnings: tuple[str, ...] = ()
 
 
 def find_clients() -> FoundClients:
@@ -113,7 +117,7 @@ def connect(
         elif not target.token:  # A server offers no `session show`.
             cure = f"Connect with --keep-transcripts to raise that to {RETENTION_DAYS}."
             warnings.append(f"{problem}, and `session show` needs them. {cure}")
-    return ConnectReport(tuple(changed), _notice(target, client, connection, sync=sync), tuple(warnings))
+    return ConnectReport(tuple(changed), _notice(target, client, connection, sync=sync), (*warnings, *target.warnings))
 
 
 def _connect_repository(connection: Connection, target: Target) -> list[str]:
@@ -236,7 +240,9 @@ def _setup(target: Target, client: Client, connection: Connection, *, sync: bool
     variables = "".join(f"{name}={shlex.quote(place)} " for name, place in places.items())
     hooks = {event: variables + shlex.join([*program, "hook", event, *hook_options]) for event in EVENTS}
     server = {"command": program[0], "args": [*program[1:], "mcp", *pinned, "--auto-project"], "env": places}
-    return Setup(hooks, server, [*program, *pinned], target.operator, connection.project)
+    asked = [name for name, needs_consent in target.tools.items() if needs_consent]
+    unasked = [name for name in target.tools if name not in asked]
+    return Setup(hooks, server, [*program, *pinned], target.operator, connection.project, asked, unasked)
 
 
 def _notice(target: Target, client: Client, connection: Connection, *, sync: bool) -> str:

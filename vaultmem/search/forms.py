@@ -4,8 +4,7 @@ from vaultmem.base.names import fold
 from vaultmem.index.generation import Generation
 from vaultmem.index.keywords import Forms, Keywords
 from vaultmem.index.labels import Selection, label
-from vaultmem.index.languages import COMPOUNDING, STEMMERS, stems
-from vaultmem.index.terms import WORD, phrase_terms, without_marks
+from vaultmem.index.terms import COMPOUNDING, STEMMERS, WORD, phrase_terms, stems, without_marks
 from vaultmem.search.query import Query
 
 _OTHER_ENDING, _COMPOUND, TYPO = 0.9, 0.6, 0.5

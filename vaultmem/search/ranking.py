@@ -11,10 +11,9 @@ from vaultmem.index.catalog import NOTE_SHIFT, first_of
 from vaultmem.index.generation import Generation
 from vaultmem.index.keywords import Forms
 from vaultmem.index.labels import Selection
-from vaultmem.index.languages import languages_of, stems
 from vaultmem.index.passage import APPLIES_WHEN, Passage
 from vaultmem.index.profile import Profile
-from vaultmem.index.terms import terms, without_marks
+from vaultmem.index.terms import languages_of, stems, terms, without_marks
 from vaultmem.notes.statuses import Status
 from vaultmem.search import fusion, links, time
 from vaultmem.search.exact import NAME_BONUS, exact_bonuses

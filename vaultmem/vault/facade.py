@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from vaultmem.base.results import Context, HookText, IndexReport, NoteLinks, NoteText, Recall, SearchResult
     from vaultmem.base.settings.schema import MachineSettings, VaultSettings
     from vaultmem.base.wiki_results import Activity, NoteHistory, NoteList
-    from vaultmem.clients.connections import ConnectReport
     from vaultmem.clients.workplace import Workplaces
     from vaultmem.health.checks import CheckReport
     from vaultmem.health.doctor.run import Checks
@@ -475,19 +474,12 @@ class Vault:
         """Whether the caller is confined, as a tool or a token always is."""
         return bool(self._scopes.names)
 
-    def connect(
-        self, client: str, *, user: bool, sync: bool, keep_transcripts: bool, hooks: bool = True
-    ) -> ConnectReport:
-        """Give a coding client our hooks and MCP server, for the current folder or, with `user`, for all."""
-        from vaultmem.clients.connections import Target, connect
-        from vaultmem.clients.registry import CLIENTS
-        from vaultmem.clients.workplace import namer_of
+    def shares_people(self) -> bool:
+        """Whether git carries people and hand-offs. Raises Refused for a plain folder of notes."""
         from vaultmem.writing.git_files import shares_people
 
         self.check_initialised()
-        is_shared = shares_people(self._workspace().tree)
-        target = Target(str(self.path), self.operator, self.project, namer_of(self.intake), "", is_shared)
-        return connect(target, CLIENTS[client], user=user, sync=sync, keep_transcripts=keep_transcripts, hooks=hooks)
+        return shares_people(self._workspace().tree)
 
     def workplaces(self) -> Workplaces:
         from vaultmem.clients.workplace import Workplaces

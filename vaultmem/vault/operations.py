@@ -95,10 +95,7 @@ def _method_at(path: str) -> Callable[..., Any]:
     *steps, name = path.split(".")
     owner: type = Vault
     for step in steps:
-        member = getattr(owner, step, None)  # TEMP
-        if member is None:  # TEMP
-            owner = getattr(vaultmem, step.title())  # TEMP
-            continue  # TEMP
+        member = getattr(owner, step)
         owner = _class_returned_by(getattr(member, "fget", member))
     method: Callable[..., Any] = getattr(owner, name)
     return method
@@ -199,7 +196,8 @@ _ROWS = (
     Operation("summarise", "summarise", "adds", is_served=False),
     Operation("capture", "capture", "adds", is_served=False),
     Operation("lesson_import", "lessons.import_", "adds", is_served=False),
-    Operation("connect", "connect", "adds", is_served=False),
     Operation("doctor", "doctor", "adds", is_served=False),
 )
 OPERATIONS = {operation.name: operation for operation in _ROWS}
+TOOLS = {operation.name: operation.needs_consent for operation in _ROWS if operation.is_tool}
+"""Each MCP tool, with whether a client must ask its user first."""

@@ -6,14 +6,12 @@ from typing import Unpack
 
 from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.places import expanded
-from vaultmem.memory.people.expiry import ExpiryReceipt, expire_messages
-from vaultmem.memory.people.exports.reading import Hints, Text, read_export, texts_in
+from vaultmem.memory.people.export_files import Hints, Text, read_export, texts_in
 from vaultmem.memory.people.facts import Fact, stray_folder, stray_warnings
 from vaultmem.memory.people.importing import MessageImport, import_messages
-from vaultmem.memory.people.listing import PersonList, list_people
 from vaultmem.memory.people.merging import merge_people, unmerge_person
-from vaultmem.memory.people.messages import Message
-from vaultmem.memory.people.person import Person
+from vaultmem.memory.people.messages import ExpiryReceipt, Message, expire_messages
+from vaultmem.memory.people.person import Person, PersonList, list_people
 from vaultmem.notes.reader import Reader
 from vaultmem.notes.tree import has_text, is_note
 from vaultmem.sites.handoffs import Handoff, Handoffs

@@ -11,7 +11,7 @@ from vaultmem.base.wording import listed
 from vaultmem.entries.store import EntryStore
 from vaultmem.index.generation import Generation
 from vaultmem.index.labels import Selection, kind_label
-from vaultmem.index.summary import Summary
+from vaultmem.index.profile import Summary
 from vaultmem.memory.lesson_notes import split_lesson
 from vaultmem.notes.policy import projects_of, written_statuses
 from vaultmem.notes.prose import opening

@@ -16,7 +16,7 @@ from vaultmem.base.wiki_results import ListedNote, NoteList
 from vaultmem.base.wording import counted, listed, one_line, shortened
 from vaultmem.index.generation import Generation
 from vaultmem.index.labels import CLOSED, Selection, day_number, kind_label, link_target
-from vaultmem.index.summary import Summary
+from vaultmem.index.profile import Summary
 from vaultmem.notes.properties import as_texts
 from vaultmem.notes.prose import plain
 from vaultmem.notes.tasks import Checkbox

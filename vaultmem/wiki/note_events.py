@@ -14,7 +14,7 @@ from vaultmem.base.git_log import ADDED, MOVED, Commit, FileChange, GitLog
 from vaultmem.base.layout import GUIDES
 from vaultmem.base.wiki_results import Event
 from vaultmem.base.wording import counted, shortened
-from vaultmem.index.summary import Summary
+from vaultmem.index.profile import Summary
 from vaultmem.notes.note import stem_of
 from vaultmem.notes.properties import as_texts
 from vaultmem.notes.tree import has_text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vaultmem.base.errors import InvalidInput
@@ -20,7 +21,7 @@ _NO_SYNC = flag("--no-sync", "start no watcher, so that nothing is pulled or pus
 
 def _connect(call: Call) -> ConnectReport | FoundClients:
     from vaultmem.base.settings.editing import remember_operator
-    from vaultmem.clients.connections import disconnect, find_clients, retention_question
+    from vaultmem.clients.connections import connect, disconnect, find_clients, retention_question
 
     if not call.client and call.remove:
         raise InvalidInput("name the client to remove. `vaultmem connect` lists those that are connected here.")
@@ -30,15 +31,15 @@ def _connect(call: Call) -> ConnectReport | FoundClients:
         return disconnect(
             CLIENTS[call.client], user=call.user, place=str(named_vault(call.vault_path)) if call.vault_path else None
         )
-    vault, folder = call.vault, call.backend.folder
-    # Only a clone can show a turn's original, so only there do the transcripts matter.
-    question = retention_question(CLIENTS[call.client]) if folder and not call.json else None
+    client = CLIENTS[call.client]
+    target = call.backend.target(client, call.project)
+    question = None if target.token or call.json else retention_question(client)  # A server shows no transcripts.
     keep = call.keep_transcripts or bool(question and user_agrees(question))
-    report = vault.connect(
-        call.client, user=call.user, sync=not call.no_sync, keep_transcripts=keep, hooks=not call.no_hooks
+    report = connect(
+        target, client, user=call.user, sync=not call.no_sync, keep_transcripts=keep, hooks=not call.no_hooks
     )
-    if folder:
-        remember_operator(folder, vault.whoami().operator, was_chosen=bool(call.operator))
+    if not target.token:
+        remember_operator(Path(target.place), target.operator, was_chosen=bool(call.operator))
     return report
 
 

@@ -1,1 +1,0 @@
-"""Reading other programs' exports of conversations. reading.py tells the formats apart."""
