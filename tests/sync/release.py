@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from tests.support import PROJECT
 from tests.sync.team import Machine
 
-RELEASE = "25db86a"
+RELEASE = "39fdd53"
 MISSING = f"this checkout's history lacks commit {RELEASE}, so no clone can run the release"
 
 _SERVE = """

@@ -68,8 +68,8 @@ class Machine:
         """Sync, and give the reason for each path that stayed behind."""
         return {left.path: left.reason for left in self.sync().left_behind}
 
-    def commit_as_the_release(self):
-        """Commit whatever lies there, as its sync did."""
+    def commit_unscreened(self):
+        """Commit whatever lies there under sync's trailer, as a sync with higher limits would have."""
         self.git("add", "--all")
         self.git("commit", "-m", f"Update the vault\n\nVaultmem-Operator: {self.operator}")
 

@@ -47,10 +47,10 @@ def test_an_upload_that_fails_is_not_synced(team, ana, lfs):
 
 def test_an_object_that_was_never_uploaded_is_named_and_then_made_up_for(ana, ben, lfs):
     ana.put({"talk.mp4": VIDEO})
-    ana.commit_as_the_release()
+    ana.commit_unscreened()
     ana.git("push", "--no-verify")
-    assert "machine that added it" in ben.sync().warnings[0]
-    ana.sync()
+    assert "`git lfs push --all origin` on the machine that added it" in ben.sync().warnings[0]
+    ana.git("lfs", "push", "--all", "origin")
     assert ben.sync().synced
     assert ben.files()["talk.mp4"] == VIDEO
 

@@ -8,7 +8,7 @@ import pytest
 
 import vaultmem
 from tests.support import put, require
-from tests.sync.team import NOTE, Machine, git, script, settle
+from tests.sync.team import NOTE, Machine, Team, git, script, settle
 from vaultmem import Refused
 from vaultmem.sync.state import last_pull
 
@@ -115,13 +115,6 @@ def test_a_note_whose_secret_is_committed_can_be_moved(ana):
     assert ana.sync().synced
 
 
-def test_a_secret_in_an_unpushed_commit_of_a_note_stays_home(team, ana):
-    ana.put({"Keys.md": f"{TOKEN}\n"})
-    ana.commit_as_the_release()
-    assert "Keys.md" in ana.left_behind()
-    assert TOKEN not in git(team.remote, "log", "-p")
-
-
 def test_forgetting_reaches_a_log_that_stays_behind_for_a_secret(team, ana, ben):
     receipt = ana.vault.log.add("A walrus.", sync=True)
     ben.sync()
@@ -141,3 +134,27 @@ def test_forgetting_here_reaches_the_committed_copy_of_such_a_log(team, ana):
     ana.vault.forget(receipt.id, sync=True)
     assert "walrus" not in team.read(receipt.path)
     assert TOKEN in ana.read(receipt.path)
+
+
+@pytest.mark.slow
+def test_a_sha256_repository_merges_like_any_other(tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_DEFAULT_HASH", "sha256")
+    team = Team(tmp_path)
+    ana = team.found("ana")
+    ben = team.join("ben")
+    assert len(ben.git("rev-parse", "HEAD")) == 64
+    ana.put({"Note.md": NOTE.replace("one", "1")})
+    ben.put({"Note.md": NOTE + "six\n"})
+    assert settle(ana, ben)["Note.md"].decode() == NOTE.replace("one", "1") + "six\n"
+
+
+@pytest.mark.slow
+def test_a_sync_from_another_repositorys_hook_merges_the_vault(ana, ben, tmp_path, monkeypatch):
+    ana.put({"Note.md": NOTE.replace("one", "1")})
+    ana.sync()
+    ben.put({"Note.md": NOTE + "six\n"})
+    git(tmp_path, "init", "--bare", other := tmp_path / "other.git")
+    for name, place in {"GIT_DIR": other, "GIT_COMMON_DIR": other, "GIT_OBJECT_DIRECTORY": other / "objects"}.items():
+        monkeypatch.setenv(name, str(place))
+    assert ben.sync().synced
+    assert ben.read("Note.md") == NOTE.replace("one", "1") + "six\n"

@@ -78,6 +78,6 @@ def test_simultaneous_syncs_lose_nothing(ana, ben):
 
 
 def test_a_killed_writers_leftovers_are_never_committed(ana):
-    ana.put({"wiki/.0a1b.vaultmem-tmp": "half", ".vaultmem.lock": ""})
+    ana.put({"wiki/.0a1b.vaultmem-tmp": "half"})
     assert not ana.sync().committed
     assert "half" not in ana.text()

@@ -30,7 +30,7 @@ def test_a_team_with_one_clone_on_the_release_loses_nothing(release):
 
 
 @pytest.mark.slow
-def test_a_vault_that_the_release_made_and_got_stuck_needs_no_new_init(team, release):
+def test_a_vault_that_the_release_made_needs_no_new_init(team, release):
     root = team.folder / "ana"
     subprocess.run([sys.executable, "-m", "vaultmem", "init", root], cwd=release, check=True, capture_output=True)
     git(root, "remote", "add", "origin", team.remote)

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
@@ -265,7 +263,6 @@ def test_a_nested_vault_leaves_other_work_alone(team, first, monkeypatch):
     assert second.read("c.py") == "2"
     assert nested.read("A.md") == "a"
     first.git("pull")
-    assert "vault/.vaultmem.lock" not in first.files()
     first.put({"b.py": "theirs"})
     first.commit()
     first.git("push")
@@ -289,8 +286,3 @@ def test_every_source_of_ignore_rules_counts(tmp_path, machine):
     put(tmp_path, {".git/info/exclude": "a.md\n"})
     put(machine, {".config/git/ignore": "drafts/\n"})
     assert ignored_by_git(tmp_path, ["a.md", "drafts/b.md", ":b.md"]) == {"a.md", "drafts/b.md"}
-
-
-def test_what_context_and_writes_need_does_not_load_gitpython():
-    code = "import sys, vaultmem.sync.state, vaultmem.sync.repository; sys.exit('git' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

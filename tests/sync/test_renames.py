@@ -9,6 +9,7 @@ from vaultmem.base.git import Git
 from vaultmem.sync import worktree
 from vaultmem.sync.objects import Objects
 from vaultmem.sync.properties import merge_note
+from vaultmem.sync.state import Checkout
 
 
 def rename(machine, old, new):
@@ -158,5 +159,7 @@ def test_properties_merge_by_name(tmp_path, ours, theirs, merged, newline):
     def note(frontmatter):
         return frontmatter and f"---\n{frontmatter}---\nText\n".replace("\n", newline).encode()
 
-    objects = Objects(Git(tmp_path), tmp_path, signs=False, timeout=1)
+    checkout = Checkout(tmp_path, tmp_path, tmp_path)
+    checkout.scratch_dir.mkdir(parents=True)
+    objects = Objects(Git(tmp_path), checkout, signs=False, timeout=1)
     assert merge_note(objects, note("a: 1\n"), note(ours), note(theirs)) == note(merged)

@@ -95,18 +95,6 @@ def test_a_secret_that_a_person_committed_holds_nothing_back_but_a_new_one_does(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("is_deleted", [False, True])
-def test_a_secret_that_the_release_committed_offline_is_never_pushed(team, ana, is_deleted):
-    ana.put({PLUGIN: plugin_data(), "A.md": "a"})
-    ana.commit_as_the_release()
-    if is_deleted:
-        (ana.root / PLUGIN).unlink()
-    assert PLUGIN in ana.sync().warnings[0]
-    assert "A.md" in team.paths()
-    assert KEY not in git(team.remote, "log", "-p", "main")
-
-
-@pytest.mark.slow
 def test_a_plugins_code_is_not_taken_for_a_secret(ana):
     ana.put({".obsidian/plugins/x/main.js": 'let token=reader.next;f({password:"Password"})'})
     assert ana.sync().synced
@@ -149,7 +137,7 @@ def test_a_clone_stuck_behind_a_large_file_frees_itself(team, ana, ben, small_li
     ben.sync()
     for files in ({"talk.mp4": VIDEO, "Draft.md": "draft"}, {"A.md": "a"}):
         ana.put(files)
-        ana.commit_as_the_release()
+        ana.commit_unscreened()
     (ana.root / "Draft.md").unlink()
     if is_deleted:
         (ana.root / "talk.mp4").unlink()
@@ -206,11 +194,13 @@ def test_a_refusal_for_another_reason_replaces_no_commit(team, ana, refusal, dat
 @pytest.mark.slow
 def test_a_new_branch_keeps_the_history_that_the_team_has(team, ana):
     ana.put({PLUGIN: plugin_data()})
-    ana.commit_as_the_release()
+    ana.commit_unscreened()
     ana.git("push")
     ana.git("switch", "-c", "side")
-    ana.put({".env": "PASSWORD=hunter2\n", "A.md": "a"})
-    ana.commit_as_the_release()
+    ana.put({"talk.mp4": VIDEO, "A.md": "a"})
+    ana.commit_unscreened()
+    ana.git("rm", "--cached", "talk.mp4")
+    ana.put({".git/info/exclude": "talk.mp4\n"})
     ana.sync()
     assert team.paths("side") - team.paths() == {"A.md"}
     assert git(team.remote, "rev-parse", "side^") == git(team.remote, "rev-parse", "main")
@@ -239,7 +229,7 @@ def test_a_nested_repository_stays_behind(team, ana):
 @pytest.mark.slow
 def test_a_bare_link_is_named_and_its_files_travel_once_it_is_a_plain_folder(ana, ben, tmp_path):
     nested_repository(ana)
-    ana.commit_as_the_release()
+    ana.commit_unscreened()
     assert list(ana.left_behind()) == ["tool/"]
     ben.sync()
     (ana.root / "tool/.git").rename(tmp_path / "away")
@@ -307,7 +297,7 @@ def test_tracked_state_stays_each_machines_own(team, ana, path):
     ben = team.join("ben")
     ben.put({path: "ben"})
     ana.put({path: "ana"})
-    ana.commit_as_the_release()
+    ana.commit_unscreened()
     ana.sync()
     report = ben.sync()
     assert not report.conflicts

@@ -68,10 +68,9 @@ def flush(descriptor: int) -> None:
 
 
 def flush_folder(folder: Path) -> None:
-    """A rename or a delete is only durable once its folder is flushed. Windows has no such call."""
-    if os.name == "posix":
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            flush(handle)
-        finally:
-            os.close(handle)
+    """A rename or a delete is only durable once its folder is flushed."""
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        flush(handle)
+    finally:
+        os.close(handle)

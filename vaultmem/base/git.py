@@ -1,16 +1,23 @@
-"""Running git so that it never prompts, never outlives its time, and never shows a password."""
+"""The one place that runs git, and reads its log and its status.
+
+git never prompts, never outlives its time limit, and never shows a password. It is started with `subprocess`:
+GitPython takes 60 to 80 ms to import, which a hook or a write cannot spare, and its time-out kills git without
+letting it remove its locks. sync/objects.py reads the object database with GitPython.
+"""
 
 import os
 import re
 import subprocess
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from vaultmem.base.errors import StorageFailed
 from vaultmem.base.processes import end_process_group
 
 UNTRACK = 'Run `git rm -r --cached "{}"` and sync. docs/forgetting.md says how to purge the history.'
 GIT_MISSING = "git is not installed, or not on PATH. Install it, then try again."
+OPERATOR_TRAILER = "Vaultmem-Operator"
+ADDED, EDITED, MOVED, DELETED = "added", "edited", "moved", "deleted"
 
 # Set while a git hook runs. They would point our commands at the caller's repository.
 _REPOSITORY_VARIABLES = (
@@ -21,11 +28,14 @@ _REPOSITORY_VARIABLES = (
     "GIT_OBJECT_DIRECTORY",
     "GIT_LITERAL_PATHSPECS",
 )
-_NO_PROMPTS = {
+_VARIABLES = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
     "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "LANGUAGE": "C",  # Only git's English wording tells a lost race from a refused push.
+    "LC_ALL": "C",
 }
 _SETTINGS = {
     "core.hooksPath": os.devnull,  # It may name a folder of the work tree, whose files arrive by pull.
@@ -35,7 +45,13 @@ _SETTINGS = {
     "core.protectHFS": "true",
     "core.protectNTFS": "true",
 }
-_PATHS_IN_A_COMMAND = 500
+_LOG = ("log", "-z", "--root", "--no-merges", "--no-show-signature", "--encoding=UTF-8")
+_LOG_FORMAT = f"--format=%x00%x00%H%n%at%n%aN%n%aE%n%s%n%(trailers:key={OPERATOR_TRAILER},valueonly)"
+_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+_ACTIONS = {"A": ADDED, "C": ADDED, "?": ADDED, "R": MOVED, "D": DELETED}
+"""By git's status letter. Any other letter is an edit."""
+_PATHS_PER_COMMAND = 500
+"""So that a command line stays within the system's limit."""
 _URL_SECRETS = re.compile(r"(?<=://)\S*@|(?<=\w)\?[^\s'\"]+")
 
 
@@ -48,56 +64,65 @@ class GitResult(NamedTuple):
     """What git said on stderr, on one line and without secrets."""
 
 
+class FileChange(NamedTuple):
+    action: str
+    path: str
+    old_path: str = ""
+    """Where a file that was moved lay before."""
+
+
+class Commit(NamedTuple):
+    hash: str
+    """Empty for the changes that are not committed yet."""
+    time: float
+    author: str
+    """The operator that `sync` named, or else git's author."""
+    message: str
+    """Its first line. Empty for those of `sync`, which say nothing."""
+    changes: list[FileChange]
+    email: str = ""
+    is_by_sync: bool = False
+
+
 class Git:
     """Runs git's commands in one folder."""
 
-    def __init__(self, folder: Path, variables: dict[str, str] = _NO_PROMPTS) -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.settings = dict(_SETTINGS)
-        self._variables = variables
+        self.variables = _VARIABLES
 
-    def in_work_tree(self, folder: Path, git_dir: Path) -> "Git":
-        """The same git, with another folder as the repository's work tree."""
-        return self._with(folder, GIT_DIR=str(git_dir), GIT_WORK_TREE=str(folder))
-
-    def _with(self, folder: Path, **variables: str) -> "Git":
-        other = type(self)(folder, self._variables | variables)
-        other.settings = self.settings
+    def at(self, folder: Path, **variables: str) -> "Git":
+        """The same git in another folder, or with more environment variables. The two share their settings."""
+        other = Git(folder)
+        other.settings, other.variables = self.settings, self.variables | variables
         return other
 
     def offline(self) -> "Git":
         """The same git, which fails where a partial clone would fetch a missing object by itself."""
-        return self._with(self.folder, GIT_NO_LAZY_FETCH="1")
-
-    def answer(self, *arguments: str) -> list[str]:
-        """The lines that a command prints, even if it then fails. There are none without git, or without the folder."""
-        try:
-            return os.fsdecode(self.attempt(*arguments).output).split("\n")[:-1]
-        except (StorageFailed, OSError, ValueError):
-            return []
-
-    def __call__(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> bytes:
-        """The output of a command that must succeed. Raises StorageFailed."""
-        result = self.attempt(*arguments, stdin=stdin, index=index)
-        if result.status:
-            raise StorageFailed(f"git failed: {result.error} Your notes are safe. Mend that, then try again.")
-        return result.output
-
-    def text(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> str:
-        return os.fsdecode(self(*arguments, stdin=stdin, index=index)).strip()
+        return self.at(self.folder, GIT_NO_LAZY_FETCH="1")
 
     def attempt(
         self, *arguments: str, stdin: bytes = b"", index: Path | None = None, timeout: float | None = None
     ) -> GitResult:
         """Run a command that may fail. `index` is a private index file. Raises StorageFailed if there is no git."""
         options = [word for name, value in self.settings.items() for word in ("-c", f"{name}={value}")]
-        variables = self._variables | {"GIT_OPTIONAL_LOCKS": "0"}
+        environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+        environment |= self.variables
         if index:  # git may refresh a private index, which spares it reading the same files again.
-            variables |= {"GIT_INDEX_FILE": str(index), "GIT_OPTIONAL_LOCKS": "1"}
-        unset = [name for name in _REPOSITORY_VARIABLES if name in os.environ and name not in variables]
-        # GitPython can add variables but not remove them.
-        program = ["env", *(f"-u{name}" for name in unset), "git"] if unset else ["git"]
-        process = self._start([*program, *options, *arguments], variables)
+            environment |= {"GIT_INDEX_FILE": str(index), "GIT_OPTIONAL_LOCKS": "1"}
+        try:
+            process = subprocess.Popen(
+                ["git", *options, *arguments],
+                cwd=self.folder,
+                env=environment,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,  # No terminal for ssh or a hook to ask on, and one process group to end.
+            )
+        except FileNotFoundError:
+            raise StorageFailed(GIT_MISSING) from None
         try:
             output, errors = process.communicate(stdin, timeout)
         except subprocess.TimeoutExpired:
@@ -108,39 +133,50 @@ class Git:
             raise
         return GitResult(process.returncode, output, _readable(errors))
 
+    def __call__(
+        self, *arguments: str, stdin: bytes = b"", index: Path | None = None, timeout: float | None = None
+    ) -> bytes:
+        """The output of a command that must succeed. Raises StorageFailed."""
+        result = self.attempt(*arguments, stdin=stdin, index=index, timeout=timeout)
+        if result.status:
+            raise git_failed(result.error)
+        return result.output
+
+    def text(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> str:
+        return os.fsdecode(self(*arguments, stdin=stdin, index=index)).strip()
+
+    def answer(self, *arguments: str) -> list[str]:
+        """The lines that a command prints, even if it then fails. There are none without git, or without the folder."""
+        try:
+            return os.fsdecode(self.attempt(*arguments).output).split("\n")[:-1]
+        except (StorageFailed, OSError, ValueError):
+            return []
+
     def config(self) -> dict[str, str]:
         items = os.fsdecode(self("config", "--list", "-z")).split("\0")
         return {name: value for name, _, value in (item.partition("\n") for item in items)}
 
-    def _start(self, command: list[str], variables: dict[str, str]) -> "subprocess.Popen[bytes]":
-        """Start it in a session of its own: no terminal for ssh or a hook to ask on, and one group to end."""
-        try:
-            import git
-        except ImportError:  # GitPython looks for the program while it is imported.
-            raise StorageFailed(GIT_MISSING) from None
-        try:
-            running: Any = git.Git(self.folder).execute(
-                command, as_process=True, istream=subprocess.PIPE, env=variables, start_new_session=True
-            )
-        except git.GitCommandNotFound:
-            raise StorageFailed(GIT_MISSING) from None
-        process: subprocess.Popen[bytes] = running.proc
-        running.proc = None  # Or GitPython's wrapper ends the process when it is collected.
-        return process
+    def log(self, *arguments: str, timeout: float | None = None) -> list[Commit]:
+        """Commits other than merges, newest first. With `--name-status` they have `changes`. Raises StorageFailed."""
+        records = os.fsdecode(self(*_LOG, _LOG_FORMAT, *arguments, timeout=timeout)).split("\0\0")
+        return [_parse_commit(record.strip("\0")) for record in records if record.strip("\0")]
+
+    def status(self, *arguments: str, index: Path | None = None, timeout: float | None = None) -> list[FileChange]:
+        """The files that differ from the last commit, by path from the top of the repository. Raises StorageFailed.
+
+        One that is missing from the disk or from the index is DELETED. A nested repository's path ends in a slash.
+        """
+        lines = os.fsdecode(self(*_STATUS, *arguments, index=index, timeout=timeout)).split("\0")[:-1]
+        return [FileChange(DELETED if "D" in line[:2] else _action(line[:2].strip()), line[3:]) for line in lines]
 
 
-class QuickGit(Git):
-    """For the short questions of a write or a hook. It spares them GitPython's import, which takes 50 ms."""
+def git_failed(reason: str) -> StorageFailed:
+    return StorageFailed(f"git failed: {reason} Your notes are safe. Mend that, then try again.")
 
-    def _start(self, command: list[str], variables: dict[str, str]) -> "subprocess.Popen[bytes]":
-        pipe = subprocess.PIPE
-        environment = os.environ | variables
-        try:
-            return subprocess.Popen(
-                command, cwd=self.folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-            )
-        except FileNotFoundError:
-            raise StorageFailed(GIT_MISSING) from None
+
+def literal(path: str) -> str:
+    """A pathspec for just this path, even if its name holds `*` or starts with a colon."""
+    return f":(literal){path}"
 
 
 def ignored_by_git(root: Path, paths: list[str]) -> set[str]:
@@ -149,7 +185,7 @@ def ignored_by_git(root: Path, paths: list[str]) -> set[str]:
         return set()
     try:
         listing = b"".join(os.fsencode(f"./{path}\0") for path in paths)
-        output = QuickGit(root).attempt("check-ignore", "-z", "--stdin", stdin=listing).output
+        output = Git(root).attempt("check-ignore", "-z", "--stdin", stdin=listing).output
     except (StorageFailed, OSError, ValueError):
         return set()
     return {path.removeprefix("./") for path in os.fsdecode(output).split("\0") if path}
@@ -157,32 +193,53 @@ def ignored_by_git(root: Path, paths: list[str]) -> set[str]:
 
 def is_tracked(root: Path, folder: str) -> bool:
     """Whether git tracks any file of a folder, which it goes on doing even if the folder is ignored."""
-    return bool(QuickGit(root).attempt("ls-files", "--", f":(literal){folder}").output)
+    return bool(Git(root).attempt("ls-files", "--", literal(folder)).output)
 
 
 def was_committed(root: Path, folder: str) -> bool:
     """Whether any commit holds a file of a folder."""
     options = ("--all", "--full-history", "--max-count=1")
-    return bool(QuickGit(root).attempt("rev-list", *options, "--", f":(literal){folder}").output)
+    return bool(Git(root).attempt("rev-list", *options, "--", literal(folder)).output)
 
 
 def uncommitted(root: Path, paths: list[str]) -> list[str]:
-    """Those of these files whose bytes the last commit does not hold. Outside a repository, all of them."""
-    git, changed = QuickGit(root), set()
-    prefix = git.answer("rev-parse", "--show-prefix")
-    if not prefix:
+    """Those of these files whose bytes the last commit does not hold. Where git cannot tell, all of them."""
+    git, changes = Git(root), []
+    if not (prefix := git.answer("rev-parse", "--show-prefix")):
         return paths
-    options = ("--porcelain", "-z", "--no-renames", "--ignored", "--untracked-files=all")
-    for start in range(0, len(paths), _PATHS_IN_A_COMMAND):
-        named = (f":(literal){path}" for path in paths[start : start + _PATHS_IN_A_COMMAND])
-        status = git.attempt("status", *options, "--", *named)
-        if status.status:
-            return paths
-        changed |= {line[3:].removeprefix(prefix[0]) for line in os.fsdecode(status.output).split("\0")}
+    try:
+        for start in range(0, len(paths), _PATHS_PER_COMMAND):
+            changes += git.status("--ignored", "--", *map(literal, paths[start : start + _PATHS_PER_COMMAND]))
+    except StorageFailed:
+        return paths
+    changed = {change.path.removeprefix(prefix[0]) for change in changes}
     return [path for path in paths if path in changed]
+
+
+def _parse_commit(record: str) -> Commit:
+    head, *fields = record.split("\0")
+    hash, time, author, email, subject, trailers = head.split("\n", 5)
+    operator = trailers.partition("\n")[0].strip()
+    changes, parts = [], iter(fields)
+    for letters in parts:
+        status, path = letters.strip(), next(parts, "")
+        if status.startswith(("R", "C")):  # A rename or a copy has two paths.
+            changes.append(FileChange(_action(status), next(parts, ""), path if status[0] == "R" else ""))
+        else:
+            changes.append(FileChange(_action(status), path))
+    return Commit(
+        hash, float(time or 0), operator or author, "" if operator else subject, changes, email, bool(operator)
+    )
+
+
+def _action(status: str) -> str:
+    return _ACTIONS.get(status[:1], EDITED)
 
 
 def _readable(errors: bytes) -> str:
     lines = [line for line in errors.decode(errors="replace").splitlines() if not line.startswith("hint:")]
     text = _URL_SECRETS.sub("", " ".join(" ".join(lines).split()))
     return "".join(filter(str.isprintable, text))[:1000].rstrip(".") + "."
+
+
+QuickGit = Git  # MOVED

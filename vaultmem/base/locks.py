@@ -1,13 +1,13 @@
 """Locks between processes and threads. The system frees them when a process dies, so none goes stale.
 
 They are taken on the folder itself, so a write leaves no lock file among the notes for git or a sync tool to carry.
-The filelock package cannot do that: it refuses a folder, and its file stays behind. Only Windows needs a file here.
+The filelock package cannot do that: it refuses a folder, and its file stays behind.
 
 Threads get a lock in the order in which they asked. Processes wait in the system's own queue.
 """
 
+import fcntl
 import os
-import sys
 import threading
 import time
 from collections import deque
@@ -17,7 +17,7 @@ from pathlib import Path
 
 from vaultmem.base.errors import Busy
 
-WINDOWS_LOCK_FILE = ".vaultmem.lock"
+WINDOWS_LOCK_FILE = ".vaultmem.lock"  # MOVED
 
 _LONG_WAIT = 10.0
 """Seconds. Who waits less, polls: a place in the system's queue cannot be given up."""
@@ -33,7 +33,7 @@ def locked(folder: Path, timeout: float = 600.0) -> Iterator[None]:
     """Hold the lock of an existing folder. It is not re-entrant. Raises Busy after `timeout` seconds."""
     deadline = time.monotonic() + timeout
     with ExitStack() as queued, ExitStack() as opened:
-        handle = _open(folder)
+        handle = os.open(folder, os.O_RDONLY)
         opened.callback(os.close, handle)
         turn = queued.enter_context(_place_in_queue(os.fstat(handle)))
         wait = _wait_in_systems_queue if timeout > _LONG_WAIT else _poll
@@ -74,41 +74,21 @@ def _poll(handle: int, deadline: float) -> bool:
 
 def _try(handle: int) -> bool:
     with suppress(BlockingIOError, PermissionError):
-        _take(handle)
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
         return True
     return False
 
 
-if sys.platform == "win32":
-    import msvcrt
+def _wait_in_systems_queue(handle: int, deadline: float) -> bool:
+    """flock has no timeout, so a thread waits, on a copy of the handle. If we give up, it lets go at once."""
+    taken = threading.Event()
 
-    def _open(folder: Path) -> int:
-        return os.open(folder / WINDOWS_LOCK_FILE, os.O_RDWR | os.O_CREAT)
+    def take(copy: int) -> None:
+        try:
+            fcntl.flock(copy, fcntl.LOCK_EX)
+        finally:
+            os.close(copy)
+            taken.set()
 
-    def _take(handle: int) -> None:
-        msvcrt.locking(handle, msvcrt.LK_NBLCK, 1)
-
-    _wait_in_systems_queue = _poll  # It has none.
-
-else:
-    import fcntl
-
-    def _open(folder: Path) -> int:
-        return os.open(folder, os.O_RDONLY)
-
-    def _take(handle: int) -> None:
-        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-    def _wait_in_systems_queue(handle: int, deadline: float) -> bool:
-        """flock has no timeout, so a thread waits, on a copy of the handle. If we give up, it lets go at once."""
-        taken = threading.Event()
-
-        def take(copy: int) -> None:
-            try:
-                fcntl.flock(copy, fcntl.LOCK_EX)
-            finally:
-                os.close(copy)
-                taken.set()
-
-        threading.Thread(target=take, args=(os.dup(handle),), name="lock", daemon=True).start()
-        return _happens(taken, deadline) and _try(handle)
+    threading.Thread(target=take, args=(os.dup(handle),), name="lock", daemon=True).start()
+    return _happens(taken, deadline) and _try(handle)

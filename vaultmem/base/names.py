@@ -84,5 +84,4 @@ def default_operator() -> str:
         user = getpass.getuser()
     except (KeyError, OSError):
         user = "user"
-    host = os.uname().nodename if hasattr(os, "uname") else os.environ.get("COMPUTERNAME", "")
-    return slug(f"{user}-{host.partition('.')[0]}") or "operator"
+    return slug(f"{user}-{os.uname().nodename.partition('.')[0]}") or "operator"

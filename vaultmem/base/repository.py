@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from vaultmem.base.git import QuickGit
+from vaultmem.base.git import Git
 
 _URL = re.compile(r"(?:[A-Za-z][\w+.-]*://(?:[^/]*@)?([^/:]*)(?::\d*)?|(?:[^/]*@)?([^/:]+):)([^?#]*).*", re.DOTALL)
 """A URL, or ssh's short form `user@host:path`. The groups are the host of either, and the path."""
@@ -59,7 +59,7 @@ class Repository:
         self.folder = self.top = self.main = Path(os.path.realpath(folder))
         """The folder itself, the top of its checkout, and the folder that all worktrees of the repository share."""
         self.is_git = self.is_bare = False
-        places = QuickGit(self.folder).answer("rev-parse", "--git-dir", "--git-common-dir", "--show-toplevel")
+        places = Git(self.folder).answer("rev-parse", "--git-dir", "--git-common-dir", "--show-toplevel")
         if len(places) < 2:
             return
         own, common, *top = ((self.folder / place).resolve() for place in places)
@@ -106,7 +106,7 @@ class Repository:
         return original if original.is_git and not original.is_bare and original.top == original.folder else None
 
     def _ask(self, *arguments: str) -> list[str]:
-        return QuickGit(self.top).answer(*arguments) if self.is_git else []
+        return Git(self.top).answer(*arguments) if self.is_git else []
 
 
 def _printable(name: str) -> str:

@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from vaultmem.base.errors import UnreadableNote
-from vaultmem.base.git import QuickGit, ignored_by_git
+from vaultmem.base.git import Git, ignored_by_git
 from vaultmem.base.names import nfc
 from vaultmem.notes.text import Source
 
@@ -88,7 +88,7 @@ def git_exclude_files(root: Path) -> list[Path]:
     """Where git's ignore rules of this machine lie: the user's, then the clone's."""
     if not (root / ".git").exists():
         return []
-    git = QuickGit(root)
+    git = Git(root)
     default = os.path.join(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git/ignore")
     users = git.answer("config", "--path", "--default", default, "--get", "core.excludesFile")
     return [root / place for place in (*users, *git.answer("rev-parse", "--git-path", "info/exclude"))]

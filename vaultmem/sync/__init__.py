@@ -1,1 +1,1 @@
-"""Sharing a vault through git. Only `syncer` and `backlog` load GitPython. docs/sync.md is the manual."""
+"""Sharing a vault through git. docs/sync.md is the manual."""

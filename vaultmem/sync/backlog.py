@@ -1,6 +1,5 @@
 """What the remote does not have yet. Looking changes nothing, takes no lock and needs no network."""
 
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -36,8 +35,7 @@ def backlog(root: Path) -> Backlog:
     git = Git(root)
     branch = git.text("branch", "--show-current")
     target = upstream(git.config(), branch)
-    status = git("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--", *VAULT_PATHS)
-    paths = [line[3:] for line in os.fsdecode(status).split("\0") if line]
+    paths = [change.path for change in git.status("--", *VAULT_PATHS)]
     prefix_length = len(root.resolve().as_posix()) - len(checkout.top.as_posix())
     paths = [path for path in paths if not per_machine_part(path[prefix_length:])]
     pushed = [f"^refs/remotes/{target[0]}/{target[1]}"] if target and branch else []

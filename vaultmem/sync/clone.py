@@ -10,14 +10,12 @@ from pathlib import Path
 
 from vaultmem.base.errors import Refused
 from vaultmem.base.files import TEMPORARY_SUFFIX, replace_file
-from vaultmem.base.git import Git
-from vaultmem.base.git_log import OPERATOR_TRAILER
-from vaultmem.base.locks import WINDOWS_LOCK_FILE
+from vaultmem.base.git import DELETED, OPERATOR_TRAILER, Git
 from vaultmem.base.names import file_name
 from vaultmem.sync.objects import Files, Objects
 from vaultmem.sync.state import Checkout
 
-VAULT_PATHS = (".", f":(exclude,glob)**/.*{TEMPORARY_SUFFIX}", f":(exclude,glob)**/{WINDOWS_LOCK_FILE}")
+VAULT_PATHS = (".", f":(exclude,glob)**/.*{TEMPORARY_SUFFIX}")
 """All that is committed, for a git that runs in the vault's root."""
 
 _REFS_OF_OPERATIONS = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
@@ -40,7 +38,7 @@ class Clone:
                 "nothing. Run `git sparse-checkout disable`, or use plain git here."
             )
         signs = self.is_on("commit.gpgsign")
-        self.objects = Objects(self.git, checkout.state_dir / "scratch", signs=signs, timeout=timeout)
+        self.objects = Objects(self.git, checkout, signs=signs, timeout=timeout)
         # git's own setting dates from when the repository was made, perhaps on another disk.
         self.ignores_case = _is_same_file(checkout.top / ".git", checkout.top / ".GIT")
         self.git.settings["core.ignoreCase"] = str(self.ignores_case).lower()
@@ -155,10 +153,9 @@ class Clone:
 
         The path of a nested repository ends in a slash.
         """
-        options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty")
-        status = self.git("-C", str(self.root), "status", *options, "--", *VAULT_PATHS, index=index)
+        changes = self.git.at(self.root).status("--ignore-submodules=dirty", "--", *VAULT_PATHS, index=index)
         # A file that was removed from the index alone has a second line, as untracked, which counts.
-        return {line[3:]: "D" in line[:2] for line in os.fsdecode(status).split("\0") if line}
+        return {change.path: change.action == DELETED for change in changes}
 
     def remove_temporary_files(self) -> None:
         """Delete the vault's half-written temporary files.

@@ -85,7 +85,7 @@ class Exchange:
         history = self._history
         for attempt in range(PUSH_ATTEMPTS):
             unpushed = self._pull(remote, theirs)
-            if not self._clone.objects.made.issuperset(unpushed):  # Earlier commits may not have been screened.
+            if not self._clone.objects.made.issuperset(unpushed):  # What they hold may be forgotten or ignored by now.
                 self._replace_unpushed(theirs)
             if not history.head or history.head == theirs:
                 break
@@ -105,8 +105,6 @@ class Exchange:
             theirs = remote.fetch()
         else:
             raise Unreachable(f"the remote {remote.name} turned down {PUSH_ATTEMPTS} pushes in a row: {rejection}")
-        if history.head:
-            lfs.upload_missed(self._clone, remote, history.head)
 
     def _verify(self, remote: Remote) -> None:
         theirs = remote.fetch()

@@ -34,11 +34,10 @@ def git_under(clone: Clone, attributes: Files) -> Git:
     """A git that obeys these .gitattributes files, in place of the working ones. It runs in a scratch work tree."""
     folder = clone.objects.scratch_name()
     folder.mkdir()
-    clone.objects.load(attributes.values())
     for path, blob in attributes.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(clone.objects.read(blob))
-    return clone.git.in_work_tree(folder, clone.checkout.git_dir)
+    return clone.git.at(folder, GIT_DIR=str(clone.checkout.git_dir), GIT_WORK_TREE=str(folder))
 
 
 class Filters:
@@ -72,11 +71,10 @@ class Filters:
         values = ("" if value in ("unspecified", "unset", "set") else value for value in fields[2::3])
         return dict(zip(paths, values, strict=True))
 
-    def load(self, files: Files) -> None:
-        """Prepare to read many files, with few processes."""
-        self._objects.load(files.values())
+    def prefetch(self, paths: Iterable[str]) -> None:
+        """Look up the filters of many files with one process, before they are read."""
         if self._is_any_set_up:
-            self.names(files)
+            self.names(paths)
 
     def read(self, path: str, blob: Blob) -> bytes:
         """A version of a file as an editor would see it. Raises Locked if it cannot be decrypted."""

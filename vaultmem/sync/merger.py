@@ -64,7 +64,6 @@ class Merge:
         versions = [blob for blob in (base, ours, theirs) if blob]
         if not all(blob.is_regular for blob in versions):  # A link or a submodule has no text to merge.
             return self._keep_both(path, ours, theirs)
-        self._objects.load(versions)
         if self._rules.holds_entries(path):
             return self._merge_entry_file(path, base, ours, theirs)
         if ours and theirs:

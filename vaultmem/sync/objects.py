@@ -1,13 +1,17 @@
 """git's objects as plain values. Nothing here touches the working files, the index or a ref."""
 
-import io
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from vaultmem.base.errors import Refused
-from vaultmem.base.git import Git
+from vaultmem.base.git import Git, git_failed
+from vaultmem.sync.state import Checkout
+
+if TYPE_CHECKING:
+    import git as gitpython
 
 SUBMODULE = "160000"
 
@@ -51,26 +55,26 @@ def path_list(paths: Iterable[str]) -> bytes:
 
 
 class Objects:
-    """Reads and writes a repository's blobs, trees and commits, with a cache for one sync.
+    """Reads and writes a repository's blobs, trees and commits, for one sync. Close it afterwards.
 
     With `signs`, commits are signed, and the signing program gets `timeout` seconds. `made` has the new commits.
     """
 
-    def __init__(self, git: Git, scratch: Path, *, signs: bool, timeout: int) -> None:
+    def __init__(self, git: Git, checkout: Checkout, *, signs: bool, timeout: int) -> None:
         self.git = git
         self.signs = signs
         self.made: set[str] = set()
         self._timeout = timeout
-        self._scratch = scratch
+        self._checkout = checkout
         self._trees: dict[str, Files] = {}
-        self._blobs: dict[str, bytes] = {}
+        self._reader: gitpython.Git | None = None
 
     def scratch_name(self) -> Path:
         """A path for a temporary file.
 
         Never used twice, so a git process that outlived a killed run cannot write into this one's files.
         """
-        return self._scratch / os.urandom(6).hex()
+        return self._checkout.scratch_dir / os.urandom(6).hex()
 
     def files(self, commit: str | None) -> Files:
         """A commit's tree, as a copy that the caller may change. No commit gives an empty tree."""
@@ -82,29 +86,28 @@ class Objects:
         """The tree that an index holds."""
         return _listing(self.git("ls-files", "--stage", "-z", index=index), id_column=1)
 
-    def load(self, blobs: Iterable[Blob | None]) -> None:
-        """Read many blobs with one process."""
-        if ids := {blob.id for blob in blobs if blob and blob.mode != SUBMODULE} - self._blobs.keys():
-            stream = io.BytesIO(self.git("cat-file", "--batch", stdin="\n".join(ids).encode() + b"\n"))
-            while header := stream.readline().split():
-                if header[1] == b"blob":
-                    self._blobs[header[0].decode()] = stream.read(int(header[2]) + 1)[:-1]
-
-    def sizes(self, ids: Iterable[str]) -> dict[str, int]:
-        """By id, the size of each of these objects that the repository has."""
-        asked = "".join(f"{id}\n" for id in ids).encode()
-        rows = (line.split() for line in self.git.text("cat-file", "--batch-check", stdin=asked).splitlines())
-        return {row[0]: int(row[2]) for row in rows if len(row) == 3}
-
     def read(self, blob: Blob) -> bytes:
-        if blob.id not in self._blobs:
-            self._blobs[blob.id] = self.git("cat-file", "blob", blob.id)
-        return self._blobs[blob.id]
+        with self._reading() as reader:
+            return reader.get_object_data(blob.id)[3]
+
+    def size(self, blob: Blob) -> int:
+        with self._reading() as reader:
+            return reader.get_object_header(blob.id)[2]
+
+    @contextmanager
+    def _reading(self) -> Iterator["gitpython.Git"]:
+        self._reader = self._reader or _open_reader(self._checkout, self.git.variables)
+        try:
+            yield self._reader
+        except ValueError as error:  # The object is missing or damaged.
+            raise git_failed(f"{error}.") from error
+
+    def close(self) -> None:
+        if self._reader:
+            self._reader.clear_cache()
 
     def write(self, mode: str, data: bytes) -> Blob:
-        id = self.git.text("hash-object", "-w", "--stdin", stdin=data)
-        self._blobs[id] = data
-        return Blob(mode, id)
+        return Blob(mode, self.git.text("hash-object", "-w", "--stdin", stdin=data))
 
     def update_index(self, index: Path, files: Files, paths: Iterable[str]) -> None:
         """Make these paths in a private index as they are in `files`. Removals go first, to make room."""
@@ -154,6 +157,28 @@ class Objects:
             return []
         excluded = [f"^{other}"] if other else []
         return self.git.text("rev-list", commit, *excluded, "--").split()
+
+
+def _open_reader(checkout: Checkout, variables: dict[str, str]) -> "gitpython.Git":
+    """GitPython keeps one `git cat-file` running for all reads. It is imported late, since that is slow."""
+    import git as gitpython
+
+    class Reader(gitpython.Git):
+        def _parse_object_header(self, header_line: str) -> tuple[str, str, int]:
+            """GitPython's own refuses the longer ids of a SHA-256 repository."""
+            match header_line.split():
+                case [id, kind, size]:
+                    return id, kind, int(size)
+            return super()._parse_object_header(header_line)
+
+    reader = Reader(checkout.top)
+    reader.update_environment(  # It cannot unset what a calling git hook has set.
+        **variables,
+        GIT_DIR=str(checkout.git_dir),
+        GIT_COMMON_DIR=str(checkout.common_dir),
+        GIT_OBJECT_DIRECTORY=str(checkout.common_dir / "objects"),
+    )
+    return reader
 
 
 def _listing(output: bytes, id_column: int) -> Files:

@@ -47,9 +47,9 @@ class Outgoing:
         staged = self._git("diff", "-z", "--cached", "--name-only", "--no-renames", "--diff-filter=d", "--", ".")
         has_moved = is_first and self._approved()  # Then the remote's refs tell of its earlier address.
         unpushed = ("--ignore-missing", "HEAD", *([] if has_moved else ["--not", f"--remotes={self._remote}"]), "--")
-        options = ("-z", "--format=", "--name-only", "--no-renames", "--no-show-signature", "--root", "--diff-filter=d")
-        committed = self._git("log", *options, *unpushed)
-        paths = set(os.fsdecode(changed + staged + committed).split("\0"))
+        commits = self._git.log("--name-status", "--no-renames", "--diff-filter=d", *unpushed)
+        paths = set(os.fsdecode(changed + staged).split("\0"))
+        paths.update(change.path for commit in commits for change in commit.changes)
         files = tuple(sorted(path for path in paths if path and not per_machine_part(path)))
         return replace(
             NOT_RUN,

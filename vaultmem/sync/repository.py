@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 from vaultmem.base.errors import Refused
-from vaultmem.base.git import Git, QuickGit
+from vaultmem.base.git import Git
 from vaultmem.base.places import VAULT_FILE
 from vaultmem.base.settings.schema import Folders
 from vaultmem.base.wording import listed
@@ -80,7 +80,7 @@ _NOTES_FOR_A_SCRIPT = 10
 
 def code_in(folder: Path) -> list[str]:
     """The source files in a folder of a repository, if they make it a program's. Obsidian's plugins do not count."""
-    listing = QuickGit(folder).attempt("ls-files", "-z", "--cached", "--others", "--exclude-standard").output
+    listing = Git(folder).attempt("ls-files", "-z", "--cached", "--others", "--exclude-standard").output
     paths = [path for path in os.fsdecode(listing).split("\0") if "/." not in f"/{path}"]
     manifests = [path for path in paths if path.lower() in _MANIFESTS]
     code = [path for path in paths if os.path.splitext(path)[1].lower() in _CODE_SUFFIXES]

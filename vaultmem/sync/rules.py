@@ -1,7 +1,6 @@
 """What the vault's rules say about a tree: which paths are its own, what is forgotten, and what may be pulled."""
 
 import re
-import sys
 import tomllib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -98,7 +97,7 @@ class Rules:
         to_read = []
         for owner, paths in paths_by_owner.items():
             to_read += [*paths, *self._reaching(files, owner)]
-        self.filters.load({path: files[path] for path in to_read})
+        self.filters.prefetch(to_read)
         result = dict(files)
         for owner, paths in paths_by_owner.items():
             forgotten = self.forgotten(files, owner)
@@ -170,7 +169,7 @@ def check_paths(paths: Iterable[str]) -> None:
     """Refuse a path that some system would place outside the work tree, or in .git."""
     for path in paths:
         names = re.split(r"[/\\]", _IGNORED_BY_MACOS.sub("", path))
-        if any(map(_UNSAFE_NAME.fullmatch, names)) or (sys.platform == "win32" and ":" in path):
+        if any(map(_UNSAFE_NAME.fullmatch, names)):
             raise Refused(
                 f"the remote holds the path {path!r}, which could leave the vault or enter .git, so nothing was "
                 "pulled or pushed. Remove it from the remote, then sync again."

@@ -43,7 +43,6 @@ class Screen:
     def objections(self, paths: list[str], committed: Files) -> dict[str, str]:
         """By path, the cause and cure for each of these files that must stay behind."""
         filters = self._rules.filters.names(paths)
-        self._clone.objects.load(committed.get(path) for path in paths if is_note(path))
         found = {}
         for path in paths:
             try:
@@ -55,10 +54,6 @@ class Screen:
             if reason:
                 found[path] = reason
         return found
-
-    def has_new_secret(self, path: str, blob: Blob, pushed: Files) -> bool:
-        """Whether a version that is committed already holds a secret for which it should have stayed behind."""
-        return bool(self._secret_objection(path, self._clone.objects.read(blob), pushed))
 
     def _objection(self, path: str, filter_name: str, committed: Files) -> str | None:
         file = self._clone.checkout.top / path
@@ -100,7 +95,6 @@ class Screen:
     def _text_of_deleted_notes(self, tree: Files) -> str:
         top = self._clone.checkout.top
         gone = [path for path in tree if is_note(path) and not os.path.lexists(top / path)]
-        self._clone.objects.load(tree[path] for path in gone)
         return "\n".join(self._committed_text(path, tree[path]) for path in gone)
 
     def _committed_text(self, path: str, blob: Blob | None) -> str:

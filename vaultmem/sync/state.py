@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vaultmem.base.files import replace_file
-from vaultmem.base.git import QuickGit
+from vaultmem.base.git import Git
 from vaultmem.base.results import Skipped
 
 LEFTOVERS = "leftovers"
@@ -31,6 +31,11 @@ class Checkout(NamedTuple):
     def state_dir(self) -> Path:
         """Sync's own files. They belong to the clone, so they outlive the cache."""
         return self.git_dir / "vaultmem"
+
+    @property
+    def scratch_dir(self) -> Path:
+        """For the temporary files of the sync that is running."""
+        return self.state_dir / "scratch"
 
 
 class Leftovers(NamedTuple):
@@ -56,7 +61,7 @@ def find_checkout(root: Path) -> Checkout | None:
 @lru_cache(maxsize=16)
 def _checkout_at(folder: Path, *stamp: int) -> Checkout | None:
     """`stamp` changes with the folder's .git, so that git is asked again."""
-    places = QuickGit(folder).answer("rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir")
+    places = Git(folder).answer("rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir")
     return Checkout(*((folder / place).resolve() for place in places)) if len(places) == 3 else None
 
 
@@ -70,7 +75,7 @@ class Cloning(NamedTuple):
 
 def cloning_of(root: Path) -> Cloning | None:
     """None if the repository was not made by `git clone`, or so long ago that its reflog no longer tells."""
-    oldest = QuickGit(root).answer("log", "--walk-reflogs", "--no-show-signature", "--date=unix", _REFLOG, "HEAD", "--")
+    oldest = Git(root).answer("log", "--walk-reflogs", "--no-show-signature", "--date=unix", _REFLOG, "HEAD", "--")
     found = re.fullmatch(r"(\w+) HEAD@\{(\d+)\} clone: from (.*)", oldest[-1]) if oldest else None
     return Cloning(found[1], int(found[2]), found[3]) if found else None
 

@@ -53,8 +53,7 @@ def sync(
 
     def run(*, is_first_push: bool = False) -> SyncReport:
         try:
-            with _scratch(checkout):
-                clone = Clone(root, checkout, operator, settings.timeout)
+            with _opened(root, checkout, operator, settings) as clone:
                 return _sync(clone, layout, settings, is_first_push=is_first_push)
         except (VaultError, OSError) as error:
             save_problem(checkout, str(error))
@@ -162,11 +161,12 @@ def _no_remote(clone: Clone) -> str:
 
 
 @contextmanager
-def _scratch(checkout: Checkout) -> Iterator[None]:
-    """Provide the folder for temporary files, and delete it afterwards."""
-    folder = checkout.state_dir / "scratch"
-    folder.mkdir(exist_ok=True)
+def _opened(root: Path, checkout: Checkout, operator: str, settings: SyncSettings) -> Iterator[Clone]:
+    """The clone, with a folder for temporary files that is deleted afterwards."""
+    clone = Clone(root, checkout, operator, settings.timeout)
+    checkout.scratch_dir.mkdir(exist_ok=True)
     try:
-        yield
+        yield clone
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        clone.objects.close()
+        shutil.rmtree(checkout.scratch_dir, ignore_errors=True)

@@ -9,8 +9,7 @@ import re
 from functools import cache, partial
 from typing import NamedTuple
 
-from vaultmem.base.git import ignored_by_git
-from vaultmem.base.git_log import OPERATOR_TRAILER
+from vaultmem.base.git import OPERATOR_TRAILER, ignored_by_git
 from vaultmem.base.layout import TOMBSTONES
 from vaultmem.base.wording import listed
 from vaultmem.notes.tree import is_note
@@ -23,8 +22,6 @@ _TOO_LARGE = re.compile(r"(?i)exceed[^.]*\b(?:size|limit)|too (?:large|big)|larg
 _ABOUT_NO_FILE = re.compile(r"(?i)rate.limit|quota|repository (?:size|has exceeded|is (?:above|over))")
 _LEAST_BYTES_TO_BLAME = 100_000
 """No remote refuses a smaller file for its size."""
-_MOST_BYTES_TO_RESCAN = 200_000
-"""All versions up to this size are read at once. A file of keys or settings is far smaller."""
 
 
 class _File(NamedTuple):
@@ -59,8 +56,6 @@ class Unpushed:
             return None
         if oversized := {file.path for file in self._files if file.size > self._screen.max_bytes}:
             return f"held {listed(sorted(oversized))}, over the size limit"
-        if with_secrets := self._paths_with_secrets():
-            return f"held what looks like a secret, in {listed(sorted(with_secrets))}"
         if with_forgotten := self._paths_with_forgotten_text():
             return f"held text that has been forgotten, in {listed(sorted(with_forgotten))}"
         if ignored := self._now_ignored():
@@ -87,23 +82,12 @@ class Unpushed:
             f"`{undo}`, which changes no file."
         )
 
-    def _paths_with_secrets(self) -> set[str]:
-        objects = self._clone.objects
-        small = (file for file in self._files if file.size <= _MOST_BYTES_TO_RESCAN)
-        versions = [(file.path, Blob("100644", file.id)) for file in small]
-        if not versions:
-            return set()
-        objects.load(blob for _, blob in versions)
-        pushed = objects.files(self.base)
-        return {path for path, blob in versions if self._screen.has_new_secret(path, blob, pushed)}
-
     def _paths_with_forgotten_text(self) -> set[str]:
         """Where they hold an entry that was forgotten before it was ever pushed."""
         rules, objects = self._rules, self._clone.objects
         if not any(file.path.endswith(f"/{TOMBSTONES}") for file in self._files):
             return set()
         versions = [(file.path, Blob("100644", file.id)) for file in self._files if rules.holds_entries(file.path)]
-        objects.load(blob for _, blob in versions)
         current, pushed = objects.files(self._head), objects.files(self.base)
         forgotten_in = partial(rules.forgotten_in, cache(partial(rules.forgotten, current)))
         return {path for path, blob in versions if forgotten_in(path, blob) - forgotten_in(path, pushed.get(path))}

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import NotFound, StorageFailed, VaultError
-from vaultmem.base.git_log import ADDED, MOVED, Commit, GitLog
+from vaultmem.base.git import ADDED, MOVED, Commit
+from vaultmem.base.git_log import GitLog
 from vaultmem.base.scopes import TEAM
 from vaultmem.base.wiki_results import NoteHistory, Version
 from vaultmem.index.generation import Generation

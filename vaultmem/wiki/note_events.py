@@ -10,7 +10,8 @@ from datetime import UTC, date, datetime
 from vaultmem.base import kinds
 from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import StorageFailed
-from vaultmem.base.git_log import ADDED, MOVED, Commit, FileChange, GitLog
+from vaultmem.base.git import ADDED, MOVED, Commit, FileChange
+from vaultmem.base.git_log import GitLog
 from vaultmem.base.layout import GUIDES
 from vaultmem.base.wiki_results import Event
 from vaultmem.base.wording import counted, shortened
