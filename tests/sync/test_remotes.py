@@ -253,7 +253,7 @@ def test_a_nested_vault_leaves_other_work_alone(team, first, monkeypatch):
     monkeypatch.setenv("VAULTMEM_SYNC_NESTED", "true")
     second.put({"a.py": "staged"})
     second.git("add", "a.py")
-    second.put({"a.py": "unstaged", "b.py": "mine", "new.py": "", "vault/B.md": "b", "vault/.vaultmem.lock": ""})
+    second.put({"a.py": "unstaged", "b.py": "mine", "new.py": "", "vault/B.md": "b"})
     first.put({"c.py": "2", "vault/A.md": "a"})
     first.commit()
     first.git("push")

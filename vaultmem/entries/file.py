@@ -16,9 +16,9 @@ from vaultmem.entries.entry import TYPED_PREFIX, Entry, inline, new_id, render, 
 from vaultmem.entries.typed_blocks import FENCES, joined_code_and_tables
 from vaultmem.entries.typed_facts import with_typed_keys
 from vaultmem.notes.comments import comment_spans, without_comments, without_spans
+from vaultmem.notes.properties import find_frontmatter
 from vaultmem.notes.text import Source
 
-_FRONTMATTER = re.compile(r"---[ \t]*\n(?:.*\n)*?---[ \t]*\n+")
 _HEADER = re.compile(
     r"[-*+] (?:\\.|[^<\n]|<(?!!-- ))*+<!-- (\{[^\n]*?) -->(?: +\^([A-Za-z0-9-]+))?[ \t]*$", re.MULTILINE
 )
@@ -200,8 +200,9 @@ class EntryFile:
         """The text of each block. A line at the left margin starts one. In a hot cache, a `##` section is one."""
         if text and not text.endswith("\n"):
             text += "\n"
-        found = _FRONTMATTER.match(text)
-        frontmatter = found[0] if found and not _HEADER.search(found[0]) else ""
+        frontmatter = ""
+        if (found := find_frontmatter(text)) and not _HEADER.search(found.yaml):
+            frontmatter = text[: len(text) - len(text[found.end :].lstrip("\n"))]  # With the blank lines below it.
         blocks = [raw for raw in _BLOCK_START.split(text[len(frontmatter) :]) if raw]
         blocks = joined_code_and_tables(blocks, _HEADER.match)
         if self.kind == kinds.HOT:

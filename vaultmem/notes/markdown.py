@@ -58,6 +58,8 @@ class Markdown:
         self._body_start = body_start
         self._verbatim: list[tuple[int, int]] = []
         self._code: list[tuple[int, int]] = []
+        self.fenced_code: list[tuple[int, int]] = []
+        """Where each fenced code block starts and ends."""
         self._headings: list[tuple[int, int, int]] = []
         self._inline_links: list[tuple[int, int]] = []
         # The parser counts bytes. In ASCII those are characters too, and the structure is the same.
@@ -77,6 +79,8 @@ class Markdown:
         elif "CodeBlock" in tag:
             self._verbatim.append((start, end))
             self._code.append((start, end))
+            if "Fenced" in tag["CodeBlock"]:
+                self.fenced_code.append((start, end))
         elif "Heading" in tag:
             self._headings.append((int(tag["Heading"]["level"][1]), start, end))
         elif (link := tag.get("Link") or tag.get("Image")) and link["link_type"] == "Inline":
@@ -123,8 +127,10 @@ class Markdown:
         return spans
 
     def is_in_comment(self, offset: int) -> bool:
-        before = bisect_right(self.comments, offset, key=lambda span: span[0])
-        return before > 0 and offset < self.comments[before - 1][1]
+        return _is_within(self.comments, offset)
+
+    def is_in_fenced_code(self, offset: int) -> bool:
+        return _is_within(self.fenced_code, offset)
 
     @cached_property
     def headings(self) -> list[Heading]:
@@ -176,3 +182,8 @@ class Markdown:
         if not is_wikilink:
             target, anchor = unquote(re.sub(r"\\(?=\W)", "", target)), unquote(anchor)
         return Link(nfc(target), nfc(anchor.strip()), self._line_at(start), start, end, is_wikilink)
+
+
+def _is_within(spans: list[tuple[int, int]], offset: int) -> bool:
+    before = bisect_right(spans, offset, key=lambda span: span[0])
+    return before > 0 and offset < spans[before - 1][1]

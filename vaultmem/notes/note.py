@@ -9,7 +9,7 @@ from vaultmem.base.dates import date_in, valid_day
 from vaultmem.base.errors import NotFound
 from vaultmem.base.names import fold, nfc
 from vaultmem.notes.comments import without_comments
-from vaultmem.notes.properties import FRONTMATTER, BrokenFrontmatter, Properties, as_texts, load_properties
+from vaultmem.notes.properties import BrokenFrontmatter, Properties, as_texts, find_frontmatter, load_properties
 from vaultmem.notes.text import Source, version_of
 
 if TYPE_CHECKING:
@@ -45,13 +45,13 @@ class Note:
         self.properties: Properties = {}
         self.broken: BrokenFrontmatter | None = None
         self.body_start = 0
-        if found := FRONTMATTER.match(self.text):
+        if found := find_frontmatter(self.text):
             try:
-                loaded = load_properties(found[1])
+                loaded = load_properties(found.yaml)
             except BrokenFrontmatter as broken:
                 self.broken, loaded = broken, {}
             if loaded is not None:
-                self.properties, self.body_start = loaded, found.end()
+                self.properties, self.body_start = loaded, found.end
         self._by_lower_name = {name.lower(): value for name, value in self.properties.items()}
 
     def values(self, *names: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Frontmatter, read as Obsidian reads it: `no`, `12:30`, `010` and dates stay the text that was typed."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from frontmatter.default_handlers import YAMLHandler
@@ -12,10 +12,23 @@ from vaultmem.base.names import nfc
 
 Properties = dict[str, Any]
 
-FRONTMATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+# Obsidian's delimiter. The handler's default also takes `----`, and swallows the blank lines below it.
+_HANDLER = YAMLHandler(fm_boundary=re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE))
 _DEPTH = f"{limits.YAML_DEPTH} levels of nesting"
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _NUMBER = re.compile(r"(?:0|-?[1-9][0-9]{0,14})|-?(?:0|[1-9][0-9]{0,7})\.[0-9]{0,3}[1-9]")
+
+
+class Frontmatter(NamedTuple):
+    """The block at the top of a text. Joined in order, its parts are that text's beginning."""
+
+    opening: str
+    yaml: str
+    closing: str
+
+    @property
+    def end(self) -> int:
+        return sum(map(len, self))
 
 
 class BrokenFrontmatter(Exception):
@@ -44,11 +57,23 @@ class _Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[mi
         return {nfc(key.value): self.construct_object(value, deep=True) for key, value in node.value}
 
 
+def find_frontmatter(text: str) -> Frontmatter | None:
+    """None if the text opens with no block between two `---` lines."""
+    if not _HANDLER.detect(text):
+        return None
+    try:
+        block, body = _HANDLER.split(text)
+    except ValueError:  # It is never closed.
+        return None
+    start = text.index("\n") + 1
+    return Frontmatter(text[:start], block, text[start + len(block) : len(text) - len(body)])
+
+
 def load_properties(frontmatter: str) -> Properties | None:
     """None for a block that is no mapping: text between two rules. Raises BrokenFrontmatter or UnreadableNote."""
     try:
         _check_limits(frontmatter)
-        loaded = YAMLHandler().load(frontmatter, Loader=_Loader)
+        loaded = _HANDLER.load(frontmatter, Loader=_Loader)
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]

@@ -1,12 +1,13 @@
 """Merging a text by line, and finding the conflict markers that plain git leaves in one."""
 
+import codecs
 import re
 from difflib import SequenceMatcher
 
+from vaultmem.notes.markdown import Markdown
 from vaultmem.sync.objects import Objects
 
 _MOST_LINES_TO_COMPARE = 3000  # difflib is quadratic.
-_FENCE = re.compile(rb" {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _MARKERS = (re.compile(rb"<{7}(?: |$)"), re.compile(rb"={7}$"), re.compile(rb">{7}(?: |$)"))
 
 
@@ -51,16 +52,16 @@ def conflict_lines(data: bytes) -> list[int]:
     """The first line of each whole set of markers at the left margin, outside code fences."""
     if b"<<<<<<<" not in data or b"\0" in data:
         return []
+    lines = data.removeprefix(codecs.BOM_UTF8).splitlines()
+    markdown = Markdown(b"\n".join(lines).decode("latin-1"))  # One character for each byte.
     markers: list[int] = []
-    fence = b""
-    for number, line in enumerate(data.removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
-        if not fence and _MARKERS[len(markers) % 3].match(line):
+    offset = 0
+    for number, line in enumerate(lines, 1):
+        expected = len(markers) % 3
+        # A fence that opens within a conflict must not hide the rest of it.
+        if _MARKERS[expected].match(line) and (expected or not markdown.is_in_fenced_code(offset)):
             markers.append(number)
-        elif len(markers) % 3 == 0 and (found := _FENCE.match(line)):
-            if not fence:
-                fence = found[1]
-            elif found[1].startswith(fence) and not found[2].strip():
-                fence = b""
+        offset += len(line) + 1
     in_whole_sets = len(markers) - len(markers) % 3
     return markers[:in_whole_sets:3]
 

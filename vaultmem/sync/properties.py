@@ -5,12 +5,11 @@ import re
 from typing import NamedTuple
 
 from vaultmem.base.errors import UnreadableNote
-from vaultmem.notes.properties import BrokenFrontmatter, load_properties
+from vaultmem.notes.properties import BrokenFrontmatter, find_frontmatter, load_properties
 from vaultmem.notes.text import Source
 from vaultmem.sync.lines import merge_lines
 from vaultmem.sync.objects import Objects
 
-_FRONTMATTER = re.compile(rb"((?:%b)?---[ \t]*\r?\n)(.*?)^(---[ \t]*(?:\r?\n|\Z))" % codecs.BOM_UTF8, re.S | re.M)
 _NAME = re.compile(rb"""(?:"([^"]*)"|'([^']*)'|([^\s#-].*?))[ \t]*:(?:\s|\Z)""")
 
 
@@ -70,19 +69,21 @@ def _merged_order(ours: list[bytes], theirs: list[bytes]) -> list[bytes]:
 
 def _parts(data: bytes) -> _Parts | None:
     """None if the frontmatter is not a plain list of distinct properties."""
-    if not (found := _FRONTMATTER.match(data)):
+    bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+    if not (found := find_frontmatter(data[len(bom) :].decode("latin-1"))):  # One character for each byte.
         return _Parts(b"", {}, b"", data)
-    if not _is_valid(found[2]):
+    opening, block, closing = (part.encode("latin-1") for part in found)
+    if not _is_valid(block):
         return None
     properties: dict[bytes, bytes] = {}
     name = b""
-    for line in found[2].splitlines(keepends=True):
+    for line in block.splitlines(keepends=True):
         if named := _NAME.match(line):
             name = named[1] or named[2] or named[3] or b""
             if name in properties:
                 return None
         properties[name] = properties.get(name, b"") + line
-    return _Parts(found[1], properties, found[3], data[found.end() :])
+    return _Parts(bom + opening, properties, closing, data[len(bom) + found.end :])
 
 
 def _is_valid(frontmatter: bytes) -> bool:

@@ -9,7 +9,6 @@ from vaultmem.notes.text import Splice
 _ITEM = r"[ \t]*(?:[-*+] |\d+[.)] )"
 _ROW = re.compile(rf"{_ITEM}|[ \t]*\|")
 _RULE = re.compile(r"(?<=\n\n)(?:\*{3,}|-{3,}|_{3,})\Z")
-_FENCE = re.compile(r"^(`{3,}(?!.*`)|~{3,})(.*)", re.MULTILINE)
 
 
 def has_section(note: Note, heading: str) -> bool:
@@ -32,7 +31,7 @@ def appended(note: Note, text: str, under: str | None) -> Splice:
         if rule := _RULE.search(note.text[:at].rstrip(), note.body_start):  # It parts this section from the next.
             at = _after_text(note.text, rule.start())
     before = note.text[:at]
-    closing = _closing_fence(before)
+    closing = _closing_fence(before, note.body_start)
     gap_after = "\n" if note.text[at : at + 1] not in ("", "\n") else ""
     return at, at, closing + _gap(before + closing, text) + text + gap_after
 
@@ -68,16 +67,19 @@ def _after_text(text: str, at: int) -> int:
     return at if line_end < 0 else line_end + 1
 
 
-def _closing_fence(before: str) -> str:
-    """What closes a code block that was left open."""
-    opening = ""
-    for fence, rest in _FENCE.findall(before):
-        if not opening:
-            opening = fence
-        elif fence.startswith(opening) and not rest.strip():
-            opening = ""
-    line_end = "" if before.endswith("\n") else "\n"
-    return f"{line_end}{opening}\n" if opening else ""
+def _closing_fence(before: str, body_start: int) -> str:
+    """What closes a code block that was left open, and would swallow a further paragraph."""
+    if "```" not in before and "~~~" not in before:
+        return ""
+    from vaultmem.notes.markdown import Markdown
+
+    probe = f"{before}\n\nparagraph"
+    markdown = Markdown(probe, body_start)
+    if not markdown.is_in_fenced_code(len(probe) - 1):
+        return ""
+    block = probe[markdown.fenced_code[-1][0] :]
+    fence = block[: len(block) - len(block.lstrip(block[0]))]
+    return f"{fence}\n" if before.endswith("\n") else f"\n{fence}\n"
 
 
 def _gap(before: str, new: str) -> str:

@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from vaultmem.base import kinds
 from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import InvalidInput, NoteChanged, NotFound, Refused, UnreadableNote, VaultError
 from vaultmem.base.layout import GUIDES
 from vaultmem.base.names import nfc
+from vaultmem.notes.note import Note
+from vaultmem.notes.policy import projects_of
 from vaultmem.notes.text import Source, version_of
 from vaultmem.notes.tree import is_note
 from vaultmem.writing.change import Change, Receipt, WriteOptions
+from vaultmem.writing.frontmatter import Value, with_property
 from vaultmem.writing.guard import note_path
 from vaultmem.writing.secrets import exposes_a_secret
 from vaultmem.writing.workspace import Workspace
-
-if TYPE_CHECKING:
-    from vaultmem.notes.note import Note
-    from vaultmem.writing.frontmatter import Value
 
 _LIST_PROPERTIES = ("tags", "aliases", "cssclasses")
 _CONTEXT = 200
@@ -62,7 +60,7 @@ class Notes:
                 if source.text.strip() not in new:
                     change.keep(path)
                 self._save(change, path, source.spliced(_difference(source.text, new)), is_new=old is None)
-            if old is None and self._project and not re.match(r"(?is)---\n.*?\bproject:.*?\n---", new):
+            if old is None and self._project and not projects_of(Note(path, new.encode())):
                 change.warnings.append(
                     "it is served in every project. "
                     f"To keep it to this one, give it the property `project: {self._project}`."
@@ -94,7 +92,6 @@ class Notes:
         self, path: str, text: str, under: str | None = None, *, by_agent: bool = False, **options: Unpack[WriteOptions]
     ) -> Receipt:
         """Add text at the end of a note, or of the section under a heading. What is missing is created."""
-        from vaultmem.notes.note import Note
         from vaultmem.writing.appending import appended, as_card, has_section
 
         if not text.strip():
@@ -153,8 +150,6 @@ class Notes:
         self, path: str, key: str, value: Value, if_version: str | None = None, **options: Unpack[WriteOptions]
     ) -> Receipt:
         """Set one property of a note."""
-        from vaultmem.notes.note import Note
-        from vaultmem.writing.frontmatter import with_property
 
         with self._workspace.change(**options) as change:
             path = self._found(change, path)
@@ -202,7 +197,6 @@ class Notes:
 
     def _check_is_no_lesson(self, path: str, text: str) -> None:
         """Written as a plain note, an agent's lesson would hold in every project at once."""
-        from vaultmem.notes.note import Note
 
         if self._workspace.policy.kind_of(Note(path, text.encode())) == kinds.LESSON:
             raise Refused(f"{path} would be a lesson. Use `vaultmem lesson add`.")
@@ -240,8 +234,6 @@ class Notes:
         data = source.encode()
         try:
             if Source.of(data).text.startswith("---"):
-                from vaultmem.notes.note import Note
-
                 change.warnings += filter(None, [Note(path, data).warning])
         except VaultError as error:
             raise InvalidInput(f"{path} was not written, because {error}") from error

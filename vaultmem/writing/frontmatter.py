@@ -1,4 +1,7 @@
-"""Setting one property by splicing the text. A YAML dump would rewrite order, quotes and comments."""
+"""Setting one property by splicing the text.
+
+A YAML dump would rewrite the other lines. Even ruamel.yaml's round trip moves list items, and breaks `{{date}}`.
+"""
 
 import json
 import re
@@ -9,6 +12,7 @@ import yaml
 from vaultmem.base.errors import Refused
 from vaultmem.base.names import nfc
 from vaultmem.notes.note import Note
+from vaultmem.notes.properties import find_frontmatter
 from vaultmem.notes.text import Splice
 
 Scalar = str | int | float | bool | None
@@ -69,18 +73,16 @@ def with_property(note: Note, name: str, value: Value) -> bytes:
 def _splice(note: Note, name: str, value: str) -> Splice:
     """The edit that sets a property: it replaces the old value, adds a line, or adds the frontmatter itself."""
     line = f"{as_yaml(name)}: {value}"
-    if not note.body_start:
+    if not note.body_start or not (found := find_frontmatter(note.text)):
         return 0, 0, f"---\n{line}\n---\n"
-    top = note.text.index("\n") + 1
-    bottom = note.text.rindex("---", 0, note.body_start)
-    block = note.text[top:bottom]
+    top, block = len(found.opening), found.yaml
     if span := _value_spans(block).get(name):
         return top + span[0], top + span[1], f" {value}"
     if block.lstrip().startswith("{"):
         at = top + len(block[: block.rindex("}")].rstrip())
         return at, at, f"{', ' if note.properties else ''}{json.dumps(name)}: {value}"
     indent = re.search(r"^( *)[^\s#]", block, re.MULTILINE)
-    return bottom, bottom, f"{indent[1] if indent else ''}{line}\n"
+    return top + len(block), top + len(block), f"{indent[1] if indent else ''}{line}\n"
 
 
 def _value_spans(block: str) -> dict[str, tuple[int, int]]:

@@ -86,7 +86,12 @@ def body_of(template: str, title: str, text: str, now: datetime) -> str:
 
 def _without_sections_of(text: str, template: str) -> str:
     """The template without its empty sections that the text has too."""
-    for heading in Markdown(text).headings:
-        empty = rf"(?im)^#{{2,6}} {re.escape(heading.text)}[ \t]*$\s*(?:- \[ \]\s*)?(?=^#{{1,2}} |\Z)"
-        template = re.sub(empty, "", template)
-    return template
+    written = {heading.text.lower() for heading in Markdown(text).headings}
+    lines, headings = re.findall(r".*\n|.+", template), Markdown(template).headings
+    ends = [*(heading.line - 1 for heading in headings if heading.level <= 2), len(lines)]
+    for heading in reversed(headings):
+        end = next(end for end in ends if end >= heading.line)
+        is_empty = "".join(lines[heading.line : end]).strip() in ("", "- [ ]")
+        if heading.level > 1 and heading.text.lower() in written and is_empty:
+            lines[heading.line - 1 : end] = [""] * (end - heading.line + 1)
+    return "".join(lines)
