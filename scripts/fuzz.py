@@ -28,10 +28,9 @@ with atheris.instrument_imports(include=["vaultmem"]) if __name__ == "__main__" 
     from vaultmem.entries.merge import merge_entries
     from vaultmem.index.spans import note_spans
     from vaultmem.memory.lesson_notes import split_lesson
-    from vaultmem.notes.escaping import as_text
     from vaultmem.notes.ignore import globs
     from vaultmem.notes.note import Note
-    from vaultmem.notes.text import Source
+    from vaultmem.notes.text import Source, as_text
     from vaultmem.search.query import parse_query
     from vaultmem.writing.frontmatter import with_property
     from vaultmem.writing.secrets import find_secrets, masked, unmasked_secrets

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import pytest
 
 from tests.watching import eventually
-from vaultmem.base import files, locks
+from vaultmem.base import files, processes
 from vaultmem.base.errors import Busy
 from vaultmem.base.files import replace_file
-from vaultmem.base.locks import locked
+from vaultmem.base.processes import locked
 
 
 def test_a_lock_has_one_holder_at_a_time(tmp_path):
@@ -31,13 +31,13 @@ def test_threads_get_a_lock_in_the_order_in_which_they_asked(tmp_path):
         with locked(tmp_path):
             for number in range(8):
                 pool.submit(take, number)
-                eventually(lambda number=number: number + 2 in map(len, list(locks._queues.values())))
+                eventually(lambda number=number: number + 2 in map(len, list(processes._queues.values())))
         take("holder again")
     assert order == [*range(8), "holder again"]
 
 
 def test_a_wait_for_another_process_that_is_given_up_leaves_the_lock_free(tmp_path, monkeypatch):
-    monkeypatch.setattr(locks, "_LONG_WAIT", 0)
+    monkeypatch.setattr(processes, "_MAX_POLLING_SECONDS", 0)
     other = os.open(tmp_path, os.O_RDONLY)
     fcntl.flock(other, fcntl.LOCK_EX)
     with pytest.raises(Busy), locked(tmp_path, timeout=0.05):

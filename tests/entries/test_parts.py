@@ -1,13 +1,12 @@
 import pytest
 
-from vaultmem.entries import parts
 from vaultmem.entries.file import EntryFile
 from vaultmem.entries.store import EntryStore
 
 
 @pytest.fixture
 def short_files(monkeypatch):
-    monkeypatch.setattr(parts, "PART_BYTES", 200)
+    monkeypatch.setattr("vaultmem.entries.store.PART_BYTES", 200)
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vaultmem.notes.comments import without_comments
+from vaultmem.notes.text import without_comments
 
 
 @pytest.mark.parametrize(

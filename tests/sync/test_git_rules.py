@@ -2,7 +2,9 @@
 
 import os
 import sys
+from contextlib import closing
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -10,7 +12,10 @@ import vaultmem
 from tests.support import put, require
 from tests.sync.team import NOTE, Machine, Team, git, script, settle
 from vaultmem import Refused
-from vaultmem.sync.state import last_pull
+from vaultmem.base.errors import StorageFailed
+from vaultmem.base.git import Git
+from vaultmem.sync.objects import Objects
+from vaultmem.sync.state import find_checkout, last_pull
 
 pytestmark = pytest.mark.slow
 NEW_GIT = Path(sys.prefix, "git/bin")
@@ -158,3 +163,16 @@ def test_a_sync_from_another_repositorys_hook_merges_the_vault(ana, ben, tmp_pat
         monkeypatch.setenv(name, str(place))
     assert ben.sync().synced
     assert ben.read("Note.md") == NOTE.replace("one", "1") + "six\n"
+
+
+@pytest.mark.parametrize("damage", ["cut short", "missing"])
+def test_a_damaged_object_is_never_taken_for_a_files_text(ana, damage):
+    objects = Objects(Git(ana.root), find_checkout(ana.root), signs=False, timeout=1)
+    blob = objects.write("100644", Random(0).randbytes(300_000))
+    file = ana.root / ".git/objects" / blob.id[:2] / blob.id[2:]
+    data = file.read_bytes()
+    file.unlink()
+    if damage == "cut short":
+        file.write_bytes(data[:200_000])
+    with pytest.raises(StorageFailed, match=blob.id), closing(objects):
+        objects.read(blob)

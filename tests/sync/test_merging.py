@@ -3,7 +3,7 @@ import os
 import pytest
 
 from tests.sync.team import NOTE, before, settle
-from vaultmem.base.conflicts import is_conflict_copy
+from vaultmem.base.layout import is_conflict_copy
 from vaultmem.base.settings.schema import Folders
 from vaultmem.entries.entry import Entry, render
 from vaultmem.sync.repository import gitattributes

@@ -7,7 +7,7 @@ from tests.support import put
 from tests.sync.team import NOTE, Machine, before, git, script, settle
 from vaultmem.base.errors import Busy, Refused
 from vaultmem.base.git import ignored_by_git
-from vaultmem.sync.backlog import Backlog, backlog
+from vaultmem.sync.outgoing import Backlog, backlog
 from vaultmem.sync.repository import ensure_repository
 from vaultmem.sync.state import last_problem, last_pull
 

@@ -8,8 +8,8 @@ from tests.sync.team import NOTE, before
 from vaultmem.base.git import Git
 from vaultmem.sync import worktree
 from vaultmem.sync.objects import Objects
-from vaultmem.sync.properties import merge_note
 from vaultmem.sync.state import Checkout
+from vaultmem.sync.text_merge import merge_note
 
 
 def rename(machine, old, new):

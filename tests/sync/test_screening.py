@@ -8,7 +8,7 @@ import vaultmem
 from tests.support import put
 from tests.sync.team import NOTE, before, git, script
 from vaultmem.health.doctor.distribution import conflict_check, git_checks
-from vaultmem.sync.exclusions import per_machine_part
+from vaultmem.sync.screening import per_machine_part
 
 KEY = "sk-proj-" + "a1B2c3D4" * 4
 PLUGIN = ".obsidian/plugins/x/data.json"

@@ -1,8 +1,8 @@
-"""Times in the vault's time zone. They are shown and sorted by; they never decide a replacement."""
+"""Times in the vault's time zone. Clocks differ, so a time never decides which of two writes wins."""
 
 from datetime import UTC, date, datetime, tzinfo
 
-from vaultmem.base.dates import Span, read_digits
+from vaultmem.base.dates import Span, parse_span, read_digits
 from vaultmem.base.errors import InvalidInput
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -40,8 +40,6 @@ class Clock:
         return self._checked(self._span(given).end)
 
     def _span(self, given: str | date) -> Span:
-        from vaultmem.base.periods import parse_span
-
         return parse_span(given, self.now().date())
 
     def _checked(self, moment: datetime) -> datetime:

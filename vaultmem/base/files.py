@@ -10,12 +10,16 @@ from pathlib import Path
 TEMPORARY_SUFFIX = ".vaultmem-tmp"
 UNSETTLED = ""
 """The stamp of a file so fresh that a second change could leave its size and times as they are."""
+_FINE_TICK_NS = 20_000_000
+"""Linux stamps files by a clock that moves every 10 ms or less."""
+_COARSE_TICK_NS = 2_000_000_000
+"""For a disk that keeps whole seconds only. FAT keeps even ones."""
 
 
 def change_stamp(status: os.stat_result, now_ns: int) -> str:
     """A text that changes whenever the file does, or UNSETTLED."""
     changed = max(status.st_mtime_ns, status.st_ctime_ns)
-    tick = 20_000_000 if status.st_mtime_ns % 1_000_000_000 else 2_000_000_000
+    tick = _FINE_TICK_NS if status.st_mtime_ns % 1_000_000_000 else _COARSE_TICK_NS
     settled = abs(now_ns - changed) > tick and not stat.S_ISDIR(status.st_mode)
     return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size}" if settled else UNSETTLED
 

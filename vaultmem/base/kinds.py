@@ -25,6 +25,7 @@ class Kind(NamedTuple):
     is_recallable: bool = True
     """It may be recalled into a prompt. Instructions and bookkeeping may not."""
     serves_drafts: bool = True
+    """It may be recalled while its status is still `proposed`."""
     is_history: bool = False
     """It holds the past or other people's words, which nobody should rewrite to mend a link."""
     is_wiki: bool = False

@@ -1,7 +1,9 @@
-"""What a path says about a note: its scope and its kind."""
+"""What a path says about a note: its scope, its kind, and whether it is a sync tool's conflict copy."""
+
+import os
+import re
 
 from vaultmem.base import kinds
-from vaultmem.base.conflicts import original_of
 from vaultmem.base.kinds import KINDS, Kind
 from vaultmem.base.names import file_name
 from vaultmem.base.scopes import TEAM, Scopes
@@ -25,6 +27,19 @@ TRASH = ".trash"
 """Obsidian's own. Each write that uses it makes a folder there, in which a file keeps its path."""
 GUIDES = ("AGENTS.md", "AGENTS.vaultmem.md")
 """The guide for agents, and its name in a vault that has an AGENTS.md of its own."""
+
+_CONFLICT_MARKS = (
+    r" \(conflict [0-9a-f]{6,}\)",  # Ours.
+    r"\.sync-conflict-\d{8}-\d{6}(?:-\w+)?",  # Syncthing.
+    # Dropbox, Nextcloud, Obsidian Sync and Seafile, in their languages. The device's name may hold brackets.
+    r" ?\((?:[^()/]{0,99} )?(?:conflicted copy|copia en conflicto|c[oó]pia em conflito|copie en conflit"
+    r"|in konflikt stehende kopie|konfliktkopie|case conflict|sfconflict)\b(?:[^()/]|\([^()/]*\))*\)(?: \(\d+\))?",
+    r"_conflict-\d{8}-\d{6}",  # ownCloud.
+    r"_(?-i:BACKUP|BASE|LOCAL|REMOTE)_\d{3,7}",  # git mergetool.
+)
+_CONFLICT_MARK = re.compile(rf"(?:{'|'.join(_CONFLICT_MARKS)})(?=(?:\.[^./]+)*(?:/|\Z))", re.IGNORECASE)
+_OBSIDIAN_GIT_REPORT = "conflict-files-obsidian-git.md"
+_MAX_NAME_BYTES = 220  # Disks hold 255, and the mark needs the rest.
 
 
 def below(path: str, folder: str) -> list[str]:
@@ -107,3 +122,22 @@ class Layout:
 
     def operator_folder(self, operator: str) -> str:
         return f"{self.folders.operators}/{file_name(operator)}"
+
+
+def is_conflict_copy(path: str) -> bool:
+    """Whether it is the second version of a file, which a sync tool kept when two edits clashed."""
+    return path == _OBSIDIAN_GIT_REPORT or _CONFLICT_MARK.search(path) is not None
+
+
+def original_of(path: str) -> str:
+    """The path of the file that a conflict copy was made of. Any other path is its own original."""
+    return _CONFLICT_MARK.sub("", path)
+
+
+def conflict_copy(path: str, digest: str) -> str:
+    """Our name for the copy of `path` whose content has this hash. It is the same on every clone."""
+    folder, slash, name = path.rpartition("/")
+    stem, suffix = os.path.splitext(name)
+    while len(os.fsencode(stem + suffix)) > _MAX_NAME_BYTES and stem:
+        stem = stem[:-1]
+    return f"{folder}{slash}{stem} (conflict {digest}){suffix}"

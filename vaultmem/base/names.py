@@ -8,9 +8,11 @@ import unicodedata
 from vaultmem.base.errors import InvalidInput
 
 WINDOWS_DEVICES = frozenset({"con", "prn", "aux", "nul", *(f"{port}{n}" for port in ("com", "lpt") for n in range(10))})
+"""Windows cannot hold a file of such a name, and a colleague may clone the vault there."""
 
 _PLAIN_SLUG = re.compile(r"[a-z0-9]+(?:[-_][a-z0-9]+)*")
-_LONGEST, _LONGEST_ID = 100, 1000
+_MAX_NAME_CHARS = 100
+_MAX_ID_CHARS = 1000
 _ACCENTS = re.compile("[\u0300-\u036f]+")
 
 
@@ -19,7 +21,7 @@ def nfc(text: str) -> str:
 
 
 def caseless(name: str) -> str:
-    """Equal for two names that a case-blind disk, or Obsidian, takes for the same."""
+    """Equal for two names that a case-insensitive disk, or Obsidian, takes for the same."""
     return nfc(name).casefold()
 
 
@@ -65,15 +67,17 @@ def operator_name(given: str | None, of_machine: str) -> str:
 
 
 def checked_name(name: str, role: str) -> str:
-    if not name.strip() or len(name) > _LONGEST or not name.isprintable():
-        raise InvalidInput(f"{name[:_LONGEST]!r} cannot name this {role}. Use one line of 1 to {_LONGEST} characters.")
+    if not name.strip() or len(name) > _MAX_NAME_CHARS or not name.isprintable():
+        raise InvalidInput(
+            f"{name[:_MAX_NAME_CHARS]!r} cannot name this {role}. Use one line of 1 to {_MAX_NAME_CHARS} characters."
+        )
     return nfc(name.strip())
 
 
 def checked_id(name: str, role: str) -> str:
     """A caller's id is taken exactly as it is: two that differ by a space are two people."""
-    if not name.strip() or len(name) > _LONGEST_ID:
-        raise InvalidInput(f"the {role}'s id must have 1 to {_LONGEST_ID} characters, not only spaces.")
+    if not name.strip() or len(name) > _MAX_ID_CHARS:
+        raise InvalidInput(f"the {role}'s id must have 1 to {_MAX_ID_CHARS} characters, not only spaces.")
     return name
 
 

@@ -10,8 +10,9 @@ from vaultmem.base.git import Git
 
 _URL = re.compile(r"(?:[A-Za-z][\w+.-]*://(?:[^/]*@)?([^/:]*)(?::\d*)?|(?:[^/]*@)?([^/:]+):)([^?#]*).*", re.DOTALL)
 """A URL, or ssh's short form `user@host:path`. The groups are the host of either, and the path."""
-_MOST_LOCAL_CLONES = 5
-_LONGEST_NAME = 80
+_MAX_CLONE_DEPTH = 5
+"""How far a chain of local clones is followed back to its origin."""
+_MAX_NAME_CHARS = 80
 
 
 def remote_key(url: str, base: Path) -> str:
@@ -24,7 +25,7 @@ def remote_key(url: str, base: Path) -> str:
 
 
 class Marks(NamedTuple):
-    """What is known of one repository."""
+    """What identifies one repository."""
 
     remotes: frozenset[str] = frozenset()
     """The keys of its origin."""
@@ -100,7 +101,7 @@ class Repository:
     @cached_property
     def _original(self) -> "Repository | None":
         """The checkout that it was cloned from."""
-        if not os.path.isabs(self._origin) or self._depth >= _MOST_LOCAL_CLONES:
+        if not os.path.isabs(self._origin) or self._depth >= _MAX_CLONE_DEPTH:
             return None
         original = Repository(self._origin, self._depth + 1)
         return original if original.is_git and not original.is_bare and original.top == original.folder else None
@@ -110,4 +111,4 @@ class Repository:
 
 
 def _printable(name: str) -> str:
-    return "".join(filter(str.isprintable, name))[:_LONGEST_NAME].strip()
+    return "".join(filter(str.isprintable, name))[:_MAX_NAME_CHARS].strip()

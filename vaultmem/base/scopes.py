@@ -34,12 +34,12 @@ def names_of(scope: str) -> tuple[str, ...]:
 class Scopes:
     """`team`; `person:FOLDER`, `site:FOLDER` and `staff:FOLDER`; and `people`, `sites` and `staff` for all of those.
 
-    None at all is the owner's view: everything. Staff have their site's scope too.
+    None at all is the owner's view: everything. A staff scope includes its site's.
     """
 
     names: tuple[str, ...] = ()
     persons: tuple[str, ...] = ()
-    """The ids of the people to whom the caller is limited. A hand-off's note holds others' words, so it is closed."""
+    """The ids of the people to whom the caller is limited. Hand-off notes quote others, so they are closed."""
 
     @classmethod
     def parse(cls, given: str | Iterable[str] | None) -> "Scopes":

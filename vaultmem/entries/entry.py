@@ -1,4 +1,4 @@
-"""One entry, and how it is written."""
+"""One entry: its fields, how it is written, and whether it is too routine for a prompt."""
 
 import hashlib
 import json
@@ -6,8 +6,10 @@ import os
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
+from vaultmem.base import kinds
+from vaultmem.base.kinds import Kind
 from vaultmem.base.names import caseless, project_key
 from vaultmem.base.wording import one_line
 
@@ -22,6 +24,12 @@ _LIVE_MARKUP = re.compile(_NEEDS_ESCAPE.pattern + r"|[<`\[]|~(?=~~)|:(?=:)|(?<=\
 """What could start HTML, a link, an image, or code for Dataview or Templater."""
 _MARKUP = re.compile(r"[\\`*\[\]<>#|~^$%&=]|(?<![^\W_])_|_(?![^\W_])")
 _UNSAFE_IN_COMMENT = re.compile("[<>%\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+INTERRUPTED = "nothing: the turn was interrupted."
+_SESSION_END = re.compile(r"Ended a coding session of [\d,]+ turns?\.")
+_TURN = re.compile(r"\*\*Asked:\*\* (.*?)\n\*\*Concluded:\*\* (.*?)(?:\n\*\*Files:\*\* (.*))?", re.DOTALL)
+_ROUTINE_PROMPT_CHARS = 32
+_ROUTINE_REPLY_CHARS = 80
 
 
 @dataclass(frozen=True)
@@ -125,3 +133,25 @@ def _caption(entry: Entry, *, with_key: bool) -> str:
 def unescaped(text: str) -> str:
     """Undo the character references that `render` writes."""
     return re.sub(r"&#([0-9]{1,5});", lambda found: chr(int(found[1])), text)
+
+
+class TurnParts(NamedTuple):
+    asked: str
+    concluded: str
+    files: str
+
+
+def turn_parts(text: str) -> TurnParts | None:
+    """The parts of a captured turn's text, unless it has another shape."""
+    found = _TURN.fullmatch(text)
+    return TurnParts(found[1], found[2], found[3] or "") if found else None
+
+
+def is_routine(entry: Entry, kind: Kind) -> bool:
+    """Whether it is the log's line for a session's end, or a short command with a short reply that touched no file."""
+    if kind == kinds.LOG:
+        return bool(_SESSION_END.fullmatch(entry.text))
+    turn = turn_parts(entry.text) if kind == kinds.SESSION else None
+    if not turn or turn.files or turn.asked.rstrip().endswith(("?", "？")):
+        return False
+    return len(turn.asked) <= _ROUTINE_PROMPT_CHARS and len(turn.concluded) <= _ROUTINE_REPLY_CHARS

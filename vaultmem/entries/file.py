@@ -3,8 +3,8 @@
 import copy
 import json
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -12,12 +12,9 @@ from typing import Any, NamedTuple
 from vaultmem.base import kinds
 from vaultmem.base.layout import Layout
 from vaultmem.base.names import nfc
-from vaultmem.entries.entry import TYPED_PREFIX, Entry, inline, new_id, render, unescaped
-from vaultmem.entries.typed_blocks import FENCES, joined_code_and_tables
-from vaultmem.entries.typed_facts import with_typed_keys
-from vaultmem.notes.comments import comment_spans, without_comments, without_spans
+from vaultmem.entries.entry import TYPED_PREFIX, Entry, inline, new_id, render, subject_of, unescaped
 from vaultmem.notes.properties import find_frontmatter
-from vaultmem.notes.text import Source
+from vaultmem.notes.text import Source, comment_spans, without_comments, without_spans
 
 _HEADER = re.compile(
     r"[-*+] (?:\\.|[^<\n]|<(?!!-- ))*+<!-- (\{[^\n]*?) -->(?: +\^([A-Za-z0-9-]+))?[ \t]*$", re.MULTILINE
@@ -34,6 +31,12 @@ _WRITTEN_ENTRIES = re.compile(rb"(?:- [^\r\n]* <!-- \{\"[^\r\n]* --> \^[a-z0-9-]
 _ANY_COMMENT = re.compile(r'%%|<!--(?! \{")')
 REPLACED_HEADING = "## Replaced\n"
 _HEADING = re.compile(r"(#{1,6}) +(?:(replaced):?\s*\Z)?", re.IGNORECASE)
+
+_FENCES = ("```", "~~~", "$$")
+_FENCE_OPENING = re.compile(r"`{3,}+(?!.*`)|~{3,}|\$\$(?= *\n)")
+
+_KEY_AND_VALUE = re.compile(r"[*_]{0,2}([^:\n]{1,100}?)[*_]{0,2} ?(?:::?|：)[*_]{0,2}(?!//)\s*(\S.*)", re.DOTALL)
+_INHERITED_FIELDS = ("kind", "pinned")
 
 
 class Block(NamedTuple):
@@ -75,7 +78,7 @@ class EntryFile:
     @property
     def entries(self) -> list[Entry]:
         entries = [block.entry for block in self.blocks if block.entry]
-        return with_typed_keys(entries, self.retired) if self.kind == kinds.FACT else entries
+        return _with_typed_keys(entries, self.retired) if self.kind == kinds.FACT else entries
 
     def located(self, line: int = 1) -> Iterator[tuple[int, Block]]:
         """Each block with the number of its first line."""
@@ -204,7 +207,7 @@ class EntryFile:
         if (found := find_frontmatter(text)) and not _HEADER.search(found.yaml):
             frontmatter = text[: len(text) - len(text[found.end :].lstrip("\n"))]  # With the blank lines below it.
         blocks = [raw for raw in _BLOCK_START.split(text[len(frontmatter) :]) if raw]
-        blocks = joined_code_and_tables(blocks, _HEADER.match)
+        blocks = _joined_code_and_tables(blocks)
         if self.kind == kinds.HOT:
             blocks = _joined_into_sections(blocks)
         return [frontmatter, *blocks] if frontmatter else blocks
@@ -221,7 +224,7 @@ class EntryFile:
             quoted = _without_blank_end(raw[header.end() + 1 :])
             return self._written_entry(header, _QUOTE.sub("", quoted), heading)
         text = raw.strip()
-        if not heading and not text.startswith(FENCES):
+        if not heading and not text.startswith(_FENCES):
             unindented = re.sub(r"\n[ \t]+", "\n", text)
             text = _BULLET_OR_BLOCK_ID.sub("", unindented)
         if not text:
@@ -233,7 +236,7 @@ class EntryFile:
         try:
             fields: dict[str, Any] = json.loads(header[1])
         except (ValueError, RecursionError):
-            fields = {}  # A slip of the hand in the comment costs its fields, not the entry.
+            fields = {}  # A typo in the comment costs its fields, not the entry.
         if fields.pop("escaped", False):
             text = unescaped(text)
         time = _text_or_none(fields.pop("time", None))
@@ -294,3 +297,53 @@ def _without_blank_end(text: str) -> str:
 
 def _text_or_none(value: object) -> str | None:
     return value if isinstance(value, str) and value else None
+
+
+def _joined_code_and_tables(blocks: list[str]) -> list[str]:
+    """Join the blocks of each code fence, formula and table. No fence reaches over an entry that vaultmem wrote."""
+    joined: list[list[str]] = []
+    opened_at, fence = 0, ""
+    for raw in blocks:
+        if fence and _HEADER.match(raw):
+            fence = ""  # It was never closed, so its lines stay apart.
+        if fence and raw.startswith(fence) and not raw.partition("\n")[0].strip(f"{fence[0]} "):
+            joined[opened_at:] = [[part for parts in joined[opened_at:] for part in parts] + [raw]]
+            fence = ""
+        elif raw[0] == "|" and joined and joined[-1][-1][0] == "|" and joined[-1][-1].count("\n") == 1:
+            joined[-1].append(raw)
+        else:
+            if not fence and (opening := _FENCE_OPENING.match(raw)):
+                opened_at, fence = len(joined), opening[0]
+            joined.append([raw])
+    return ["".join(parts) for parts in joined]
+
+
+def typed_key(entry: Entry) -> str | None:
+    """The words before the colon of a typed line, which may be a key."""
+    found = None if entry.key or entry.time else _KEY_AND_VALUE.fullmatch(entry.text)
+    return found[1] if found else None
+
+
+def _with_typed_keys(facts: list[Entry], retired: Collection[str]) -> list[Entry]:
+    """The facts, where a typed `key: value` has that key and replaces its written value, as `fact set` would.
+
+    The key must be one that a written fact has. In any other line, a colon is only punctuation.
+    """
+    written: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    for fact in facts:
+        if fact.key:
+            written[subject_of(fact.key, None)].append(fact)
+    if not written:
+        return facts
+    replaced = {id for fact in facts for id in fact.replaces}
+
+    def keyed(fact: Entry) -> Entry:
+        found = None if fact.key or fact.time else _KEY_AND_VALUE.fullmatch(fact.text)
+        if not found or not (same_key := written.get(subject_of(found[1], None))):
+            return fact
+        is_current = fact.id not in replaced and fact.id not in retired
+        old = [other for other in same_key if is_current and other.id not in replaced]
+        fields = {name: other.fields[name] for other in old for name in _INHERITED_FIELDS if name in other.fields}
+        return replace(fact, key=found[1], text=found[2], replaces=tuple(other.id for other in old), fields=fields)
+
+    return list(map(keyed, facts))

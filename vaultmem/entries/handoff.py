@@ -10,12 +10,11 @@ from vaultmem.base.layout import Layout, below
 from vaultmem.base.names import nfc
 from vaultmem.entries.entry import Entry
 from vaultmem.entries.file import EntryFile
-from vaultmem.notes.comments import without_comments
-from vaultmem.notes.escaping import from_text
 from vaultmem.notes.note import Note
 from vaultmem.notes.policy import Policy
 from vaultmem.notes.reader import Reader
 from vaultmem.notes.statuses import Status
+from vaultmem.notes.text import from_text, without_comments
 from vaultmem.notes.tree import Tree
 
 ASKED, NEAREST, CONVERSATION, ANSWER = "## Asked", "## Nearest pages", "## Conversation", "## Answer"

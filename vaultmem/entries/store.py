@@ -1,10 +1,13 @@
 """The entries of one operator or person: reading that obeys tombstones, and writing that is masked and done once."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 from vaultmem.base import kinds
@@ -12,9 +15,8 @@ from vaultmem.base.clock import stamp
 from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.names import file_name
 from vaultmem.base.scopes import TEAM
-from vaultmem.entries.entry import Entry, new_id
+from vaultmem.entries.entry import Entry, new_id, render
 from vaultmem.entries.file import EntryFile, appended
-from vaultmem.entries.parts import in_parts, in_written_order
 from vaultmem.entries.tombstones import Tombstones, tombstones_path
 from vaultmem.notes.text import Source
 from vaultmem.writing.change import Change
@@ -23,6 +25,10 @@ from vaultmem.writing.workspace import Workspace
 _FREE_TEXT_FIELDS = ("source", "task")
 _NAMELESS = (kinds.TOMBSTONE, kinds.MERGE)
 """These files outlast all else in a folder, so they name nobody."""
+
+PART_BYTES = 128_000
+"""A month's log, or a day's messages or turns, goes on in a further file at this size."""
+_PART_NUMBER = re.compile(r" (\d{1,9})\Z")
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class EntryStore:
         self._workspace = workspace
         self.owner = owner
         self._names = names or {}
-        self._looked_at: dict[str, list[Entry]] = {}
+        self._read_ahead: dict[str, list[Entry]] = {}
 
     @classmethod
     def of_operator(cls, workspace: Workspace) -> Self:
@@ -69,7 +75,7 @@ class EntryStore:
 
     @classmethod
     def of_named_operator(cls, workspace: Workspace, operator: str | None) -> Self:
-        """Another operator's, to read, or else your own. Raises NotFound, since a slip would look like silence."""
+        """Another operator's, to read, or else your own. Raises NotFound, since a typo would look like silence."""
         own = cls.of_operator(workspace)
         if not operator or operator == workspace.operator:
             return own
@@ -101,8 +107,8 @@ class EntryStore:
 
     def look_at(self, path: str) -> list[Entry]:
         """A file's entries. The next `in_time_order` takes these, and does not parse the file again."""
-        self._looked_at[path] = self.read(path).entries
-        return self._looked_at[path]
+        self._read_ahead[path] = self.read(path).entries
+        return self._read_ahead[path]
 
     def in_time_order(self, paths: Iterable[str]) -> list[Entry]:
         """The entries of these files, oldest first.
@@ -113,7 +119,7 @@ class EntryStore:
         timed: dict[tuple[str, str], tuple[float, Entry]] = {}
         for path in paths:
             moment = clock.read(path.rpartition("/")[2].removesuffix(".md")[:10])  # The file's day or month.
-            for entry in self._looked_at.pop(path, None) or self.read(path).entries:
+            for entry in self._read_ahead.pop(path, None) or self.read(path).entries:
                 moment = clock.read(entry.time) or moment
                 timed.setdefault((entry.id, entry.text), (moment.timestamp() if moment else 0.0, entry))
         return [entry for _, entry in sorted(timed.values(), key=lambda pair: pair[0])]
@@ -230,3 +236,38 @@ class ServedEntries(EntryStore):
         # A message that a forgotten fact came from would tell it again.
         told = (entry for entry in served if entry.id not in self.tombstones.evidence)
         return [replace(entry, text=without_secrets(entry.text)) for entry in told]
+
+
+def in_parts(root: Path, path: str, entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    """The entries for each file: the last part of `path` while it has room, then "… 2.md" and so on."""
+    number = 1
+    while (root / _part(path, number + 1)).exists():
+        number += 1
+    last = root / _part(path, number)
+    size = last.stat().st_size if last.exists() else 0
+    parts = defaultdict(list)
+    for entry in entries:
+        if size >= PART_BYTES:
+            number, size = number + 1, 0
+        parts[_part(path, number)].append(entry)
+        size += len(render(entry).encode(errors="replace"))
+    return parts
+
+
+def in_written_order(paths: Iterable[str]) -> list[str]:
+    """By name, with each file's parts after it."""
+    return sorted(paths, key=_name_and_number)
+
+
+def first_part(path: str) -> str:
+    return f"{_name_and_number(path)[0]}.md"
+
+
+def _part(path: str, number: int) -> str:
+    return path if number == 1 else f"{path.removesuffix('.md')} {number}.md"
+
+
+def _name_and_number(path: str) -> tuple[str, int]:
+    stem = path.removesuffix(".md")
+    found = _PART_NUMBER.search(stem)
+    return (stem[: found.start()], int(found[1])) if found else (stem, 1)

@@ -7,29 +7,32 @@ import hashlib
 import json
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vaultmem.base import limits
 from vaultmem.base.errors import StorageFailed, UnreadableNote
 from vaultmem.base.files import replace_file
 from vaultmem.base.places import cache_dir, vault_id
-from vaultmem.notes.canvas import canvas_as_markdown, is_canvas
+from vaultmem.base.wording import one_line, shortened
 from vaultmem.notes.note import Note
-from vaultmem.notes.text import Source, version_of
+from vaultmem.notes.text import Source, as_text, version_of, without_comments
 
 WAITING = "its text has not been extracted yet. `vaultmem index` does that."
 _NO_EXTRA = "PDF and DOCX files need the ingest extra. Install it, then run `vaultmem index --rebuild`."
-_TOO_MUCH = "it takes too much time or memory to read. Split it, or exclude it."
-_FORMAT = 1
+_OVER_LIMITS = "it takes too much time or memory to read. Split it, or exclude it."
+_CACHE_FORMAT = 1
 """Raise it whenever the same file would give another text."""
-_PATIENCE = 5 * limits.DOCUMENT_SECONDS
+_PARSER_TIMEOUT_SECONDS = 5 * limits.DOCUMENT_SECONDS
 """The child limits its own processor time. This ends one that only waits."""
 _PAGE = re.compile(r"Page (\d+)(?: > |\Z)")
+
+_MAX_CANVAS_GROUPS = 200
+_CANVAS_FIELD = re.compile(r'"(file|text)"\s*:\s*("(?:[^"\\]++|\\.)*+")')
 
 
 def page_of(path: str, heading: str) -> int | None:
@@ -55,27 +58,27 @@ class Documents:
         """Raises UnreadableNote, with the message WAITING until `extract` has run."""
         if is_canvas(path):
             return as_note(path, data, canvas_as_markdown(Source.of(data).text))
-        kept = self._kept(path, data)
-        if "text" in kept:
-            return as_note(path, data, kept["text"])
-        raise UnreadableNote(kept.get("problem") or (WAITING if _has_parsers() else _NO_EXTRA))
+        cached = self._cached(path, data)
+        if "text" in cached:
+            return as_note(path, data, cached["text"])
+        raise UnreadableNote(cached.get("problem") or (WAITING if _has_parsers() else _NO_EXTRA))
 
     def extract(self, path: str, data: bytes, seconds: float | None = None) -> bool:
         """Keep a document's text, or why it has none, and say whether that is settled. Raises StorageFailed.
 
         One that needs more than `seconds` is left for a call without them.
         """
-        kept = self._kept(path, data)
-        if "text" in kept or "problem" in kept or is_canvas(path) or not _has_parsers():
+        cached = self._cached(path, data)
+        if "text" in cached or "problem" in cached or is_canvas(path) or not _has_parsers():
             return True
-        if seconds is not None and kept.get("outlasted", 0) >= seconds / 2:
+        if seconds is not None and cached.get("outlasted", 0) >= seconds / 2:
             return False
-        outcome = _run_parser(path, data, seconds or _PATIENCE)
+        outcome = _run_parser(path, data, seconds or _PARSER_TIMEOUT_SECONDS)
         if outcome is None:
-            outcome = {"outlasted": seconds} if seconds else {"problem": _TOO_MUCH}
+            outcome = {"outlasted": seconds} if seconds else {"problem": _OVER_LIMITS}
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            replace_file(self._file(path), json.dumps({"of": _mark(data), **outcome}).encode())
+            replace_file(self._file(path), json.dumps({"of": _cache_key(data), **outcome}).encode())
         except OSError as error:
             raise StorageFailed(f"the cache in {self._folder} cannot be written: {error.strerror}.") from error
         return "outlasted" not in outcome
@@ -88,11 +91,11 @@ class Documents:
         for file in set(self._folder.glob("*.json")).difference(map(self._file, paths)):
             file.unlink(missing_ok=True)
 
-    def _kept(self, path: str, data: bytes) -> dict[str, Any]:
+    def _cached(self, path: str, data: bytes) -> dict[str, Any]:
         with suppress(OSError, ValueError, LookupError, TypeError):
-            kept: dict[str, Any] = json.loads(self._file(path).read_bytes())
-            if kept["of"] == _mark(data):
-                return kept
+            cached: dict[str, Any] = json.loads(self._file(path).read_bytes())
+            if cached["of"] == _cache_key(data):
+                return cached
         return {}
 
     @cached_property
@@ -103,8 +106,8 @@ class Documents:
         return self._folder / f"{hashlib.sha256(path.encode(errors='surrogatepass')).hexdigest()[:32]}.json"
 
 
-def _mark(data: bytes) -> str:
-    return f"{_FORMAT} {version_of(data)}"
+def _cache_key(data: bytes) -> str:
+    return f"{_CACHE_FORMAT} {version_of(data)}"
 
 
 def _has_parsers() -> bool:
@@ -123,5 +126,69 @@ def _run_parser(path: str, data: bytes, seconds: float) -> dict[str, Any] | None
     except subprocess.TimeoutExpired:
         return None
     except ValueError:
-        return {"problem": _TOO_MUCH}
+        return {"problem": _OVER_LIMITS}
     return outcome
+
+
+class Card(NamedTuple):
+    """The path or the Markdown on a card of an Obsidian canvas, and where that stands in the file, as a JSON string."""
+
+    shows_file: bool
+    value: str
+    start: int
+    end: int
+
+
+def is_canvas(path: str) -> bool:
+    return path.lower().endswith(".canvas")
+
+
+def cards_in(text: str) -> Iterator[Card]:
+    """Found in the text itself, so that one can be edited and the other bytes stay."""
+    for field in _CANVAS_FIELD.finditer(text):
+        try:
+            yield Card(field[1] == "file", json.loads(field[2]), *field.span(2))
+        except ValueError:
+            continue
+
+
+def canvas_as_markdown(text: str) -> str:
+    """The cards from top to bottom, each group below its label, then the arrows. Raises UnreadableNote."""
+    try:
+        canvas = json.loads(text.strip() or "{}")
+        nodes = sorted(canvas.get("nodes") or [], key=lambda node: (node.get("y", 0), node.get("x", 0)))
+        groups = [node for node in nodes if node.get("type") == "group" and node.get("label")][:_MAX_CANVAS_GROUPS]
+        sections: dict[str, list[str]] = {"": []}
+        for node in nodes:
+            label = next((group["label"] for group in reversed(groups) if _lies_in(node, group)), "")
+            sections.setdefault(as_text(one_line(label)), []).append(_card_text(node))
+        names = {node.get("id"): _card_name(node) for node in nodes}
+        arrows = [_arrow(edge, names) for edge in canvas.get("edges") or []]
+        sections["Arrows"] = [*sections.get("Arrows", []), "\n".join(arrows)]
+        written = {label: "\n\n".join(filter(None, cards)) for label, cards in sections.items()}
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        raise UnreadableNote("it is broken, or no canvas. Open it in Obsidian.") from None
+    parts = [f"# {label}\n\n{cards}" if label else cards for label, cards in written.items() if cards]
+    body = "\n\n".join(parts) + "\n"
+    return f"\n{body}" if body.startswith("---") else body  # A card's first lines are no frontmatter.
+
+
+def _card_text(node: dict[str, Any]) -> str:
+    if node.get("file"):
+        return f"[[{node['file']}{node.get('subpath') or ''}]]"
+    return without_comments(node.get("text") or node.get("url") or "").strip()
+
+
+def _card_name(node: dict[str, Any]) -> str:
+    first_line = _card_text(node).partition("\n")[0] or node.get("label") or ""
+    return shortened(re.sub(r"[\[\]#]", "", first_line).strip(), 60)
+
+
+def _arrow(edge: dict[str, Any], names: dict[Any, str]) -> str:
+    arrow = f"- {names.get(edge.get('fromNode'), '?')} → {names.get(edge.get('toNode'), '?')}"
+    return f"{arrow}: {as_text(one_line(edge['label']))}" if edge.get("label") else arrow
+
+
+def _lies_in(node: dict[str, Any], group: dict[str, Any]) -> bool:
+    sides = (("x", "width"), ("y", "height"))
+    return all(0 <= node.get(axis, 0) - group.get(axis, 0) < group.get(size, 0) for axis, size in sides)

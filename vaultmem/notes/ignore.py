@@ -17,7 +17,7 @@ from vaultmem.base.names import nfc
 from vaultmem.notes.text import Source
 
 Matcher = Callable[[str], bool | None]
-"""True where the patterns name a path, False where they take it back with `!`, else None."""
+"""True where the patterns match a path, False where a `!` pattern does, else None."""
 
 
 _OTHER_TOOLS = re.compile(
@@ -34,7 +34,7 @@ class _Rule:
     """One line of a .gitignore file. It matches a path itself, and not what lies in a folder that it names."""
 
     def __init__(self, line: str) -> None:
-        self.names = not line.startswith("!")
+        self.ignores = not line.startswith("!")
         pattern = line.removeprefix("!").rstrip(" ")
         pattern += " " if pattern.endswith("\\") and line.endswith(" ") else ""
         self.only_folders = pattern.endswith("/")
@@ -71,7 +71,7 @@ def _last_match(patterns: Iterable[str]) -> Matcher:
         if only_folders and path[-1:] != "/":  # As in most vaults. It spares each of their files the rules.
             return None
         names, is_folder = nfc(path).removesuffix("/").split("/"), path.endswith("/")
-        return next((rule.names for rule in rules if rule.matches(names, is_folder)), None)
+        return next((rule.ignores for rule in rules if rule.matches(names, is_folder)), None)
 
     return matcher
 

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 from vaultmem.base.dates import date_in, valid_day
 from vaultmem.base.errors import NotFound
 from vaultmem.base.names import fold, nfc
-from vaultmem.notes.comments import without_comments
 from vaultmem.notes.properties import BrokenFrontmatter, Properties, as_texts, find_frontmatter, load_properties
-from vaultmem.notes.text import Source, version_of
+from vaultmem.notes.text import Source, version_of, without_comments
 
 if TYPE_CHECKING:
     from vaultmem.notes.markdown import Heading, Markdown
@@ -18,6 +17,10 @@ if TYPE_CHECKING:
 _DATE_PROPERTIES = ("date", "fecha", "datum", "created", "published", "updated", "modified")
 _SEPARATORS = re.compile(r"(?<!\d)[ _.-]+|[ _.-]+(?!\d)")
 _PROPERTY_AFFIXES = re.compile(r"^(?:date|last)[ _-]?(?=.)|[ _-]?(?:at|on|date|time)$(?<=.{5})")
+
+_OUTCOME_HEADING = re.compile(
+    r"(?i)(?:the |la )?(?:decisi[oó]n|d[eé]cision|decis[aã]o|entscheidung|outcome|what we (?:decided|chose))\b"
+)
 
 
 def stem_of(path: str) -> str:
@@ -62,9 +65,9 @@ class Note:
         return next(iter(self.values(name)), "")
 
     def salvaged_values(self, name: str) -> list[str]:
-        """A property's values, even where a slip elsewhere has broken the frontmatter, or its value is nested.
+        """A property's values, even where a typo elsewhere has broken the frontmatter, or its value is nested.
 
-        For the properties that keep a note out of prompts: a slip must not bring it in.
+        For the properties that keep a note out of prompts: a typo must not bring it in.
         """
         value = self._by_lower_name.get(name)
         if isinstance(value, dict):
@@ -185,13 +188,31 @@ def _date_of_folders(path: str) -> str | None:
 
 def _heading_named(name: str, headings: "list[Heading]") -> "Heading | None":
     """One that is spelt just so, else one that is spelt alike."""
-    for form in (str.strip, _loosely):
+    for form in (str.strip, _letters_and_digits):
         for heading in headings:
             if form(heading.text) == form(name):
                 return heading
     return None
 
 
-def _loosely(heading: str) -> str:
+def _letters_and_digits(heading: str) -> str:
     """Obsidian drops punctuation and formatting from a heading when it links to it."""
     return "".join(filter(str.isalnum, fold(heading))) or heading
+
+
+def sections_of(note: Note) -> list[tuple[str, str]]:
+    """Each heading with the text below it. The first has no heading, or only the note's title."""
+    headings, lines = note.markdown.headings, note.lines
+    if headings and headings[0].level == 1:
+        headings = headings[1:]
+    starts = [note.text.count("\n", 0, note.body_start), *(heading.line for heading in headings)]
+    ends = [*(heading.line - 1 for heading in headings), len(lines)]
+    names = ["", *(heading.text for heading in headings)]
+    return [(name, "\n".join(lines[start:end])) for name, start, end in zip(names, starts, ends, strict=True)]
+
+
+def outcome_of(note: Note) -> str:
+    """The part of a decision that says what was chosen."""
+    return next(
+        (text for heading, text in sections_of(note) if _OUTCOME_HEADING.match(heading) and text.strip()), note.body
+    )

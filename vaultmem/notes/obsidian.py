@@ -17,7 +17,7 @@ SETTINGS_FILES = (_APP, _TEMPLATES, _TEMPLATER, _DAILY_NOTES)
 _FORMAT_PART = re.compile(r"\[[^\]]*\]|([A-Za-z])\1*o?|.")
 _NUMBERS = {"YYYY": ("year", "{4}"), "YY": ("year", "{2}"), "MM": ("month", "{2}"), "M": ("month", "{1,2}")}
 _NUMBERS |= {"DD": ("day", "{2}"), "D": ("day", "{1,2}")}
-_PATTERN_SECONDS = 0.05
+_REGEX_TIMEOUT_SECONDS = 0.05
 
 
 class ObsidianSettings(NamedTuple):
@@ -68,7 +68,7 @@ def _matches(item: str, path: str) -> bool:
     import regex  # The pattern may have come by `git pull`, and unlike `re` this module has a time-out.
 
     try:
-        return regex.search(nfc(item[1:-1]), nfc(path), regex.IGNORECASE, timeout=_PATTERN_SECONDS) is not None
+        return regex.search(nfc(item[1:-1]), nfc(path), regex.IGNORECASE, timeout=_REGEX_TIMEOUT_SECONDS) is not None
     except (regex.error, TimeoutError):
         return False
 

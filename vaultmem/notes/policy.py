@@ -15,17 +15,15 @@ import re
 from functools import cached_property
 
 from vaultmem.base import kinds
-from vaultmem.base.conflicts import is_conflict_copy
 from vaultmem.base.kinds import Kind
-from vaultmem.base.layout import GUIDES, Layout
+from vaultmem.base.layout import GUIDES, Layout, is_conflict_copy
 from vaultmem.base.names import caseless, fold, project_key
 from vaultmem.base.scopes import TEAM
 from vaultmem.base.settings.schema import VaultSettings
 from vaultmem.notes.ignore import globs
 from vaultmem.notes.note import Note, stem_of
 from vaultmem.notes.obsidian import ObsidianSettings
-from vaultmem.notes.statuses import Status, Statuses
-from vaultmem.notes.succession import successors_of
+from vaultmem.notes.statuses import Status, Statuses, successors_of
 from vaultmem.notes.tree import is_document
 
 _STATUS_PROPERTIES = ("status", "estado", "statut", "état", "etat")

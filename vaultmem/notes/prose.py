@@ -1,13 +1,18 @@
-"""A note's text as prose: without machine data, or without markup and cut to a line."""
+"""A note's text as prose: without machine data or markup, cut to a line, or as the sentence around a link."""
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyromark
 
+from vaultmem.base.results import Mention
 from vaultmem.base.wording import one_line, shortened
-from vaultmem.notes.comments import without_spans
+from vaultmem.notes.note import Note
+from vaultmem.notes.text import without_comments, without_spans
+
+if TYPE_CHECKING:
+    from vaultmem.notes.markdown import Link
 
 _MACHINE_DATA = re.compile(
     r"^```(?:compressed-json|json(?=\n\{\s*\"type\": ?\"excalidraw\"))\n(?:(?!```).*\n)*+(?:```)?"  # A drawing.
@@ -17,9 +22,9 @@ _MACHINE_DATA = re.compile(
     r"|\b(?:d|points)=\"[\d\s.,MmLlHhVvCcSsQqTtAaZze-]{100,}+\"",  # The shapes of an SVG.
     re.MULTILINE,
 )
-_SIGNS_OF_DATA = ("compressed-json", "excalidraw", "data:", ' d="', ' points="')
-_LONG_WORD = 60
-_BASE64_LINE = re.compile(rf"[A-Za-z0-9+/]{{{_LONG_WORD}}}")
+_DATA_HINTS = ("compressed-json", "excalidraw", "data:", ' d="', ' points="')
+_MIN_BASE64_CHARS = 60
+_BASE64_LINE = re.compile(rf"[A-Za-z0-9+/]{{{_MIN_BASE64_CHARS}}}")
 _OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_WIKILINKS
 # A checkbox, a callout's type, a highlight, a block id, and the half of a bold mark that a cut has left.
 _OTHER_MARKUP = re.compile(
@@ -31,11 +36,22 @@ _LONE_TAG = re.compile(r"<[^<>\n]*>")
 _TABLE_ROW = re.compile(r"^[ \t>]*+\|.*", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\.[a-z]\.) |(?<=[。！？])")
 
+_SENTENCE_WINDOW_CHARS = 300
+"""How far before and after a link its sentence is looked for."""
+_MAX_SENTENCE_CHARS = 300
+# The end of a sentence, of a paragraph or of a heading, or the start of an item, a row or a heading.
+_SENTENCE_BREAK = re.compile(
+    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\.[a-z]\.)\s+(?![^\[\]]*\]\])|(?<=[。！？])|\n[ \t>]*\n"
+    r"|\n(?=[ \t>]*(?:[-*+] |\d+[.)] |\||#{1,6} ))|^(?:#{1,6} .*|---|- .*<!-- \{.*)\n",
+    re.MULTILINE,
+)
+_NOT_SHOWN = re.compile(r"!(?=\[\[)|\A\s*#{1,6} ")
+
 
 def without_machine_data(text: str) -> str:
     """The text without base64 and drawing data. Every line keeps its number."""
-    may_hold_base64 = any(_BASE64_LINE.search(word) for word in text.split() if len(word) >= _LONG_WORD)
-    if not may_hold_base64 and not any(sign in text for sign in _SIGNS_OF_DATA):
+    may_hold_base64 = any(_BASE64_LINE.search(word) for word in text.split() if len(word) >= _MIN_BASE64_CHARS)
+    if not may_hold_base64 and not any(hint in text for hint in _DATA_HINTS):
         return text  # The search below is slow, and few notes need it.
     return without_spans(text, (found.span() for found in _MACHINE_DATA.finditer(text)))
 
@@ -100,3 +116,34 @@ def opening(markdown: str, length: int) -> str:
     if len(kept) >= min(length // 3, len(text)):
         return kept
     return re.sub(r" \S{0,15}…\Z", "…", shortened(text, length))
+
+
+def mentions_in(note: Note, links: list[tuple["Link", str]]) -> list[Mention]:
+    """The sentence around each link, which says why two notes are linked. A link in a comment has none."""
+    found: dict[tuple[str, str], Mention] = {}
+    for link, target in links:
+        if not note.markdown.is_in_comment(link.start):
+            sentence = shortened(
+                plain(_NOT_SHOWN.sub("", _sentence_around(note, link))).strip("| "), _MAX_SENTENCE_CHARS
+            )
+            found.setdefault((target, sentence), Mention(note.path, link.line, target, sentence))
+    return list(found.values())
+
+
+def _sentence_around(note: Note, link: "Link") -> str:
+    if link.start < note.body_start:
+        return _property_with(note, link)
+    start, end = max(link.start - _SENTENCE_WINDOW_CHARS, note.body_start), link.end + _SENTENCE_WINDOW_CHARS
+    for comment_start, comment_end in note.markdown.comments:  # The cut must not fall within one.
+        start = comment_end if comment_start < start < comment_end else start
+        end = comment_start if comment_start < end < comment_end else end
+    before = _SENTENCE_BREAK.split(without_comments(note.text[start : link.start]))[-1]
+    after = _SENTENCE_BREAK.split(without_comments(note.text[link.end : end]))[0]
+    if re.match(r"\s*(?:#{1,6} |\|)", before):
+        after = after.partition("\n")[0]
+    return before + note.text[link.start : link.end] + after
+
+
+def _property_with(note: Note, link: "Link") -> str:
+    name = re.findall(r"(?m)^[^\s#-][^:\n]*(?=:)", note.text[: link.start])
+    return f"{name[-1] if name else 'property'}: {link.target}"

@@ -12,8 +12,7 @@ from urllib.parse import unquote
 from vaultmem.base.errors import InvalidInput, NotFound, UnreadableNote
 from vaultmem.base.names import caseless, fold
 from vaultmem.base.results import NoteLinks, NoteText
-from vaultmem.notes.canvas import is_canvas
-from vaultmem.notes.documents import Documents, as_note
+from vaultmem.notes.documents import Documents, as_note, is_canvas
 from vaultmem.notes.links import Resolver
 from vaultmem.notes.note import Note, stem_of
 from vaultmem.notes.text import Source
@@ -89,7 +88,7 @@ class Reader:
         return NoteText(path, note.version, text, note.properties, first, last, warnings)
 
     def links(self, reference: str) -> NoteLinks:
-        from vaultmem.notes.mentions import mentions_in
+        from vaultmem.notes.prose import mentions_in  # A write finds notes through this module too.
 
         path, _ = self.find(reference)
         files = self._tree.files()

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 
 from vaultmem.base.names import fold
 
-_FILLERS = frozenset(
+_STOP_WORDS = frozenset(
     """a an the to of in on at for and is are be it its that this you your we our do please should must always any every
     all each with el la los las un una de del en al y es que se por para siempre""".split()  # noqa: SIM905
 )
@@ -23,11 +23,16 @@ _NEGATIONS = frozenset(
 )
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+[+#]*|[<>]")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|s|e)\Z")
-_SAME, _CLOSE = 0.8, 0.5
-_MOST_NEIGHBOURS = 3
-_TELLING = 5
+_DUPLICATE_THRESHOLD = 0.8
+"""The least `similarity` of near duplicates."""
+_NEIGHBOUR_THRESHOLD = 0.5
+"""The least `similarity` of texts that are named as neighbours."""
+_MAX_NEIGHBOURS = 3
+_PREFIX_CHARS = 5
+"""Words are compared by so many first letters, as a crude stem."""
 Item = TypeVar("Item")
-_OPENING_MARKS, _CLOSING_MARKS = '¿¡"“„«', '.,;:!?"”“»。'
+_OPENING_MARKS = '¿¡"“„«'
+_CLOSING_MARKS = '.,;:!?"”“»。'
 
 
 def wording_of(text: str) -> str:
@@ -48,12 +53,12 @@ class Wording(NamedTuple):
 @lru_cache(maxsize=4096)
 def _wording(text: str) -> Wording:
     words = _WORD.findall(fold(text).replace("don't", "not").replace("don’t", "not"))
-    stems = (_ENDING.sub("", word) for word in words if word not in _FILLERS and word not in _NEGATIONS)
+    stems = (_ENDING.sub("", word) for word in words if word not in _STOP_WORDS and word not in _NEGATIONS)
     return Wording(tuple(dict.fromkeys(stems)) or (fold(text).strip(),), sum(word in _NEGATIONS for word in words))
 
 
 def similarity(one: str, other: str) -> float:
-    """The share of their words that two texts have in common, from 0 to 1."""
+    """The Dice coefficient of two texts' words, from 0 to 1."""
     first, second = set(_wording(one).words), set(_wording(other).words)
     return 2 * len(first & second) / (len(first) + len(second))
 
@@ -61,8 +66,8 @@ def similarity(one: str, other: str) -> float:
 def closest(text: str, others: Mapping[Item, str]) -> list[Item]:
     """The few items whose texts share at least half their words with this one, closest first."""
     scores = {item: similarity(text, other) for item, other in others.items()}
-    close = [item for item, score in scores.items() if score >= _CLOSE]
-    return sorted(close, key=lambda item: -scores[item])[:_MOST_NEIGHBOURS]
+    close = [item for item, score in scores.items() if score >= _NEIGHBOUR_THRESHOLD]
+    return sorted(close, key=lambda item: -scores[item])[:_MAX_NEIGHBOURS]
 
 
 def share_in(short: str, long: str) -> float:
@@ -74,12 +79,15 @@ def share_in(short: str, long: str) -> float:
 def telling_words(text: str) -> set[str]:
     """Its names, and the beginnings of its longer words, in which "diabetes" and "diabetic" agree."""
     names = (fold(word) for word in _WORD.findall(text)[1:] if word.istitle() and len(word) > 2)
-    return {word[:_TELLING] for word in (*names, *(word for word in _wording(text).words if len(word) >= _TELLING))}
+    return {
+        word[:_PREFIX_CHARS]
+        for word in (*names, *(word for word in _wording(text).words if len(word) >= _PREFIX_CHARS))
+    }
 
 
 def beginnings_in(text: str) -> set[str]:
-    """Those of all its words, to look for `telling_words` in."""
-    return {word[:_TELLING] for word in _WORD.findall(fold(text))}
+    """The prefixes of all its words, to compare with `telling_words`."""
+    return {word[:_PREFIX_CHARS] for word in _WORD.findall(fold(text))}
 
 
 def gist_of(text: str) -> tuple[str, ...]:
@@ -93,7 +101,7 @@ def gist_of(text: str) -> tuple[str, ...]:
 
 def nearly_the_same(one: str, other: str) -> bool:
     """Whether one text only adds a few words to the other, and swaps or visibly negates none."""
-    if similarity(one, other) < _SAME or _wording(one).negations != _wording(other).negations:
+    if similarity(one, other) < _DUPLICATE_THRESHOLD or _wording(one).negations != _wording(other).negations:
         return False
     shorter, longer = sorted((_wording(one).words, _wording(other).words), key=len)
     if not set(shorter) <= set(longer) or any(word.isdigit() for word in set(longer) - set(shorter)):
@@ -102,9 +110,9 @@ def nearly_the_same(one: str, other: str) -> bool:
 
 
 def repeats(texts: Sequence[str], may_pair: Callable[[int, int], bool]) -> Iterator[tuple[int, int]]:
-    """The place of each text that another nearly repeats, and that other's place. Of two alike, each names the other.
+    """The index of each text that another nearly repeats, with that other's index. Two alike name each other.
 
-    Only texts that hold all of its words are compared with it. They are found through one bit for each text.
+    Only texts that hold all of its words are compared with it. An inverted index of bit sets finds them.
     """
     wordings = [_wording(text) for text in texts]
     holding: dict[str, int] = defaultdict(int)

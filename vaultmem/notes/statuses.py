@@ -1,10 +1,17 @@
-"""What the words that people put in `status` mean."""
+"""Whether a note still holds: what the words in `status` mean, and which notes it replaces or is replaced by."""
 
 import re
 from enum import StrEnum
 
 from vaultmem.base.names import fold
 from vaultmem.base.settings.schema import StatusWords
+from vaultmem.notes.note import Note
+
+# What follows a status without changing it, as in "superseded by [[X]]", "done (March)" or "done 2026-03-01".
+_REMARK = re.compile(r"(?<=\w)(?: (?:by|on|por|par|durch|el|em|le|am)\b| ?[(,;:.]| [-–—] | \[\[| \d).*", re.DOTALL)
+
+_WIKILINK = re.compile(r"\[\[([^\[\]|#]+)")
+_IN_PROSE = re.compile(r"(?i)\b(?:super[sc]eded|replaced|reemplazad[oa]|sustituid[oa])\b[^\n\[]{0,60}\b(?:by|por) \[\[")
 
 
 class Status(StrEnum):
@@ -54,8 +61,6 @@ _WORDS = {
         zuruckgezogen, ersetzt, abgelost, veraltet, archiviert, abgebrochen, storniert, abgesagt, verworfen,
         abgelehnt, inaktiv""",
 }
-# What follows a status without changing it, as in "superseded by [[X]]", "done (March)" or "done 2026-03-01".
-_REMARK = re.compile(r"(?<=\w)(?: (?:by|on|por|par|durch|el|em|le|am)\b| ?[(,;:.]| [-–—] | \[\[| \d).*", re.DOTALL)
 
 
 class Statuses:
@@ -86,3 +91,25 @@ def _plain(text: str) -> str:
     name = text.rpartition("|")[2].rpartition("/")[2]
     words = re.findall(r"[^\W\d_]+", re.sub("['’]", "", fold(name)))
     return " ".join(words) or name.strip().replace("\ufe0f", "")
+
+
+def successors_of(note: Note) -> list[str]:
+    """The targets of its `superseded_by` property."""
+    return _targets(note, "superseded_by", "superseded-by", "superseded by", "supersededby", "replaced_by")
+
+
+def predecessors_of(note: Note) -> list[str]:
+    """The targets of its `supersedes` property."""
+    return _targets(note, "supersedes")
+
+
+def successors_in_prose(note: Note) -> list[str]:
+    """For a note that is known to be retired: the link in a line such as "Replaced on Monday by [[X]]"."""
+    found = _IN_PROSE.search(note.text)
+    link = _WIKILINK.match(note.text, found.end() - 2) if found else None
+    return [link[1].strip()] if link else []
+
+
+def _targets(note: Note, *names: str) -> list[str]:
+    values = [value for value in note.values(*names) if value.lower() not in ("false", "none", "no", "n/a", "-")]
+    return [target.strip() for value in values for target in _WIKILINK.findall(value) or [value]]

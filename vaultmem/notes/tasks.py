@@ -13,7 +13,7 @@ _OPEN_BOX = re.compile(r"^[ \t>]*+(?:[-*+]|\d+[.)]) \[[ /]\] +(?=\S)", re.MULTIL
 _FIELD = re.compile(r"[\[(](\w[\w -]{0,40}):: *((?:\[\[[^\[\]]*\]\]|[^\[\]()])*)[\])]")  # Dataview's.
 _DUE = re.compile(rf"(?i)(?:📅|🗓|@\{{|\b(?:{'|'.join(DUE_PROPERTIES)})\b:{{0,2}})\W{{0,4}}(\d[\d./-]{{7,9}})")
 _MENTION = re.compile(r"(?<![\w.])@(\w[\w.-]*\w|\w)(?![\w/])")
-_LONGEST_LINE = 500
+_MAX_LINE_CHARS = 500
 
 
 class Checkbox(NamedTuple):
@@ -42,7 +42,7 @@ def open_checkboxes(note: Note) -> list[Checkbox]:
     boxes, line, done = [], 1, 0
     for found in _OPEN_BOX.finditer(note.markdown.prose, note.body_start):
         line, done = line + note.text.count("\n", done, found.start()), found.start()
-        text = note.text[found.end() : found.end() + _LONGEST_LINE].partition("\n")[0].strip()
+        text = note.text[found.end() : found.end() + _MAX_LINE_CHARS].partition("\n")[0].strip()
         properties = inherited | _own_properties(text) | {"tags": [*note.listed_tags, *_tags_in(text)]}
         boxes.append(Checkbox(line, text, {name: values for name, values in properties.items() if values}))
     return boxes

@@ -1,23 +1,28 @@
-"""A note's text, and the way back to its bytes without touching what was not edited."""
+"""A note's text: the way back to its bytes that leaves unedited ones alone, its comments, and escaping."""
 
 import codecs
 import hashlib
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from vaultmem.base import limits
-from vaultmem.base.encoding import decode
+from vaultmem.base.encoding import decode, without_surrogates
 from vaultmem.base.errors import Refused, UnreadableNote
 
 _SYMBOL_RUN = re.compile(rf"[^\w\0-\x7f]{{{limits.ACCENTS_IN_A_ROW},}}")
-_SMALL_BYTES = 50_000
-_decode_small = lru_cache(maxsize=32)(decode)
+_MAX_CACHED_BYTES = 50_000
+_decode_cached = lru_cache(maxsize=32)(decode)
 """A file that was just written is decoded for the index, for the next recall and for the next write."""
 
 Splice = tuple[int, int, str]
 """Replace text[start:end] with a new text."""
+
+_STRUCTURE = re.compile(
+    r"^\\*(?:#{1,6}(?: |$)|\*\*(?:why|how)|```|~~~|(?:-+|=+) *$)|(?<!\\)\\*+(?:<!--|%%+)", re.IGNORECASE | re.MULTILINE
+)
 
 
 def version_of(data: bytes) -> str:
@@ -35,8 +40,8 @@ class Source:
     @classmethod
     def of(cls, data: bytes) -> "Source":
         """Raises UnreadableNote for what is not text."""
-        raw, encoding = _decode_small(data) if len(data) <= _SMALL_BYTES else decode(data)
-        _check_marks(raw)
+        raw, encoding = _decode_cached(data) if len(data) <= _MAX_CACHED_BYTES else decode(data)
+        _check_combining_marks(raw)
         if raw.isascii() and len(raw) == len(data):
             encoding = "utf-8"  # What is added to plain ASCII must be UTF-8, which is all that Obsidian reads.
         return cls(raw, encoding, data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)))
@@ -88,10 +93,43 @@ class Source:
         )
 
 
-def _check_marks(text: str) -> None:
+def _check_combining_marks(text: str) -> None:
     """Refuse a pile of accents on one letter. Normalising sorts them, in quadratic time."""
     if unicodedata.is_normalized("NFC", text):
         return
     for run in _SYMBOL_RUN.findall(text):
         if sum(1 for char in run if unicodedata.combining(char)) > limits.ACCENTS_IN_A_ROW:
             raise UnreadableNote(f"it has more than {limits.ACCENTS_IN_A_ROW:,} accents in a row. Remove them.")
+
+
+def comment_spans(text: str) -> list[tuple[int, int]]:
+    """Where each `%% comment %%` and `<!-- comment -->` starts and ends."""
+    if "%%" not in text and "<!--" not in text:
+        return []
+    from vaultmem.notes.markdown import Markdown
+
+    return Markdown(text).comments
+
+
+def without_comments(text: str) -> str:
+    """The text that a reader sees. Every line keeps its number."""
+    return without_spans(text, comment_spans(text))
+
+
+def without_spans(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """The text without these spans, which are in order. Their line breaks stay."""
+    pieces, done = [], 0
+    for start, end in spans:
+        pieces += [text[done:start], "\n" * text.count("\n", start, end)]
+        done = end
+    return "".join(pieces) + text[done:]
+
+
+def as_text(text: str) -> str:
+    """A user's text, escaped so that in a note it opens no heading, code fence or comment."""
+    return _STRUCTURE.sub(r"\\\g<0>", without_surrogates(text).replace("\r\n", "\n").strip())
+
+
+def from_text(written: str) -> str:
+    """Undo `as_text`."""
+    return _STRUCTURE.sub(lambda found: found[0].removeprefix("\\"), written.strip())

@@ -207,7 +207,7 @@ class Tree:
 
 
 def unmatched_patterns(tree: Tree, settings: VaultSettings) -> list[str]:
-    """A warning for each pattern of `exclude` and `no_recall` that names no file. A slip would else go unseen."""
+    """A warning for each pattern of `exclude` and `no_recall` that names no file. A typo would else go unseen."""
     patterns = [("exclude", p) for p in settings.exclude] + [("no_recall", p) for p in settings.no_recall]
     if not patterns:
         return []

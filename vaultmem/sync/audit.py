@@ -46,7 +46,7 @@ def foreign_edits(root: Path, layout: Layout) -> list[str]:
         for owner in sorted(_owners_touched(commit, operators_folder) - {file_name(commit.author)}):
             folder = f"{operators_folder}/{owner}"
             by_stranger = owner in emails_of and commit.email not in emails_of[owner]
-            if (by_known_operator or by_stranger) and not _is_own_work(git, commit.hash, folder, erased(folder)):
+            if (by_known_operator or by_stranger) and not _is_by_vaultmem(git, commit.hash, folder, erased(folder)):
                 found.append(f"{commit.author} changed {folder}/ in {commit.hash[:7]}")
     return found
 
@@ -57,7 +57,7 @@ def _owners_touched(commit: Commit, operators_folder: str) -> set[str]:
     return {parts[0] for parts in inner_paths if len(parts) > 1}
 
 
-def _is_own_work(git: Git, commit: str, folder: str, tombstones: Tombstones) -> bool:
+def _is_by_vaultmem(git: Git, commit: str, folder: str, tombstones: Tombstones) -> bool:
     """Whether a commit adds an entry that vaultmem wrote in a folder, or removes only forgotten ones.
 
     Two operators may share a clone, where either one's sync commits the entries that the other wrote.

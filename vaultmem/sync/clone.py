@@ -18,8 +18,8 @@ from vaultmem.sync.state import Checkout
 VAULT_PATHS = (".", f":(exclude,glob)**/.*{TEMPORARY_SUFFIX}")
 """All that is committed, for a git that runs in the vault's root."""
 
-_REFS_OF_OPERATIONS = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
-_FOLDERS_OF_A_REBASE = ("rebase-merge", "rebase-apply")
+_OPERATION_REFS = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+_REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
 
 
 class Clone:
@@ -74,9 +74,9 @@ class Clone:
         return os.fsdecode(ref).strip().removeprefix("refs/heads/")
 
     def _unfinished_operation(self) -> str | None:
-        if any((self.checkout.git_dir / name).exists() for name in _FOLDERS_OF_A_REBASE):  # No command tells.
+        if any((self.checkout.git_dir / name).exists() for name in _REBASE_FOLDERS):  # No command tells.
             return "rebase"
-        asked = "".join(f"{ref} {operation}\n" for ref, operation in _REFS_OF_OPERATIONS.items())
+        asked = "".join(f"{ref} {operation}\n" for ref, operation in _OPERATION_REFS.items())
         answers = self.git.text("cat-file", "--batch-check=%(rest)", stdin=asked.encode()).split("\n")
         return next((answer for answer in answers if not answer.endswith(" missing")), None)
 

@@ -4,11 +4,12 @@ import difflib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Unpack
+from difflib import SequenceMatcher
+from typing import Any, Unpack
 
 from vaultmem.base import kinds
-from vaultmem.base.conflicts import is_conflict_copy, original_of
 from vaultmem.base.errors import InvalidInput, NotFound, Refused, UnreadableNote
+from vaultmem.base.layout import is_conflict_copy, original_of
 from vaultmem.base.names import caseless
 from vaultmem.base.wording import listed, shortened
 from vaultmem.entries.file import EntryFile
@@ -18,13 +19,16 @@ from vaultmem.notes.links import Resolver
 from vaultmem.notes.note import Note
 from vaultmem.notes.text import Source
 from vaultmem.notes.tree import is_note
-from vaultmem.sync.both_versions import MOST_LINES, both_versions
 from vaultmem.sync.state import leftovers
 from vaultmem.writing.change import Change, Receipt, WriteOptions
+from vaultmem.writing.frontmatter import with_property
 from vaultmem.writing.workspace import Workspace
 
 _CHOICES = ("note", "copy", "both")
-_LONGEST_DIFFERENCE = 10_000
+_MAX_DIFF_CHARS = 10_000
+
+_MAX_DIFF_LINES = 5000
+"""difflib is quadratic. Of a longer note, one version follows the other."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ class Conflicts:
         if layout.holds_entries(path):
             return merge_entries(path, layout, None, in_copy, in_note) or b""
         change.warnings.append(f"{path} now has the lines of both. Read it, and remove what is no longer true.")
-        return both_versions(Note(path, in_note), Note(path, in_copy))
+        return _both_versions(Note(path, in_note), Note(path, in_copy))
 
     def _find(self, reference: str) -> str:
         """The copy with this path or name, or the only copy of the note that has it."""
@@ -121,11 +125,11 @@ class Conflicts:
             in_note = self._lines(path)
         except (NotFound, UnreadableNote):
             return "They cannot be compared as text."
-        if max(len(in_note), len(in_copy)) > MOST_LINES:
+        if max(len(in_note), len(in_copy)) > _MAX_DIFF_LINES:
             return "They are too long to compare here."
         lines = [*difflib.unified_diff(in_note, in_copy, lineterm="", n=1)][2:]
         text = "\n".join("…" if line.startswith("@@") else line for line in lines[1:])
-        return shortened(text, _LONGEST_DIFFERENCE) or "They say the same."
+        return shortened(text, _MAX_DIFF_CHARS) or "They say the same."
 
     def _lines(self, path: str) -> Sequence[str]:
         return Source.of(self._without_forgotten(path, self._tree.read(path))).text.splitlines()
@@ -136,3 +140,35 @@ class Conflicts:
             return data
         file = EntryFile(path, data, layout)
         return file.encode() if Tombstones.read(self._tree, layout.owner_of(path) or "").purge(file) else data
+
+
+def _both_versions(note: Note, copy: Note) -> bytes:
+    """One note that holds all of two versions whose common ancestor is not known.
+
+    Where they differ, the note's lines come first. Of a property with two values, the copy's gets a new name.
+    """
+    kept = note.text[: note.body_start]
+    added = copy.text if copy.broken or note.broken else copy.body
+    line_end = "\n" if kept and not kept.endswith("\n") else ""
+    data = note.source.spliced((len(kept), len(note.text), line_end + _both_texts(note.body, added))).encode()
+    for name, value in () if note.broken else copy.properties.items():
+        own = note.properties.get(name)
+        if value is not None and value != own:
+            data = with_property(Note(note.path, data), *_combined_property(name, own, value))
+    return data
+
+
+def _combined_property(name: str, own: Any, other: Any) -> tuple[str, Any]:
+    if isinstance(own, list) and isinstance(other, list):
+        return name, own + [item for item in other if item not in own]
+    return name if own is None else f"{name} (copy)", other
+
+
+def _both_texts(one: str, other: str) -> str:
+    ours, theirs = (text.removesuffix("\n").split("\n") if text else [] for text in (one, other))
+    lines = [*ours, "", *theirs]
+    if max(len(ours), len(theirs)) <= _MAX_DIFF_LINES:
+        lines = []
+        for operation, start, end, other_start, other_end in SequenceMatcher(None, ours, theirs).get_opcodes():
+            lines += ours[start:end] + ([] if operation == "equal" else theirs[other_start:other_end])
+    return "".join(f"{line}\n" for line in lines)

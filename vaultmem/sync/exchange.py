@@ -1,21 +1,30 @@
-"""Fetching, merging and pushing, until the team's branch is seen to hold our commit."""
+"""Fetching, merging and pushing, until the team's branch is seen to hold our commit.
+
+Files in Git LFS move in steps of their own, which hold no lock and rely on no hook.
+"""
 
 import random
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from vaultmem.base.locks import locked
+from vaultmem.base.processes import locked
 from vaultmem.base.settings.schema import SyncSettings
-from vaultmem.sync import lfs
-from vaultmem.sync.branches import USUAL_BRANCHES, Target, push_target
 from vaultmem.sync.clone import Clone
+from vaultmem.sync.filters import LFS_POINTER, attribute_files
 from vaultmem.sync.history import History
 from vaultmem.sync.locking import index_locked
-from vaultmem.sync.remote import PushRefused, Remote, Unreachable
-from vaultmem.sync.unblocking import Unpushed
+from vaultmem.sync.objects import Blob, Files, Objects
+from vaultmem.sync.remote import USUAL_BRANCHES, PushRefused, Remote, Target, Unreachable, push_target
+from vaultmem.sync.unpushed import Unpushed
 
 PUSH_ATTEMPTS = 12
+
+_LFS_POINTER_BYTES = 1024
+"""By the specification of Git LFS, a pointer is smaller than this."""
+_MAX_LFS_PATHS = 200
+"""With more LFS files than this, all are fetched rather than named."""
 
 
 class Exchange:
@@ -30,10 +39,10 @@ class Exchange:
         """Exchange commits with the upstream. Raises Unreachable unless the team then has ours, or Refused."""
         clone = self._clone
         upstream = Remote(clone, source, self._settings.timeout)
-        theirs = upstream.fetch_usual()
+        theirs = upstream.fetch_main_or_master()
         if is_first_push and not theirs:
-            upstream.begin_anew()
-        self._take_on_name(upstream.target)
+            upstream.forget_known_tips()
+        self._adopt_branch_name(upstream.target)
         target = push_target(clone, upstream.target)
         if target == upstream.target:
             self._pull_and_push(upstream, theirs)
@@ -47,14 +56,14 @@ class Exchange:
                 raise Unreachable(_not_upstream(clone, upstream, target))
         if self._history.head:
             upstream.set_upstream()
-            self._check_is_teams(upstream)
+            self._check_is_team_branch(upstream)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
         with index_locked(self._clone.checkout), locked(self._clone.root):
             yield
 
-    def _take_on_name(self, source: Target) -> None:
+    def _adopt_branch_name(self, source: Target) -> None:
         """Rename `master` to `main`, or the reverse, if it follows the other: git pushes only under the same name."""
         clone, old = self._clone, self._clone.branch
         is_own_repository = clone.root == clone.checkout.top
@@ -75,7 +84,7 @@ class Exchange:
             remote.check_signature(theirs)
             bases = self._clone.objects.merge_bases(history.head, theirs) if history.head else []
             remote.fetch_missing([theirs, *bases])
-            lfs.download(self._clone, remote, history.head, theirs)
+            _download_lfs(self._clone, remote, history.head, theirs)
             with self._locked():
                 history.commit()
                 history.pull(theirs)
@@ -90,7 +99,7 @@ class Exchange:
             if not history.head or history.head == theirs:
                 break
             try:
-                lfs.upload(self._clone, remote, history.head)
+                _upload_lfs(self._clone, remote, history.head)
                 rejection = remote.push(history.head)
             except PushRefused as refusal:
                 rejection = str(refusal)
@@ -127,7 +136,7 @@ class Exchange:
     def _unpushed(self, head: str, theirs: str | None) -> Unpushed:
         return Unpushed(self._clone, self._history.rules, self._history.screen, head, theirs)
 
-    def _check_is_teams(self, upstream: Remote) -> None:
+    def _check_is_team_branch(self, upstream: Remote) -> None:
         ours = upstream.target.branch
         teams = self._settings.branch or upstream.default_branch()
         if teams != ours:
@@ -150,3 +159,44 @@ def _not_upstream(clone: Clone, upstream: Remote, target: Target | None) -> str:
         f"Merge it into {upstream.target.branch} when it is ready, or allow that with "
         "`git config push.default upstream`."
     )
+
+
+def _download_lfs(clone: Clone, remote: Remote, ours: str | None, theirs: str) -> None:
+    """Fetch the LFS files that a pull will write. Raises Unreachable."""
+    command = clone.config.get("filter.lfs.process") or clone.config.get("filter.lfs.smudge")
+    if not command or "--skip" in command:
+        return
+    objects = clone.objects
+    pulled = objects.files(theirs)
+    if not _has_lfs_rule(clone, pulled):
+        return
+    known = objects.files(ours)
+    incoming = {path: blob for path, blob in pulled.items() if blob != known.get(path)}
+    if not (paths := [path for path, blob in incoming.items() if _is_lfs_pointer(objects, blob)]):
+        return
+    arguments = ["lfs", "fetch", remote.name, theirs]
+    if len(paths) <= _MAX_LFS_PATHS and "lfs.fetchinclude" not in clone.config:
+        arguments.append("--include=" + ",".join(re.sub(r"[\s,\\\[\]*!#]", "*", path) for path in paths))
+    if ".lfsconfig" in incoming and "lfs.url" not in clone.config:
+        url = clone.git.attempt("config", "--blob", incoming[".lfsconfig"].id, "lfs.url").output.decode().strip()
+        arguments = ["-c", f"lfs.url={url}", *arguments] if url else arguments
+    if (done := remote.run(*arguments)).status:
+        raise Unreachable(
+            f"Git LFS could not fetch from {remote.name}, so nothing was pulled or pushed: {done.error} "
+            f"If a file is missing there, run `git lfs push --all {remote.name}` on the machine that added it."
+        )
+
+
+def _upload_lfs(clone: Clone, remote: Remote, commit: str) -> None:
+    """Send the LFS files of the commits that are about to be pushed. Raises Unreachable."""
+    has_lfs_files = clone.lfs_objects.is_dir() and any(clone.lfs_objects.iterdir())
+    if has_lfs_files and (done := remote.run("lfs", "push", remote.name, commit)).status:
+        raise Unreachable(f"Git LFS could not upload to {remote.name}: {done.error}")
+
+
+def _has_lfs_rule(clone: Clone, files: Files) -> bool:
+    return any(b"filter=lfs" in clone.objects.read(blob) for blob in attribute_files(files).values())
+
+
+def _is_lfs_pointer(objects: Objects, blob: Blob) -> bool:
+    return blob.is_regular and objects.size(blob) < _LFS_POINTER_BYTES and objects.read(blob).startswith(LFS_POINTER)

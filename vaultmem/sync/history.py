@@ -13,18 +13,20 @@ from vaultmem.base.errors import Busy, Refused, StorageFailed
 from vaultmem.base.wording import counted
 from vaultmem.sync.clone import Clone
 from vaultmem.sync.filters import attribute_files
-from vaultmem.sync.lines import count_conflicts
 from vaultmem.sync.merger import Merge, common_base
 from vaultmem.sync.objects import Files, assign, differing
 from vaultmem.sync.rules import Rules, check_paths
 from vaultmem.sync.screening import Screen
 from vaultmem.sync.snapshot import Snapshot
+from vaultmem.sync.text_merge import count_conflicts
 from vaultmem.sync.worktree import holds, set_aside, staging_area, steps_taken
 from vaultmem.writing.git_files import GITIGNORE
 
 _JOURNAL = "journal"
 _PURGED = "purged"
+"""The state file that names the last commit known to hold nothing forgotten."""
 _MAX_ATTEMPTS = 20
+"""How often to start again because an editor saved a file meanwhile."""
 
 
 class History:

@@ -1,18 +1,73 @@
-"""git's lock files: taking the index's, and telling a killed sync's from someone else's."""
+"""Sync's locks: one sync at a time, git's index.lock, and clearing the lock files of a sync that was killed."""
 
+import json
 import os
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
+from time import monotonic
+from typing import Any
 
 from vaultmem.base.errors import Busy
-from vaultmem.sync.state import Checkout
+from vaultmem.base.files import replace_file
+from vaultmem.base.processes import locked
+from vaultmem.base.results import Skipped
+from vaultmem.sync.state import Checkout, SyncReport
+
+_RUNS = "runs"
+_POLL_SECONDS = 0.1
+_SYNC_WAIT_SECONDS = 600.0
 
 LOCK_WAIT_SECONDS = 3.0
-"""Seconds to wait for another git process, such as obsidian-git's."""
+"""For another git process, such as obsidian-git's."""
 
 _SIGNATURE = b"Held by `vaultmem sync`. If that was killed, run it again: it finishes its work and removes this.\n"
+
+
+def run_or_share(state_dir: Path, run: Callable[[], SyncReport]) -> SyncReport:
+    """Run a sync under the lock, or return the report of one that began after this call did.
+
+    Such a sync saw all that the caller had written. One that was already running may not have.
+    """
+    file = state_dir / _RUNS
+    begun_before = _read_runs(file)["begun"]
+    deadline = monotonic() + _SYNC_WAIT_SECONDS
+    with ExitStack() as stack:
+        has_lock = False
+        while not has_lock:
+            try:
+                stack.enter_context(locked(state_dir, _POLL_SECONDS))
+                has_lock = True
+            except Busy:
+                if monotonic() > deadline:
+                    raise
+            runs = _read_runs(file)
+            if runs["finished"] > begun_before:
+                return _report_from(runs["report"])
+        number = runs["begun"] + 1
+        replace_file(file, json.dumps(runs | {"begun": number}).encode())
+        report = run()
+        with suppress(OSError):  # Then the others run their own.
+            replace_file(file, json.dumps({"begun": number, "finished": number, "report": asdict(report)}).encode())
+        return report
+
+
+def _read_runs(file: Path) -> dict[str, Any]:
+    """The numbers of the last sync that began and of the last that finished, with its report."""
+    runs = {"begun": 0, "finished": 0}
+    with suppress(FileNotFoundError, ValueError, TypeError):
+        runs |= json.loads(file.read_bytes())
+    return runs
+
+
+def _report_from(fields: dict[str, Any]) -> SyncReport:
+    fields["conflicts"] = tuple(fields["conflicts"])
+    fields["outgoing"] = fields["deleted"] = ()
+    fields["warnings"] = tuple(fields["warnings"])
+    fields["left_behind"] = tuple(Skipped(**left) for left in fields["left_behind"])
+    return SyncReport(**fields)
 
 
 @contextmanager
@@ -23,9 +78,7 @@ def index_locked(checkout: Checkout) -> Iterator[None]:
     """
     lock, signed = checkout.git_dir / "index.lock", checkout.state_dir / "signed"
     with suppress(FileNotFoundError), open(lock, "rb") as found:
-        is_ours = found.read(len(_SIGNATURE)) == _SIGNATURE
-        found.close()
-        if is_ours:
+        if found.read(len(_SIGNATURE)) == _SIGNATURE:
             lock.unlink()
     signed.unlink(missing_ok=True)
     signed.write_bytes(_SIGNATURE)

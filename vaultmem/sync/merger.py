@@ -1,10 +1,12 @@
-"""Merging three trees path by path. No text is lost unless it was forgotten."""
+"""Merging three trees path by path, following renames. No text is lost unless it was forgotten."""
 
+import os
+from collections import Counter
 from contextlib import suppress
 
 from vaultmem.base import kinds
-from vaultmem.base.conflicts import conflict_copy
 from vaultmem.base.errors import InvalidSettings, Refused, UnreadableNote
+from vaultmem.base.layout import conflict_copy, is_conflict_copy
 from vaultmem.base.names import caseless
 from vaultmem.entries.entry import clashes
 from vaultmem.entries.file import EntryFile
@@ -13,12 +15,10 @@ from vaultmem.entries.merge import merge_entries
 from vaultmem.notes.note import Note
 from vaultmem.notes.text import Source
 from vaultmem.notes.tree import is_note
-from vaultmem.sync.exclusions import per_machine_part
-from vaultmem.sync.lines import merge_lines
-from vaultmem.sync.objects import Blob, Files, assign, differing, folders_above
-from vaultmem.sync.properties import merge_note
-from vaultmem.sync.renames import follow_renames
+from vaultmem.sync.objects import Blob, Files, Objects, assign, differing, folders_above
 from vaultmem.sync.rules import Rules
+from vaultmem.sync.screening import per_machine_part
+from vaultmem.sync.text_merge import merge_lines, merge_note
 
 # Were our lines moved to a copy, files that they keep private would be committed.
 _MERGED_BY_UNION = (".gitignore", ".gitattributes")
@@ -41,7 +41,7 @@ class Merge:
         self._to_copy: list[tuple[str, Blob]] = []
 
         base, ours, theirs = _without_forgotten_owners(rules, base, ours, theirs)
-        self.files = self._merge_paths(*follow_renames(rules, base, ours, theirs))
+        self.files = self._merge_paths(*_follow_renames(rules, base, ours, theirs))
         self._resolve_name_collisions(ours, theirs)
         for path, blob in self._to_copy:
             self._add_conflict_copy(path, blob)
@@ -256,3 +256,56 @@ def _is_text(data: bytes | None) -> bool:
     with suppress(UnreadableNote):
         return bool(Source.of(data or b""))
     return False
+
+
+def _follow_renames(rules: Rules, base: Files, ours: Files, theirs: Files) -> tuple[Files, Files, Files]:
+    """Copies of the trees in which a note that was renamed on one side, and edited, has its new name in all three."""
+    our_renames = _renames(rules, base, ours, theirs)
+    their_renames = _renames(rules, base, theirs, ours)
+    base, ours, theirs = dict(base), dict(ours), dict(theirs)
+    for renames, other, other_renames in ((our_renames, theirs, their_renames), (their_renames, ours, our_renames)):
+        for old, new in renames.items():
+            if old not in base:
+                continue
+            if other_renames.get(old) == new:
+                base[new] = base.pop(old)
+            elif old in other and other[old] != base[old] and new not in other:
+                base[new] = base.pop(old)
+                other[new] = other.pop(old)
+    return base, ours, theirs
+
+
+def _renames(rules: Rules, base: Files, side: Files, other: Files) -> dict[str, str]:
+    """By old path, the new path of each file that one side renamed. Empty if none can matter to the merge."""
+    gone = {path: base[path] for path in base.keys() - side.keys() if _may_move(rules, base, path)}
+    added = {path: side[path] for path in side.keys() - base.keys() if _may_move(rules, side, path)}
+    added = {path: blob for path, blob in added.items() if not is_conflict_copy(path)}
+    was_edited = any(other.get(path, blob) != blob for path, blob in gone.items())
+    added_by_both = any(other.get(path, blob) != blob for path, blob in added.items())
+    if not gone or not added or not (was_edited or added_by_both):
+        return {}
+    found = _renames_by_content(rules.objects, gone, added)
+    unmatched_old = [path for path in gone if path not in found]
+    unmatched_new = added.keys() - found.values()
+    # A move rewrites a note's relative links, which in a short note can be most of its text.
+    return found | _renames_by_file_name(unmatched_old, list(unmatched_new))
+
+
+def _may_move(rules: Rules, files: Files, path: str) -> bool:
+    return files[path].is_regular and rules.is_shared_page(path)
+
+
+def _renames_by_content(objects: Objects, gone: Files, added: Files) -> dict[str, str]:
+    """The pairs that git takes for renames: half of their text or more is the same."""
+    trees = [objects.git.text("write-tree", index=objects.index_of(files)) for files in (gone, added)]
+    options = ("-r", "-z", "--find-renames", "--no-rename-empty", "-l7000", "--diff-filter=R", "--name-status")
+    fields = os.fsdecode(objects.git("diff-tree", *options, *trees)).split("\0")
+    return dict(zip(fields[1::3], fields[2::3], strict=True))
+
+
+def _renames_by_file_name(gone: list[str], added: list[str]) -> dict[str, str]:
+    """The pairs that have a file name to themselves."""
+    counts = Counter(map(os.path.basename, gone + added))
+    new_paths = {os.path.basename(path): path for path in added}
+    old_paths = {os.path.basename(path): path for path in gone}
+    return {old: new_paths[name] for name, old in old_paths.items() if name in new_paths and counts[name] == 2}

@@ -88,7 +88,10 @@ class Objects:
 
     def read(self, blob: Blob) -> bytes:
         with self._reading() as reader:
-            return reader.get_object_data(blob.id)[3]
+            _, _, size, data = reader.get_object_data(blob.id)
+        if len(data) != size:  # GitPython does not notice when git stops halfway.
+            raise git_failed(f"the object {blob.id} is damaged.")
+        return data
 
     def size(self, blob: Blob) -> int:
         with self._reading() as reader:

@@ -1,14 +1,17 @@
-"""The branch on the remote: finding it, fetching it, pushing to it, and noticing when its history was rewritten."""
+"""The branch on the remote: finding it by git's configuration, fetching, pushing, and noticing a rewritten history."""
 
 import os
 import re
 import time
+from typing import NamedTuple
 
 from vaultmem.base.errors import Refused
 from vaultmem.base.git import GitResult
-from vaultmem.sync.branches import USUAL_BRANCHES, Target
 from vaultmem.sync.clone import Clone
 from vaultmem.sync.state import PULLED, SEEN
+
+USUAL_BRANCHES = {"main": "master", "master": "main"}
+"""What git calls the first branch, each with what another machine's git may call it."""
 
 _PUSH_RACE_ERRORS = (
     "fetch first",
@@ -20,6 +23,47 @@ _PUSH_RACE_ERRORS = (
 _REFUSALS = ("[remote rejected]", "remote: ", "unpack failed", "HTTP 413")
 _FETCH_OPTIONS = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
 _BEFORE_ANY_REFLOG = "@{1980-01-01}"
+
+
+class Target(NamedTuple):
+    """A branch on a remote."""
+
+    remote: str
+    branch: str
+
+
+def remote_names(config: dict[str, str]) -> list[str]:
+    keys = [key for key in config if key.startswith("remote.") and key.endswith(".url")]
+    return [key.removeprefix("remote.").removesuffix(".url") for key in keys]
+
+
+def upstream(config: dict[str, str], branch: str) -> Target | None:
+    """The upstream, else the branch of the same name on origin, on the remote to push to, or on the only remote."""
+    names = remote_names(config)
+    if (name := config.get(f"branch.{branch}.remote", "")) in names:
+        return Target(name, config.get(f"branch.{branch}.merge", branch).removeprefix("refs/heads/"))
+    for name in ("origin", push_remote(config, branch)):
+        if name in names:
+            return Target(name, branch)
+    return Target(names[0], branch) if len(names) == 1 else None
+
+
+def push_target(clone: Clone, source: Target) -> Target | None:
+    """Where plain git would push a branch that pulls from `source`. None if it would refuse, as the names differ."""
+    config = clone.config
+    remote = push_remote(config, clone.branch) or source.remote
+    if f"remote.{remote}.push" in config:
+        named = clone.git.text("for-each-ref", "--format=%(push:remoteref)", clone.ref)
+        if named.startswith("refs/heads/"):
+            return Target(remote, named.removeprefix("refs/heads/"))
+    mode = config.get("push.default", "simple")
+    if remote != source.remote or source.branch == clone.branch or mode in ("current", "matching"):
+        return Target(remote, clone.branch)
+    return source if mode in ("upstream", "tracking") else None
+
+
+def push_remote(config: dict[str, str], branch: str) -> str:
+    return config.get(f"branch.{branch}.pushremote") or config.get("remote.pushdefault", "")
 
 
 class Unreachable(Exception):
@@ -57,7 +101,7 @@ class Remote:
     def _tracking(self) -> str:
         return f"refs/remotes/{self}"
 
-    def fetch_usual(self) -> str | None:
+    def fetch_main_or_master(self) -> str | None:
         """Fetch. If the remote has never had our `main` or `master`, but has the other, follow that from now on."""
         tip = self.fetch()
         if not tip and not self._former_tips and (other := USUAL_BRANCHES.get(self._branch)):
@@ -73,7 +117,7 @@ class Remote:
         (self._clone.checkout.state_dir / PULLED).write_text("The time of this file is that of the last fetch.\n")
         return tip
 
-    def begin_anew(self) -> None:
+    def forget_known_tips(self) -> None:
         """Drop what is known of the branch. It was learnt at the remote's earlier address."""
         self._clone.git("update-ref", "-d", self._tracking)
         self._clone.write_state(self._seen, "")
@@ -180,9 +224,9 @@ class Remote:
         if not done.status:
             return None
         said = done.output.decode(errors="replace") + done.error
-        if any(sign in said for sign in _PUSH_RACE_ERRORS):
+        if any(phrase in said for phrase in _PUSH_RACE_ERRORS):
             return done.error
-        has_answered = any(sign in said for sign in _REFUSALS)
+        has_answered = any(phrase in said for phrase in _REFUSALS)
         raise (PushRefused if has_answered else Unreachable)(
             f"the remote {self.name} did not take the push: {done.error}"
         )

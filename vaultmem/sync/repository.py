@@ -74,7 +74,7 @@ _CODE_SUFFIXES = frozenset(
         ".zig",
     ]
 )
-_NOTES_FOR_A_SCRIPT = 10
+_MAX_NOTES_PER_CODE_FILE = 10
 """With more notes than this for each file of code, it is a folder of notes that has a few scripts."""
 
 
@@ -84,7 +84,7 @@ def code_in(folder: Path) -> list[str]:
     paths = [path for path in os.fsdecode(listing).split("\0") if "/." not in f"/{path}"]
     manifests = [path for path in paths if path.lower() in _MANIFESTS]
     code = [path for path in paths if os.path.splitext(path)[1].lower() in _CODE_SUFFIXES]
-    is_mostly_notes = sum(map(is_note, paths)) > len(code) * _NOTES_FOR_A_SCRIPT
+    is_mostly_notes = sum(map(is_note, paths)) > len(code) * _MAX_NOTES_PER_CODE_FILE
     return list(dict.fromkeys(manifests + code)) if manifests or not is_mostly_notes else []
 
 

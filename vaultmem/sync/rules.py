@@ -64,7 +64,7 @@ class Rules:
     def forgotten(self, files: Files, owner: str) -> Tombstones:
         """An owner's tombstones in a tree. A missing or unreadable file gives none."""
         own = self._bytes_of(files, self.tombstones(owner))
-        of_colleagues = [self._bytes_of(files, path) for path in self._reaching(files, owner)]
+        of_colleagues = [self._bytes_of(files, path) for path in self._tombstone_files(files, owner)]
         with suppress(UnreadableNote):
             return Tombstones(owner, own, self.layout, of_colleagues)
         return Tombstones(owner, b"", self.layout)
@@ -78,8 +78,8 @@ class Rules:
                 return {entry.id for entry in entries if forgotten.covers(entry)}
         return set()
 
-    def _reaching(self, files: Files, owner: str) -> list[str]:
-        """The files of tombstones in a tree that can cover an owner's entries. Those of any operator reach all."""
+    def _tombstone_files(self, files: Files, owner: str) -> list[str]:
+        """The files of tombstones in a tree that can cover an owner's entries. Any operator's can cover another's."""
         operators = self.layout.folders.operators
         if not below(owner, operators):
             return [path for path in [self.tombstones(owner)] if path in files]
@@ -96,7 +96,7 @@ class Rules:
         paths_by_owner = self._paths_to_purge(files, clean)
         to_read = []
         for owner, paths in paths_by_owner.items():
-            to_read += [*paths, *self._reaching(files, owner)]
+            to_read += [*paths, *self._tombstone_files(files, owner)]
         self.filters.prefetch(to_read)
         result = dict(files)
         for owner, paths in paths_by_owner.items():
@@ -112,12 +112,12 @@ class Rules:
         if not changed:
             return {}
         paths_by_owner: dict[str, list[str]] = {}
-        reaching = cache(partial(self._reaching, files))
+        tombstone_files = cache(partial(self._tombstone_files, files))
         for path, blob in files.items():
             owner = self.owner_of(path)
-            if not owner or not reaching(owner):
+            if not owner or not tombstone_files(owner):
                 continue
-            has_changed = path in changed or not changed.isdisjoint(reaching(owner))
+            has_changed = path in changed or not changed.isdisjoint(tombstone_files(owner))
             if has_changed and blob.is_regular and self.holds_entries(path):
                 paths_by_owner.setdefault(owner, []).append(path)
         return paths_by_owner

@@ -1,4 +1,4 @@
-"""Whether a changed file may be committed, going by its size, its filter and the secrets in it."""
+"""Whether a changed file may be committed, going by its name, its size, its filter and the secrets in it."""
 
 import codecs
 import json
@@ -6,15 +6,32 @@ import os
 import re
 import stat
 from contextlib import suppress
+from pathlib import Path
 
 from vaultmem.base.errors import UnreadableNote
+from vaultmem.base.layout import original_of
 from vaultmem.notes.text import Source
 from vaultmem.notes.tree import is_note
 from vaultmem.sync.clone import Clone
 from vaultmem.sync.filters import LFS, Locked, encrypts
-from vaultmem.sync.objects import Blob, Files
+from vaultmem.sync.objects import Blob, Files, folders_above
 from vaultmem.sync.rules import Rules
 from vaultmem.writing.secrets import NOT_A_SECRET, unmasked_secrets
+
+_PER_MACHINE = re.compile(
+    r"""(?:^|/)(?:
+        (?: node_modules | bower_components | site-packages | \.venv | __pycache__
+          | \.smart-env | \.smart-connections | \.trash | \.Trash-\d+ | \.obsidian[^/]*/cache
+          | \.stversions | \.stfolder | \.dropbox\.cache | \.tmp\.drive(?:down|up)load | @eaDir | \#recycle
+          | logseq/(?:bak|version-files|\.recycle) )/
+      | (?: \.obsidian[^/]*/(?:cache|workspace|(?:workspace|workspace-mobile|workspaces|graph)\.json)
+          | \.DS_Store | Thumbs\.db | desktop\.ini | \.[^/]+\.sw[op] | \.syncthing\.[^/]+\.tmp
+          | \.claude/settings\.local\.json )\Z
+    )""",
+    re.VERBOSE,
+)
+# What stands in place of a file that is only in the cloud: iCloud, Nextcloud, ownCloud and Resilio.
+_PLACEHOLDERS = ((".", ".icloud"), ("", ".nextcloud"), ("", ".owncloud"), ("", ".rsls"))
 
 _BYTES_TO_SCAN = 5_000_000
 _REFUSED = "refused"
@@ -22,7 +39,34 @@ _REFUSED = "refused"
 _BUNDLED_CODE = re.compile(r"(?:(?:^|/)\.obsidian[^/]*/.*|\.min)\.(?:js|css)\Z")
 _NO_SECRET_IN_A_NOTE = f"If it is no secret, add `%% {NOT_A_SECRET} %%` to its line."
 _NO_SECRET_IN_A_FILE = "If it is no secret, commit the file once with git."
-_SMALLER = "Shrink it, move it out of the vault, name it in .gitignore, or track it with Git LFS"
+_SIZE_CURE = "Shrink it, move it out of the vault, name it in .gitignore, or track it with Git LFS"
+
+
+def per_machine_part(path: str) -> str | None:
+    """The path, or its folder with a slash, if that holds one machine's state or installed packages."""
+    if found := _PER_MACHINE.search(path):
+        return path[: found.end()]
+    return path if _PER_MACHINE.search(original_of(path)) else None
+
+
+def stands_for(path: str) -> str | None:
+    """The path of the real file, if this is the name of a placeholder."""
+    folder, slash, name = path.rpartition("/")
+    for prefix, suffix in _PLACEHOLDERS:
+        if name.startswith(prefix) and name.endswith(suffix) and (real := name[len(prefix) : -len(suffix)]):
+            return folder + slash + real
+    return None
+
+
+def placeholder_of(top: Path, path: str) -> str | None:
+    """The placeholder that lies in place of a missing file, or of one of its folders."""
+    for real in (path, *folders_above(path)):
+        folder, slash, name = real.rpartition("/")
+        for prefix, suffix in _PLACEHOLDERS:
+            placeholder = f"{folder}{slash}{prefix}{name}{suffix}"
+            if os.path.lexists(top / placeholder) and not os.path.lexists(top / real):
+                return placeholder
+    return None
 
 
 class Screen:
@@ -66,9 +110,9 @@ class Screen:
         if encrypts(filter_name) and not is_set_up:
             return "it must be encrypted, and this clone is locked. Move it away, run `git-crypt unlock`, move it back."
         if filter_name != LFS and status.st_size > self.max_bytes:
-            return f"it is over {self._max_file_mb:g} MB. {_SMALLER}. The limit is the setting sync.max_file_mb."
+            return f"it is over {self._max_file_mb:g} MB. {_SIZE_CURE}. The limit is the setting sync.max_file_mb."
         if filter_name != LFS and status.st_size >= self._refused.get(path, float("inf")):
-            return f"the remote refused it as too large. {_SMALLER}. If the remote takes it now, commit it with git."
+            return f"the remote refused it as too large. {_SIZE_CURE}. If the remote takes it now, commit it with git."
         with open(file, "rb") as opened:
             data = opened.read(_BYTES_TO_SCAN)
         return None if encrypts(filter_name) else self._secret_objection(path, data, committed)

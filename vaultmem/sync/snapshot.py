@@ -1,17 +1,17 @@
 """The working files as a tree to commit. A file that must stay behind counts as unchanged."""
 
 import os
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from vaultmem.base.names import caseless
 from vaultmem.base.results import Skipped
-from vaultmem.sync.case import respelled, twins, without_room
 from vaultmem.sync.clone import Clone
-from vaultmem.sync.exclusions import per_machine_part, placeholder_of, stands_for
-from vaultmem.sync.objects import SUBMODULE, Files, assign, differing, path_list
+from vaultmem.sync.objects import SUBMODULE, Files, assign, differing, folders_above, path_list
 from vaultmem.sync.rules import Rules
-from vaultmem.sync.screening import Screen
+from vaultmem.sync.screening import Screen, per_machine_part, placeholder_of, stands_for
 from vaultmem.sync.worktree import TreeUpdate, holds
 
 PER_MACHINE = (
@@ -47,13 +47,13 @@ class Snapshot:
         self.index = clone.copy_index()
         self._staged = clone.objects.staged(self.index)
         self.files = dict(self._staged)
-        self._hidden = self._hidden_twins()
+        self._hidden = self._hidden_by_case()
         self.warnings = [
             f"{rules.local(path)} differs only by case from another name, and this disk cannot hold both. "
             "The team keeps both. Rename one on a machine that shows both."
             for path in sorted(self._hidden)
         ]
-        self._drop_bare_links()
+        self._drop_stray_gitlinks()
         self._add(self._files_to_add())
 
     @property
@@ -71,7 +71,7 @@ class Snapshot:
         if self._clone.ignores_case:
             for path in self._hidden:
                 old.pop(path, None)
-            for path in without_room(sorted(twins(new), key=lambda path: path not in old)):
+            for path in _displaced(sorted(_case_collisions(new), key=lambda path: path not in old)):
                 del new[path]
         return TreeUpdate(self._clone, old, new)
 
@@ -86,19 +86,19 @@ class Snapshot:
         is_state = self._rules.inside(path) and per_machine_part(self._rules.local(path))
         return bool(is_state) and not holds(self._clone, path, self.files.get(path))
 
-    def _hidden_twins(self) -> set[str]:
+    def _hidden_by_case(self) -> set[str]:
         """The tracked paths whose place on this disk holds another file, or nothing."""
         if not self._clone.ignores_case:
             return set()
-        paths = twins(filter(self._rules.inside, self._staged))
+        paths = _case_collisions(filter(self._rules.inside, self._staged))
         is_unchanged = {path: holds(self._clone, path, self._staged[path]) for path in paths}
         is_listed = {path: _is_listed(self._top / path) for path in paths}
         on_disk = [path for path in paths if is_unchanged[path] or is_listed[path]]
         on_disk.sort(key=lambda path: (not is_unchanged[path], not is_listed[path]))
-        return (set(paths) - set(on_disk)) | without_room(on_disk)
+        return (set(paths) - set(on_disk)) | _displaced(on_disk)
 
-    def _drop_bare_links(self) -> None:
-        """Look at each folder that is tracked as a link to a repository, though it is no submodule.
+    def _drop_stray_gitlinks(self) -> None:
+        """Look at each folder that is tracked as a gitlink, though .gitmodules does not name it.
 
         Other clones get it empty. Once its .git is gone the link must go too, or git never sees its files.
         """
@@ -156,7 +156,7 @@ class Snapshot:
             return
         if self._clone.ignores_case:
             new = [path for path in passed if path not in self.files]
-            passed = [path for path in passed if path in self.files] + respelled(new, self.files)
+            passed = [path for path in passed if path in self.files] + _with_tracked_case(new, self.files)
         options = ("--add", "--remove", "--replace", "-z", "--stdin")
         self._clone.git("update-index", *options, stdin=path_list(passed), index=self.index)
         self.files = objects.staged(self.index)
@@ -187,3 +187,39 @@ def _stamp(file: Path) -> tuple[int, int] | None:
         status = file.lstat()
         return status.st_mtime_ns, status.st_size
     return None
+
+
+def _case_collisions(paths: Iterable[str]) -> list[str]:
+    """The paths that a case-insensitive disk cannot tell from another file or folder, sorted."""
+    keys = {path: caseless(path) for path in paths}
+    files = Counter(keys.values())
+    folders = {folder for key in files for folder in folders_above(key)}
+    shared = {key for key, count in files.items() if count > 1 or key in folders}
+    if not shared:
+        return []
+    return sorted(path for path, key in keys.items() if not shared.isdisjoint((key, *folders_above(key))))
+
+
+def _displaced(paths: Iterable[str]) -> set[str]:
+    """The paths that find their place taken, when they are put on a case-insensitive disk in this order."""
+    files: set[str] = set()
+    folders: set[str] = set()
+    left_over = set()
+    for path in paths:
+        key = caseless(path)
+        if key in files or key in folders or not files.isdisjoint(folders_above(key)):
+            left_over.add(path)
+        else:
+            files.add(key)
+            folders.update(folders_above(key))
+    return left_over
+
+
+def _with_tracked_case(paths: list[str], tracked: Iterable[str]) -> list[str]:
+    """New paths with their folders spelled as git knows them, as `git add` would store them."""
+    known = {caseless(folder): folder for path in tracked for folder in folders_above(path)}
+    result = []
+    for path in paths:
+        folder = next((folder for folder in reversed(folders_above(path)) if caseless(folder) in known), "")
+        result.append(known[caseless(folder)] + path[len(folder) :] if folder else path)
+    return result

@@ -1,9 +1,12 @@
-"""Where a clone lies, and what its last sync left behind. `context` reads this on every call."""
+"""What a sync reports, and what it leaves in .git for later calls. `context` reads that every time."""
 
 import json
 import os
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -12,12 +15,53 @@ from typing import NamedTuple
 from vaultmem.base.files import replace_file
 from vaultmem.base.git import Git
 from vaultmem.base.results import Skipped
+from vaultmem.base.wording import listed, one_line
 
 LEFTOVERS = "leftovers"
 PULLED = "pulled"
 PROBLEM = "problem"
 SEEN = "seen"
 _REFLOG = "--format=%H %gd %gs"
+
+
+@dataclass(frozen=True)
+class SyncReport:
+    """What one sync did."""
+
+    committed: bool
+    pulled: bool
+    pushed: bool
+    synced: bool
+    """The team's branch was seen to hold all that was on disk when the sync began, apart from per-machine state."""
+    conflicts: tuple[str, ...]
+    """The conflict copies that this run made."""
+    warnings: tuple[str, ...]
+    left_behind: tuple[Skipped, ...] = ()
+    """What was not committed, each with its cause and cure. A folder's path ends in a slash."""
+    delivered: bool = False
+    """The team's branch was seen to hold everything but `left_behind`."""
+    first_push: str | None = None
+    """The remote's address, if no person had approved a push to it before."""
+    outgoing: tuple[str, ...] = ()
+    """For a first push and a dry run: the files that the remote lacked, those of earlier commits too."""
+    deleted: tuple[str, ...] = ()
+    """Those of `outgoing` that are no longer on disk."""
+
+
+NOT_RUN = SyncReport(committed=False, pulled=False, pushed=False, synced=False, conflicts=(), warnings=())
+
+
+def covers(left_behind: Iterable[Skipped], path: str) -> bool:
+    """Whether a path is one of those left behind, or lies in one."""
+    return any(path == left.path or (left.path.endswith("/") and path.startswith(left.path)) for left in left_behind)
+
+
+def describe(left_behind: Iterable[Skipped]) -> list[str]:
+    """One sentence for each reason, which names the first few paths."""
+    paths_by_reason = defaultdict(list)
+    for left in left_behind:
+        paths_by_reason[left.reason].append(one_line(left.path))
+    return [f"sync leaves out {listed(paths)}: {reason}" for reason, paths in paths_by_reason.items()]
 
 
 class Checkout(NamedTuple):

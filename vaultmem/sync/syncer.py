@@ -7,26 +7,31 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from vaultmem.base.conflicts import is_conflict_copy
 from vaultmem.base.errors import Refused, StorageFailed, VaultError
 from vaultmem.base.git import Git
-from vaultmem.base.layout import Layout
-from vaultmem.base.locks import locked
+from vaultmem.base.layout import Layout, is_conflict_copy
+from vaultmem.base.processes import locked
 from vaultmem.base.settings.schema import SyncSettings
-from vaultmem.sync.branches import remote_names, upstream
 from vaultmem.sync.clone import Clone
 from vaultmem.sync.exchange import Exchange
 from vaultmem.sync.filters import Filters
 from vaultmem.sync.history import History
-from vaultmem.sync.locking import clearing_ref_locks, index_locked
+from vaultmem.sync.locking import clearing_ref_locks, index_locked, run_or_share
 from vaultmem.sync.outgoing import Outgoing
-from vaultmem.sync.remote import Unreachable
-from vaultmem.sync.report import NOT_RUN, SyncReport, describe
+from vaultmem.sync.remote import Unreachable, remote_names, upstream
 from vaultmem.sync.rules import Rules
 from vaultmem.sync.screening import Screen
-from vaultmem.sync.sharing import run_or_share
 from vaultmem.sync.snapshot import PER_MACHINE
-from vaultmem.sync.state import LEFTOVERS, Checkout, Leftovers, find_checkout, save_problem
+from vaultmem.sync.state import (
+    LEFTOVERS,
+    NOT_RUN,
+    Checkout,
+    Leftovers,
+    SyncReport,
+    describe,
+    find_checkout,
+    save_problem,
+)
 
 _WAITING = (
     "nothing is synced by itself until a person has seen what would go to the remote. "

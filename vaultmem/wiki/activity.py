@@ -13,15 +13,13 @@ from vaultmem.index.generation import Generation
 from vaultmem.index.labels import Selection, kind_label
 from vaultmem.index.summary import Summary
 from vaultmem.memory.lesson_notes import split_lesson
+from vaultmem.notes.note import outcome_of
 from vaultmem.notes.policy import projects_of, written_statuses
 from vaultmem.notes.prose import opening
 from vaultmem.notes.reader import Reader
-from vaultmem.notes.sections import outcome_of
 from vaultmem.notes.statuses import Status
 from vaultmem.search.searcher import Searcher
-from vaultmem.wiki.entry_events import entry_events
-from vaultmem.wiki.events import TEXT_CHARS, ActivityRequest
-from vaultmem.wiki.note_events import NoteEvents
+from vaultmem.wiki.events import TEXT_CHARS, ActivityRequest, NoteEvents, entry_events
 from vaultmem.writing.secrets import as_served
 from vaultmem.writing.workspace import Workspace
 

@@ -16,12 +16,11 @@ from vaultmem.notes.reader import Reader
 from vaultmem.notes.statuses import Status
 from vaultmem.search.links import linked_notes, successors
 from vaultmem.search.searcher import Searcher
-from vaultmem.wiki.events import to_second
-from vaultmem.wiki.note_events import author_in, is_of_its_time
+from vaultmem.wiki.events import author_in, is_committed_near, to_second
 from vaultmem.writing.guard import note_path
 from vaultmem.writing.workspace import Workspace
 
-_LONGEST_PATH = 1000
+_MAX_PATH_CHARS = 1000
 
 
 def history(workspace: Workspace, searcher: Searcher, reference: str) -> NoteHistory:
@@ -44,7 +43,7 @@ def history(workspace: Workspace, searcher: Searcher, reference: str) -> NoteHis
     replaced, successor = searcher.use(lambda generation: _succession(generation, searcher.everything, path))
     status = Status.RETIRED if successor else workspace.policy.status_of(note)
     day = workspace.policy.date_of(note)
-    first = versions[-1] if versions and is_of_its_time(day, versions[-1].time) else None
+    first = versions[-1] if versions and is_committed_near(day, versions[-1].time) else None
     return NoteHistory(
         path=path,
         date=day or (first.time[:10] if first else None),
@@ -62,7 +61,7 @@ def _of_deleted(workspace: Workspace, log: GitLog, reference: str) -> NoteHistor
     """By its whole path. Only for the team's notes: nothing must tell of a person who was forgotten."""
     tree = workspace.tree
     try:
-        path = note_path(without_surrogates(reference[:_LONGEST_PATH]), tree.root)
+        path = note_path(without_surrogates(reference[:_MAX_PATH_CHARS]), tree.root)
         is_teams = tree.layout.scope_of(path) == TEAM and tree.holds(path) and not tree.ignored(path)
         versions = tuple(_versions(workspace, log.of_file(path))) if is_teams else ()
     except VaultError:

@@ -26,9 +26,10 @@ from vaultmem.search.searcher import skipped_warning
 from vaultmem.wiki.subject import Subject
 
 CHECKBOX = "checkbox"
-_USUAL_COLUMNS = ("status", "owner", "due", "date", "by", "project")
-_DULL_COLUMNS = frozenset({"type", "title", "aliases", "tags", "cssclasses", "applies_when", "ingested"})
-_MOST_OTHER_COLUMNS, _LONGEST_CELL = 2, 100
+_DEFAULT_COLUMNS = ("status", "owner", "due", "date", "by", "project")
+_HIDDEN_COLUMNS = frozenset({"type", "title", "aliases", "tags", "cssclasses", "applies_when", "ingested"})
+_MAX_EXTRA_COLUMNS = 2
+_MAX_CELL_CHARS = 100
 _NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
 
 
@@ -165,9 +166,9 @@ def _rank(value: str) -> tuple[int, float, str]:
 def _columns(rows: Sequence[_Row], asked_about: list[str]) -> list[str]:
     """What the request names, the usual ones, and the others that most of the rows have. None is empty."""
     counts = Counter(fold(name) for row in rows if not row.box for name in row.properties)
-    common = [name for name, count in counts.most_common() if count > len(rows) / 2 and name not in _DULL_COLUMNS]
-    others = [name for name in common if name not in _USUAL_COLUMNS][:_MOST_OTHER_COLUMNS]
-    names = dict.fromkeys([*_USUAL_COLUMNS, *asked_about, *others])
+    common = [name for name, count in counts.most_common() if count > len(rows) / 2 and name not in _HIDDEN_COLUMNS]
+    others = [name for name in common if name not in _DEFAULT_COLUMNS][:_MAX_EXTRA_COLUMNS]
+    names = dict.fromkeys([*_DEFAULT_COLUMNS, *asked_about, *others])
     return [name for name in names if name not in ("path", "title") and any(row.values(name) for row in rows)]
 
 
@@ -182,7 +183,7 @@ def _listed(row: _Row, columns: list[str], today: date) -> ListedNote:
         properties=row.properties,
         line=row.box.line if row.box else None,
         overdue=is_overdue,
-        cells=tuple(shortened(cell, _LONGEST_CELL) for cell in cells),
+        cells=tuple(shortened(cell, _MAX_CELL_CHARS) for cell in cells),
     )
 
 

@@ -22,7 +22,7 @@ from vaultmem.writing.workspace import Workspace
 CLIENT_PROPERTIES = ("client", "cliente", "customer")
 _OWN_SUBJECTS = (kinds.CLIENT, kinds.PROJECT, kinds.SERVER, kinds.STANDARD)
 """A link from such a note does not make it about its target."""
-_SHORTEST_NAME = 3
+_MIN_NAME_CHARS = 3
 
 
 class Subject(NamedTuple):
@@ -134,5 +134,5 @@ def _names(note: Note) -> list[str]:
 
 def _any_of(names: list[str]) -> re.Pattern[str]:
     """Finds these names as whole words in a folded text."""
-    long_enough = sorted({re.escape(fold(name)) for name in names if len(name) >= _SHORTEST_NAME})
+    long_enough = sorted({re.escape(fold(name)) for name in names if len(name) >= _MIN_NAME_CHARS})
     return re.compile(rf"(?<![a-z0-9])(?:{'|'.join(long_enough) or '(?!)'})(?![a-z0-9])")

@@ -1,6 +1,8 @@
 """One write under the vault's lock: atomic, flushed and read back. Anything less is an error."""
 
+import hashlib
 import os
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,16 +11,63 @@ from pathlib import Path
 from typing import TypedDict
 
 from vaultmem.base import limits
+from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import InvalidInput, NotFound, Refused, StorageFailed, UnreadableNote, VaultError
 from vaultmem.base.files import TEMPORARY_SUFFIX, flush_folder, make_folder, replace_file
+from vaultmem.base.git import uncommitted
 from vaultmem.base.layout import TRASH, below
+from vaultmem.base.places import config_dir, vault_id
 from vaultmem.notes.text import version_of
 from vaultmem.notes.tree import Tree
+from vaultmem.writing.git_files import keep_on_this_machine, new_trash_folder, set_private_people
 from vaultmem.writing.guard import Guard
-from vaultmem.writing.requests import Request
+
+_REQUEST_RETENTION_SECONDS = 30 * 24 * 3600
 
 Push = Callable[[list[str]], tuple[bool, tuple[str, ...]]]
 """Syncs, and gives whether the remote was seen to hold these paths, with any warnings."""
+
+
+class Request:
+    """One operator's write, stored once however often it is retried, if it has a request id.
+
+    A first try is recognised by an entry's id, which is made from `seed`; by a `marker` in the note, for an append; or
+    by a record on this machine, for a write that changes or removes text and so leaves no trace of its own.
+    """
+
+    def __init__(self, root: Path, operator: str, id: str | None) -> None:
+        self.id = id
+        self._root = root
+        self._operator = operator
+        self._record: Path | None = None
+
+    def seed(self, owner: str) -> tuple[str, ...]:
+        """What to make the id of this request's entry from. With no request id it is empty, for a random one."""
+        return (owner, self._operator, self.id) if self.id else ()
+
+    @property
+    def marker(self) -> str:
+        """A comment that stands for this request, or nothing."""
+        if not self.id:
+            return ""
+        digest = hashlib.sha256(without_surrogates(self.id).replace("\r\n", "\n").encode()).hexdigest()
+        return f"<!-- request {digest[:16]} -->"
+
+    def look_up(self, work: str) -> bool:
+        """Whether this machine has a record of the work. Records are not in the cache, which may be deleted."""
+        digest = hashlib.sha256(ascii((self._operator, self.id, work)).encode()).hexdigest()
+        self._record = config_dir() / "requests" / vault_id(self._root) / digest[:2] / digest[2:32]
+        return self._record.exists()
+
+    def record(self) -> None:
+        """Keep a record of the work that was looked up, if any, and drop old ones. Raises OSError."""
+        if not self._record:
+            return
+        self._record.parent.mkdir(parents=True, exist_ok=True)
+        self._record.touch()
+        for other in self._record.parent.iterdir():
+            if other.stat().st_mtime < time.time() - _REQUEST_RETENTION_SECONDS:
+                other.unlink()
 
 
 class WriteOptions(TypedDict, total=False):
@@ -69,7 +118,7 @@ class Change:
         """Whether this request was carried out before, so that nothing must be stored. The receipt then says so.
 
         `traced`: the vault shows what a first try left behind. `work` names a write that may leave no trace, so
-        that this machine keeps a record of it. writing/requests.py lists the traces.
+        that this machine keeps a record of it. `Request` lists the traces.
         """
         if not self.request.id:
             return False
@@ -129,9 +178,6 @@ class Change:
 
     def keep(self, *paths: str) -> None:
         """Copy these files to the trash, unless a commit holds them. Call it before their text is lost."""
-        from vaultmem.base.git import uncommitted
-        from vaultmem.writing.git_files import new_trash_folder
-
         root = self._tree.root
         try:
             if not (unsaved := uncommitted(root, [path for path in paths if (root / path).is_file()])):
@@ -148,8 +194,6 @@ class Change:
     def _keep_first_person_out_of_git(self, path: str) -> None:
         for folder in self._tree.layout.personal_folders:
             if below(path, folder) and not (self._tree.root / folder).is_dir():
-                from vaultmem.writing.git_files import keep_on_this_machine, set_private_people
-
                 set_private_people(self._tree)
                 keep_on_this_machine(self._tree, folder)
 
@@ -204,9 +248,7 @@ class Change:
 
     @contextmanager
     def _modifying(self, path: str) -> Iterator[None]:
-        """Guard one change to a file: it must be allowed, and unchanged since it was read. OSError becomes
-        StorageFailed.
-        """
+        """Check that a file may be changed, and is as it was read. An OSError becomes StorageFailed."""
         self.guard.check(path)
         expected = self._versions.get(path)
         self.read(path)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections.abc import Mapping
 from typing import Unpack
 
@@ -22,7 +23,8 @@ from vaultmem.writing.secrets import exposes_a_secret
 from vaultmem.writing.workspace import Workspace
 
 _LIST_PROPERTIES = ("tags", "aliases", "cssclasses")
-_CONTEXT = 200
+_MASK_CONTEXT_CHARS = 200
+"""How much of the text around an edit is read for a name, such as `password:`, that makes it a secret."""
 
 
 class Notes:
@@ -77,7 +79,7 @@ class Notes:
         **options: Unpack[WriteOptions],
     ) -> Receipt:
         """Make a note from its kind's template, with date, author and project."""
-        from vaultmem.writing.from_template import NewNote
+        from vaultmem.writing.templates import NewNote
 
         self._workspace.check_initialised()
         if not isinstance(properties, Mapping | None):
@@ -106,7 +108,7 @@ class Notes:
             except UnreadableNote as error:
                 raise UnreadableNote(f"{path}: {error}") from error
             if by_agent:
-                self._check_gives_no_orders(note if data else Note(path, _clean(text).encode()))
+                self._check_is_no_instruction(note if data else Note(path, _clean(text).encode()))
             marker = change.request.marker
             if not change.is_retry(traced=marker in note.text):
                 masked = change.mask(_clean(text), by_shape=self._tree.layout.is_public(path))
@@ -135,8 +137,8 @@ class Notes:
             if not change.is_retry(work=f"edit {path}", traced=looks_done and if_version != version_of(data)):
                 _check_version(path, data, if_version)
                 start, end = _only_place(path, source.text, old)
-                before = source.text[max(start - _CONTEXT, 0) : start]
-                after = source.text[end : end + _CONTEXT]
+                before = source.text[max(start - _MASK_CONTEXT_CHARS, 0) : start]
+                after = source.text[end : end + _MASK_CONTEXT_CHARS]
                 masked = change.mask(new, before, after, known=source.text, by_shape=self._tree.layout.is_public(path))
                 edited = source.text[:start] + masked + source.text[end:]
                 if options.get("mask", True) and exposes_a_secret(source.text, edited):
@@ -165,7 +167,7 @@ class Notes:
 
     def move(self, path: str, to: str, **options: Unpack[WriteOptions]) -> Receipt:
         """Move or rename a note, and mend the links to it."""
-        from vaultmem.writing.namesakes import warn_of_namesakes
+        from vaultmem.writing.new_note import warn_of_namesakes
         from vaultmem.writing.relink import Relinking
 
         with self._workspace.change(**options) as change:
@@ -201,14 +203,14 @@ class Notes:
         if self._workspace.policy.kind_of(Note(path, text.encode())) == kinds.LESSON:
             raise Refused(f"{path} would be a lesson. Use `vaultmem lesson add`.")
 
-    def _check_gives_no_orders(self, note: Note) -> None:
+    def _check_is_no_instruction(self, note: Note) -> None:
         """An agent may append without being asked, so that must not be a way to steer all others."""
         if note.path in GUIDES or self._workspace.policy.kind_of(note) in (kinds.LESSON, kinds.RULES):
             raise Refused(f"{note.path} instructs agents. Use `vaultmem lesson add`, or `vaultmem note edit`.")
 
     def _found(self, change: Change, given: str, *, appending: bool = False) -> str:
         """As `_checked`. But where no file has that path, the name of a note elsewhere means that note."""
-        from vaultmem.writing.namesakes import note_named
+        from vaultmem.writing.new_note import note_named
 
         is_path = any(os.path.lexists(self._tree.root / name) for name in (f"{given}.md", given) if is_note(name))
         named = None if is_path else note_named(self._tree, given)
@@ -238,7 +240,7 @@ class Notes:
         except VaultError as error:
             raise InvalidInput(f"{path} was not written, because {error}") from error
         if is_new:
-            from vaultmem.writing.namesakes import create
+            from vaultmem.writing.new_note import create
 
             create(change, self._tree, path, data)
         else:
@@ -293,8 +295,6 @@ def _shared_start(one: str, other: str) -> int:
 
 def _only_place(path: str, text: str, old: str) -> tuple[int, int]:
     """The start and end of a text that must occur exactly once, in either Unicode form."""
-    import unicodedata
-
     old = next((form for form in (old, nfc(old), unicodedata.normalize("NFD", old)) if form in text), old)
     start = text.find(old)
     if start < 0:

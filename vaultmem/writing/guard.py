@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from vaultmem.base.errors import InvalidInput, Refused
+from vaultmem.base.git import ignored_by_git
 from vaultmem.base.layout import below
 from vaultmem.base.names import WINDOWS_DEVICES, caseless, file_name, nfc
 from vaultmem.notes.tree import Tree, is_note
 
 _FORBIDDEN = re.compile(r'[\\:*?"<>|#^\[\]\x00-\x1f\x7f\ud800-\udfff]|%%')
-_NAME_BYTES = 230
+_MAX_NAME_BYTES = 230
 """Disks hold 255. The rest is room for the name of a conflict copy."""
 
 
@@ -23,7 +24,7 @@ def name_problem(name: str) -> str | None:
         return "it starts or ends with a space, or ends with a dot"
     if name.partition(".")[0].strip().lower() in WINDOWS_DEVICES or re.fullmatch(r"(?i)git~\d", name):
         return "Windows reserves that name"
-    return f"it is longer than {_NAME_BYTES} bytes" if len(name.encode()) > _NAME_BYTES else None
+    return f"it is longer than {_MAX_NAME_BYTES} bytes" if len(name.encode()) > _MAX_NAME_BYTES else None
 
 
 def note_path(given: str, root: Path) -> str:
@@ -50,8 +51,6 @@ class Guard:
 
     def expect(self, paths: Iterable[str]) -> None:
         """Ask git about these paths in one call. For many new files, that saves most of the time."""
-        from vaultmem.base.git import ignored_by_git
-
         unknown = [path for path in paths if path not in self._is_ignored_by_git]
         ignored = ignored_by_git(self._tree.root, unknown)
         self._is_ignored_by_git |= {path: path in ignored for path in unknown}

@@ -25,8 +25,8 @@ _STATED = re.compile(
         \*{0,2} (?:(?P<quote>["'`])(?P<quoted>[^\n`]{1,200}?)(?P=quote)|(?P<bare>[^\s"'`]{2,200}))"""
 )
 """What follows the word for a password where its value is stated: `password for staging is X`."""
-_CHANGING = re.compile(r"(?i)\b(?:(?:re)?set|chang|updat|cambi|pus|pon|tro[cq]|mud|alter)\w* (?:\w+ ){0,2}\Z")
-_WHOSE = re.compile(r"(?i)\b(?:my|mi|el|la|sudo|root|admin|wi-?fi|db|ssh) \Z")
+_CHANGE_VERB = re.compile(r"(?i)\b(?:(?:re)?set|chang|updat|cambi|pus|pon|tro[cq]|mud|alter)\w* (?:\w+ ){0,2}\Z")
+_ACCOUNT_WORD = re.compile(r"(?i)\b(?:my|mi|el|la|sudo|root|admin|wi-?fi|db|ssh) \Z")
 _REST_OF_A_PHRASE = re.compile(r"(?: [^\s.,;]+){1,6}(?=[.,;]?(?:\n|\Z)|[.,;] )")
 _NAMED_AFTERWARDS = re.compile(
     rf"(?i)(?<!\S)(\S{{6,100}}) (?:is|was|as|es|era|como|é) (?:[\w']+ ){{0,3}}(?!pass\b)(?:{_PASSWORD})(?![^\W_])"
@@ -53,8 +53,8 @@ _NOT_A_VALUE = re.compile(
 _PATH_OR_NAME = re.compile(rf"{WORDS.pattern}|[a-z]+[/_][a-z]+[/_-].*|.*\]\(.*")
 _AFTER_A_NAME = ("/", " with", " using", " con", " com")
 """What stands between a user and their password. After a verb such as "log in", so does "and"."""
-_REACH = 80
-"""How far after the word for a secret its value may stand, in characters."""
+_WINDOW_CHARS = 80
+"""How far after the word for a secret its value may stand."""
 
 _VALUE = r"""["']?(?P<value>[^\s"']{3,300})"""
 _SHAPES = [
@@ -83,8 +83,11 @@ _SHAPES = [
 ]
 _LONG_RUN = re.compile(r"[A-Za-z0-9+/_-]{24,}={0,2}")
 _TABLE = re.compile(r"^ *\|(.*)\n *\|[ :|-]+\n((?: *\|.*\n?)+)", re.MULTILINE)
-_SHORTEST_REPEAT, _SHORTEST_PART = 4, 6
-_MOST_VALUES = 1000
+_MIN_REPEAT_CHARS = 4
+"""A shorter secret is not masked where it comes again."""
+_MIN_PART_CHARS = 6
+"""The same for a part of a secret."""
+_MAX_LEARNED_VALUES = 1000
 
 
 class Masker:
@@ -96,11 +99,11 @@ class Masker:
     def learn(self, texts: Iterable[str], private: Iterable[str] = ()) -> bool:
         """Note the secrets in some texts, and what was marked private. Says whether there were any."""
         values = [text[start:end] for text in texts for start, end, _ in likely_secrets(text)]
-        values += [part for value in values for part in _telling_parts(value)]
+        values += [part for value in values for part in _revealing_parts(value)]
         for text in map(str.strip, private):
-            values += [text, *(text[start:end] for start, end, _ in likely_secrets(text)), *_telling_words(text)]
-        values = [value for value in values if len(value) >= _SHORTEST_REPEAT and value not in MASK]
-        self._values |= dict.fromkeys(values[:_MOST_VALUES])
+            values += [text, *(text[start:end] for start, end, _ in likely_secrets(text)), *_revealing_words(text)]
+        values = [value for value in values if len(value) >= _MIN_REPEAT_CHARS and value not in MASK]
+        self._values |= dict.fromkeys(values[:_MAX_LEARNED_VALUES])
         return bool(values)
 
     def mask(self, text: str) -> str:
@@ -116,8 +119,8 @@ def likely_secrets(text: str) -> list[Secret]:
     spans = [
         *_after_mentions(text),
         *_in_tables(text),
-        *_beside(_NAMED_AFTERWARDS, text),
-        *_beside(_AFTER_A_USER, text),
+        *_passwords_matching(_NAMED_AFTERWARDS, text),
+        *_passwords_matching(_AFTER_A_USER, text),
         *(run.span() for run in _LONG_RUN.finditer(text) if _is_random(run[0])),
     ]
     for shape in _SHAPES:
@@ -134,13 +137,13 @@ def _repeats(value: str, text: str) -> Iterator[Secret]:
     return (Secret(*found.span(), "secret") for found in re.finditer(pattern, text))
 
 
-def _telling_parts(value: str) -> list[str]:
+def _revealing_parts(value: str) -> list[str]:
     """What a reply may repeat of a value: the end of `user:password`, or the first word of a phrase."""
     parts = [re.split("[:=]", value.rstrip("="))[-1], value.partition(" ")[0]]
-    return [part for part in parts if len(part) >= _SHORTEST_PART and not part.startswith("-")]
+    return [part for part in parts if len(part) >= _MIN_PART_CHARS and not part.startswith("-")]
 
 
-def _telling_words(private: str) -> list[str]:
+def _revealing_words(private: str) -> list[str]:
     """The words of a private text that a reply could give it away by: numbers, names and codes."""
     words = [word.strip(_PUNCTUATION) for word in _WORD.findall(private)]
     return [word for at, word in enumerate(words) if not word.isalpha() or not (word if at else word[1:]).islower()]
@@ -151,20 +154,20 @@ def _after_mentions(text: str) -> Iterator[tuple[int, int]]:
     for mention in _MENTION.finditer(text):
         if mention["password"] and (span := _stated_password(mention)):
             yield span
-        line = text[mention.end() : mention.end() + 2 * _REACH].partition("\n")[0]
+        line = text[mention.end() : mention.end() + 2 * _WINDOW_CHARS].partition("\n")[0]
         for word in _WORD.finditer(line):
             value = (
                 word[0].rpartition("=")[2].strip(_PUNCTUATION)
                 if "=" in word[0].rstrip("=")
                 else word[0].strip(_PUNCTUATION)
             )
-            if word.start() < _REACH and _may_be_the_value(value, mention, line[: word.start()]):
+            if word.start() < _WINDOW_CHARS and _may_be_the_value(value, mention, line[: word.start()]):
                 whole = _WORD.match(text, mention.end() + word.start())  # The line may have been cut within it.
                 start = mention.end() + word.start() + word[0].rfind(value)
-                yield start, whole.end() if whole and word.end() == 2 * _REACH else start + len(value)
+                yield start, whole.end() if whole and word.end() == 2 * _WINDOW_CHARS else start + len(value)
 
 
-def _beside(pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
+def _passwords_matching(pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
     """The words that a pattern points to, if they look like a password."""
     for found in pattern.finditer(text):
         value = found[1].strip(f"{_PUNCTUATION}`\"'")
@@ -177,7 +180,7 @@ def _looks_like_a_password(value: str) -> bool:
     is_code = EXPRESSION.fullmatch(value) and not value.rstrip("!").isalpha()
     has_odd_letters = re.search(r"[^\W\d_]", value) and re.search(r"[\d!@#$%^&*+]", value)
     is_something_else = len(value) < 6 or _NOT_A_VALUE.fullmatch(value) or is_code
-    return not is_something_else and bool(has_odd_letters or _is_mixed_up(value))
+    return not is_something_else and bool(has_odd_letters or _has_random_case(value))
 
 
 def _may_be_the_value(value: str, mention: re.Match[str], between: str) -> bool:
@@ -185,8 +188,8 @@ def _may_be_the_value(value: str, mention: re.Match[str], between: str) -> bool:
     if not _looks_like_a_password(value):
         is_number = bool(re.fullmatch(r"\d{4}[\d#-]*", value))
         return bool(mention["password"]) and is_number and len(between.split()) < 2
-    joints = _AFTER_A_NAME if mention[0].lower().startswith("us") else (*_AFTER_A_NAME, " and", " y", " e")
-    follows_a_name = between.rstrip(" *`\"'").endswith(joints)
+    separators = _AFTER_A_NAME if mention[0].lower().startswith("us") else (*_AFTER_A_NAME, " and", " y", " e")
+    follows_a_name = between.rstrip(" *`\"'").endswith(separators)
     is_verb = mention[0].lower() == "pass" and between.strip() and not (is_stated or between.lstrip()[0] in ":=")
     if (mention["password"] and not is_verb) or (mention["sign_in"] and follows_a_name):
         return True
@@ -200,11 +203,13 @@ def _may_be_the_value(value: str, mention: re.Match[str], between: str) -> bool:
 def _stated_password(mention: re.Match[str]) -> tuple[int, int] | None:
     """After "is" or a colon, even a plain word may be the password. A passphrase takes the rest of its line."""
     text, word = mention.string, mention["password"].lower()
-    is_of_a_login = word == "pass" and _WHOSE.search(text, max(mention.start() - _REACH, 0), mention.start())
+    is_of_a_login = word == "pass" and _ACCOUNT_WORD.search(
+        text, max(mention.start() - _WINDOW_CHARS, 0), mention.start()
+    )
     is_ambiguous = word in ("pass", "pin", "credential", "credentials") and not is_of_a_login
     if is_ambiguous or not (stated := _STATED.match(text, mention.end())):
         return None
-    is_changed = _CHANGING.search(text, max(mention.start() - _REACH, 0), mention.start())
+    is_changed = _CHANGE_VERB.search(text, max(mention.start() - _WINDOW_CHARS, 0), mention.start())
     if stated["weak_sign"] and "-" not in stated["weak_sign"] and not is_changed:
         return None
     if stated["quoted"]:
@@ -215,10 +220,10 @@ def _stated_password(mention: re.Match[str]) -> tuple[int, int] | None:
     rest = _REST_OF_A_PHRASE.match(text, end)
     more_words = rest[0].lower().split() if rest and _ORDINARY_WORDS.isdisjoint(rest[0].lower().split()) else []
     if word == "passphrase" and (":" in sign or not is_ordinary or len(more_words) >= 3):
-        return start, start + len(text[start : start + 2 * _REACH].partition("\n")[0])
+        return start, start + len(text[start : start + 2 * _WINDOW_CHARS].partition("\n")[0])
     is_code = EXPRESSION.fullmatch(value) and (re.search(r"[.(\[]", value) or ("=" in sign and _is_a_name(value)))
-    is_the_crux = word == "clave" and re.fullmatch(r"[a-z]+[aei]r", value)  # "La clave es usar un índice".
-    if is_ordinary or is_code or is_the_crux or _is_reference(value):
+    is_idiom = word == "clave" and re.fullmatch(r"[a-z]+[aei]r", value)  # "La clave es usar un índice".
+    if is_ordinary or is_code or is_idiom or _is_reference(value):
         return None
     if rest and more_words and value.isalpha() and word != "clave" and "=" not in sign:
         return start, rest.end()
@@ -248,10 +253,10 @@ def _is_reference(value: str) -> bool:
 
 def _is_random(run: str) -> bool:
     """Like a key in base64, and unlike a path, a long name or a hash in hex."""
-    return bool(re.search(r"\d", run)) and _is_mixed_up(run)
+    return bool(re.search(r"\d", run)) and _has_random_case(run)
 
 
-def _is_mixed_up(word: str) -> bool:
+def _has_random_case(word: str) -> bool:
     """Whether small letters give way to capitals and digits more often than in any name."""
     changes = len(re.findall(r"[a-z][A-Z\d]|\d[A-Z]|[A-Z]\d", word))
     has_both_cases = word not in (word.lower(), word.upper())

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from vaultmem.base.errors import NoteChanged, NotFound, UnreadableNote, VaultError
 from vaultmem.base.names import nfc
-from vaultmem.notes.canvas import Card, cards_in, is_canvas
+from vaultmem.notes.documents import Card, cards_in, is_canvas
 from vaultmem.notes.links import Resolver
 from vaultmem.notes.markdown import Link
 from vaultmem.notes.note import Note, stem_of

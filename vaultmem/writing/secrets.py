@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from vaultmem.base.layout import Layout
-from vaultmem.writing.cards import card_spans
 
 if TYPE_CHECKING:
     from vaultmem.notes.note import Note
@@ -56,7 +55,7 @@ _ASSIGNED = re.compile(
         (?: (?P<quote>["'`]) (?P<quoted>[^\n]{1,500}?) (?P=quote) | (?P<bare>[^\s"'`]+) )""",
     re.VERBOSE | re.IGNORECASE,
 )
-_LONGEST_LINE = 2000
+_MAX_LINE_CHARS = 2000
 _NAME_PARTS = ("pass", "pwd", "contrase", "senha", "secret", "token", "credent", "key")
 """Each name in `_ASSIGNED` holds one of these."""
 _PLACEHOLDER = re.compile(
@@ -72,9 +71,36 @@ WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|(?<![A-Za-z\d])\d++|\d{1,3}+
 """A name such as `primaryColor` or `color-blue-500`."""
 _KNOWN_BY_SHAPE = ("private key", "token", "private text")
 _IS = ("is", "es", "é")
-_STRESSED_WORD = re.compile(r"[*¡]*[^\W\d_A-Z]+[*!?:]*")
+_EMPHASISED_WORD = re.compile(r"[*¡]*[^\W\d_A-Z]+[*!?:]*")
 """As in "the password is **required**" or "the password is wrong!"."""
 _ERROR_CODE = re.compile(r"[A-Z]+(?:[_-][A-Z0-9]+)+")
+
+_CARD_GAP = r"(?:[ \u00a0\u202f]{1,2}|[-–.]| - )"
+_CARD_SHAPES = (
+    rf"\d{{4}}(?:{_CARD_GAP}\d{{4}}){{3}}|\d{{8}}{_CARD_GAP}\d{{8}}|\d{{13,16}}|\d{{4}}(?:{_CARD_GAP}\d{{3}}){{3}}",
+    rf"\d{{4}}{_CARD_GAP}\d{{6}}{_CARD_GAP}\d{{4,5}}|\d{{4}}(?:{_CARD_GAP}\d{{4}}){{2}}{_CARD_GAP}\d{{3}}",
+    rf"\d{{4}}(?:{_CARD_GAP}\d{{4}}){{3}}{_CARD_GAP}\d{{3}}|62\d{{17}}",
+)
+# Not a part of a longer number or an id. The lookahead lets matches overlap, as when a year stands before a card.
+_CARD_NUMBERS = [
+    re.compile(rf"(?<![\dA-Za-z_+])(?<!\d[-.,])(?=(?P<number>{shape})(?![\dA-Za-z_]|-[A-Za-z]))")
+    for shape in _CARD_SHAPES
+]
+_ISSUER_PREFIX = re.compile(
+    r"(?=\d{16}(?:\d{3})?\Z)(?:4|5[0-8]|2[2-7]|35|6)"  # Visa, Mastercard, Maestro, Mir, JCB, Discover, UnionPay.
+    r"|(?=\d{15}\Z)3[47]"  # American Express.
+    r"|(?=\d{14}\Z)3[068]"  # Diners Club.
+    r"|(?=\d{13}\Z)4"  # Older Visa cards, which look like the bar codes of products.
+)
+_ENDS_IN_IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: [A-Z\d]{4}){0,4} \Z")
+_SECURITY_CODE = re.compile(r"(?i)\b(?:cv[cv]2?|security code)\W{0,3}(?:is |es )?(\d{3,4})\b")
+_CARD_WORDS = re.compile(r"(?i)card|visa|charge|\bpa[iy]|\bexp|\bcv[cv]|tarjeta|cart[aã]o|carte|karte|cobr|\bpag|venc")
+_OTHER_NUMBER_LABEL = re.compile(
+    r"(?i)\b(?:order|invoice|tracking|parcel|shipment|ticket|booking|ref(?:erence)?|serial|imei|ean|isbn|sku|id|pedido"
+    r"|orden|factura|fatura|env[ií]o|seguimiento|rastreio|encomenda|commande|bestell\w*|rechnung\w*)\b"
+    r"(?:\W{1,3}(?:number|no|nr|n[º°]|n[uú]mero|code|is|was|es|é)\b){0,3}\W{0,4}\Z"
+)
+_CARD_HINT = re.compile(r"\d{4}\D{0,3}\d{3}")
 
 
 class Secret(NamedTuple):
@@ -102,12 +128,12 @@ def joined(secrets: Iterable[Secret]) -> list[Secret]:
 
 
 def unmasked_secrets(text: str, *, by_shape: bool = False) -> list[Secret]:
-    """Less those on a line that says it has none, and what `masked` leaves that looks like one: `pwd:(masked)`."""
+    """As `find_secrets`, without those that are masked already or stand on a line marked NOT_A_SECRET."""
     found = []
     for secret in find_secrets(text, by_shape=by_shape):
-        line_end = text.find("\n", secret.start, secret.start + _LONGEST_LINE)
-        before = text[max(secret.start - _LONGEST_LINE, 0) : secret.start].rpartition("\n")[2]
-        line = before + text[secret.start : line_end if line_end >= 0 else secret.start + _LONGEST_LINE]
+        line_end = text.find("\n", secret.start, secret.start + _MAX_LINE_CHARS)
+        before = text[max(secret.start - _MAX_LINE_CHARS, 0) : secret.start].rpartition("\n")[2]
+        line = before + text[secret.start : line_end if line_end >= 0 else secret.start + _MAX_LINE_CHARS]
         if MASK not in text[secret.start : secret.end + 1] and NOT_A_SECRET not in line:
             found.append(secret)
     return found
@@ -148,7 +174,7 @@ def exposes_a_secret(old: str, new: str) -> bool:
 def _candidates(text: str) -> Iterator[Secret]:
     yield from (Secret(*match.span(), "private key") for match in _PRIVATE_KEY.finditer(text))
     yield from (Secret(*match.span(), "token") for match in _TOKEN.finditer(text))
-    yield from (Secret(start, end, "card number") for start, end in card_spans(text))
+    yield from (Secret(start, end, "card number") for start, end in _card_spans(text))
     folded = text.casefold()  # Most texts lack the words that the slower searches need.
     if "<private" in folded:
         yield from (Secret(*match.span(), "private text") for match in _PRIVATE_TEXT.finditer(text))
@@ -176,7 +202,7 @@ def _assigned_secret(match: re.Match[str], text: str) -> Secret | None:
     start = match.start("quoted" if match["quoted"] else "bare")
     value = match["quoted"] or re.sub(r"&\w+=.*", "", match["bare"]).rstrip(".,;)}")
     sign = match["sign"].strip(" \t*")
-    if sign in _IS and _STRESSED_WORD.fullmatch(value) and not match["quoted"]:
+    if sign in _IS and _EMPHASISED_WORD.fullmatch(value) and not match["quoted"]:
         return None
     end = start + len(value)
     is_flag = re.search(r"--[\w-]*\Z", text[max(match.start() - 30, 0) : match.start()])
@@ -229,3 +255,35 @@ def masked(
             kinds.append(secret.kind)
             done = end
     return "".join(pieces) + text[done:], kinds
+
+
+def _card_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where card numbers stand, and the security codes that come with them.
+
+    A number needs an issuer's prefix, one of that issuer's lengths, and a right check digit. The few order numbers,
+    timestamps and phone numbers that have all three are known by the word before them.
+    """
+    if not _CARD_HINT.search(text):
+        return
+    spans = [found.span("number") for shape in _CARD_NUMBERS for found in shape.finditer(text) if _is_card(found)]
+    yield from spans
+    if spans:
+        yield from (found.span(1) for found in _SECURITY_CODE.finditer(text))
+
+
+def _is_card(found: re.Match[str]) -> bool:
+    digits = [int(char) for char in found["number"] if char.isdecimal()]
+    before = found.string[max(found.start() - 40, 0) : found.start()]
+    around = before + found.string[found.start() : found.end("number") + 20]
+    if _OTHER_NUMBER_LABEL.search(before) or (len(digits) == 13 and not _CARD_WORDS.search(around)):
+        return False
+    return (
+        bool(_ISSUER_PREFIX.match("".join(map(str, digits))))
+        and _passes_luhn(digits)
+        and not _ENDS_IN_IBAN.search(before)
+    )
+
+
+def _passes_luhn(digits: list[int]) -> bool:
+    doubled = (sum(divmod(2 * digit, 10)) for digit in digits[-2::-2])
+    return (sum(digits[::-2]) + sum(doubled)) % 10 == 0

@@ -9,16 +9,15 @@ from typing import Unpack
 from vaultmem.base.clock import Clock
 from vaultmem.base.errors import Refused
 from vaultmem.base.layout import Layout
-from vaultmem.base.locks import locked
 from vaultmem.base.names import project_key
+from vaultmem.base.processes import locked
 from vaultmem.base.progress import Progress
 from vaultmem.base.scopes import EVERY_SCOPE
 from vaultmem.base.settings.schema import MachineSettings, VaultSettings
 from vaultmem.notes.policy import Policy
 from vaultmem.notes.tree import Tree
-from vaultmem.writing.change import Change, Push, WriteOptions
+from vaultmem.writing.change import Change, Push, Request, WriteOptions
 from vaultmem.writing.guard import Guard
-from vaultmem.writing.requests import Request
 
 
 @dataclass(frozen=True)

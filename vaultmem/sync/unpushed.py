@@ -19,8 +19,8 @@ from vaultmem.sync.rules import Rules
 from vaultmem.sync.screening import Screen
 
 _TOO_LARGE = re.compile(r"(?i)exceed[^.]*\b(?:size|limit)|too (?:large|big)|larger than|GH001|(?:HTTP|error:) 413")
-_ABOUT_NO_FILE = re.compile(r"(?i)rate.limit|quota|repository (?:size|has exceeded|is (?:above|over))")
-_LEAST_BYTES_TO_BLAME = 100_000
+_ACCOUNT_LIMIT = re.compile(r"(?i)rate.limit|quota|repository (?:size|has exceeded|is (?:above|over))")
+_MIN_REFUSED_BYTES = 100_000
 """No remote refuses a smaller file for its size."""
 
 
@@ -98,7 +98,7 @@ class Unpushed:
 
     def _drop_largest(self) -> str | None:
         """See to it that the next commit lacks the largest file, and return its path. A note is never dropped."""
-        if not self._files or self._files[0].size < _LEAST_BYTES_TO_BLAME:
+        if not self._files or self._files[0].size < _MIN_REFUSED_BYTES:
             return None
         largest = self._files[0]
         current = self._clone.objects.files(self._head)
@@ -134,4 +134,4 @@ class Unpushed:
 
 def _is_about_size(refusal: str) -> bool:
     """Whether a remote says that the push is too large, and not that the account is over a limit."""
-    return bool(_TOO_LARGE.search(refusal)) and not _ABOUT_NO_FILE.search(refusal)
+    return bool(_TOO_LARGE.search(refusal)) and not _ACCOUNT_LIMIT.search(refusal)
