@@ -49,7 +49,8 @@ ACTIONS = {
     "sync_while_writing": 2,
     "sync_killed": 3,
 }
-NOT_IN_THE_RELEASE = ("add_or_remove_stray_file", "sync_with_a_note_in_the_cloud", "sync_from_three_threads")
+NOT_IN_THE_RELEASE = ("sync_from_three_threads",)
+"""Its one process takes one call at a time."""
 
 
 class TeamModel(RuleBasedStateMachine):
