@@ -89,7 +89,7 @@ from .sites.webhooks import Webhook as Webhook
 from .sync.conflicts import Conflict as Conflict
 from .sync.conflicts import ConflictList as ConflictList
 from .sync.conflicts import Conflicts as Conflicts
-from .sync.report import SyncReport as SyncReport
+from .sync.state import SyncReport as SyncReport
 from .vault.facade import Vault as Vault
 from .vault.init import InitReport as InitReport
 from .vault.opening import init_vault as init_vault

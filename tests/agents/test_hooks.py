@@ -11,7 +11,7 @@ from tests.transcripts import append, stored_turns, turn
 from tests.watching import eventually
 from vaultmem.backends.watcher_control import watcher_state
 from vaultmem.base.failures import HookRecord
-from vaultmem.base.locks import locked
+from vaultmem.base.processes import locked
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from tests.searching import cached, cheap, endpoint
 from tests.support import as_connected, connect_client, git, put, run, run_json, second_clone
 from tests.transcripts import append, python_command, turn
 from tests.watching import Watching, eventually
-from vaultmem.base.locks import locked
+from vaultmem.base.processes import locked
 from vaultmem.clients.claude_code.history import client_slug
 from vaultmem.index.keywords import Keywords
 

@@ -7,7 +7,7 @@ import pytest
 import vaultmem
 from tests.searching import found, opened
 from tests.support import paths
-from vaultmem.base.periods import find_period
+from vaultmem.base.dates import find_period
 
 THURSDAY = date(2026, 4, 16)
 DIARY = {

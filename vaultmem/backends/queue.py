@@ -10,8 +10,8 @@ from vaultmem.backends.backend import Backend, to_json
 from vaultmem.base.errors import Busy, ServerUnavailable, StorageFailed, UnknownToken, VaultError
 from vaultmem.base.failures import HookRecord
 from vaultmem.base.files import make_private, replace_file
-from vaultmem.base.locks import locked
 from vaultmem.base.places import private_dir, vault_id
+from vaultmem.base.processes import locked
 from vaultmem.base.wording import counted
 from vaultmem.health.checks import FAIL, OK, WARN, Check
 from vaultmem.vault.operations import Arguments

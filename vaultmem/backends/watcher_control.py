@@ -13,8 +13,8 @@ from pathlib import Path
 
 from vaultmem.backends.watcher_socket import exchange, is_private, watcher_folder
 from vaultmem.base.errors import Busy, Refused, StorageFailed
-from vaultmem.base.locks import locked
 from vaultmem.base.places import cache_dir, vault_id
+from vaultmem.base.processes import locked
 from vaultmem.base.version import __version__
 from vaultmem.health.checks import FAIL, OK, WARN, Check
 

@@ -58,7 +58,7 @@ def private_dir() -> Path:
 def machine_id() -> str:
     """A random name for this machine. Containers often share a user and a host name."""
     from vaultmem.base.files import make_private, replace_file
-    from vaultmem.base.locks import locked
+    from vaultmem.base.processes import locked
 
     file = private_dir() / "machine"
     if not file.exists():

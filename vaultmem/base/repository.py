@@ -6,12 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from vaultmem.base.git import QuickGit
+from vaultmem.base.git import Git
 
 _URL = re.compile(r"(?:[A-Za-z][\w+.-]*://(?:[^/]*@)?([^/:]*)(?::\d*)?|(?:[^/]*@)?([^/:]+):)([^?#]*).*", re.DOTALL)
 """A URL, or ssh's short form `user@host:path`. The groups are the host of either, and the path."""
-_MOST_LOCAL_CLONES = 5
-_LONGEST_NAME = 80
+_MAX_CLONE_DEPTH = 5
+"""How far a chain of local clones is followed back to its origin."""
+_MAX_NAME_CHARS = 80
 
 
 def remote_key(url: str, base: Path) -> str:
@@ -24,7 +25,7 @@ def remote_key(url: str, base: Path) -> str:
 
 
 class Marks(NamedTuple):
-    """What is known of one repository."""
+    """What identifies one repository."""
 
     remotes: frozenset[str] = frozenset()
     """The keys of its origin."""
@@ -59,7 +60,7 @@ class Repository:
         self.folder = self.top = self.main = Path(os.path.realpath(folder))
         """The folder itself, the top of its checkout, and the folder that all worktrees of the repository share."""
         self.is_git = self.is_bare = False
-        places = QuickGit(self.folder).answer("rev-parse", "--git-dir", "--git-common-dir", "--show-toplevel")
+        places = Git(self.folder).answer("rev-parse", "--git-dir", "--git-common-dir", "--show-toplevel")
         if len(places) < 2:
             return
         own, common, *top = ((self.folder / place).resolve() for place in places)
@@ -100,14 +101,14 @@ class Repository:
     @cached_property
     def _original(self) -> "Repository | None":
         """The checkout that it was cloned from."""
-        if not os.path.isabs(self._origin) or self._depth >= _MOST_LOCAL_CLONES:
+        if not os.path.isabs(self._origin) or self._depth >= _MAX_CLONE_DEPTH:
             return None
         original = Repository(self._origin, self._depth + 1)
         return original if original.is_git and not original.is_bare and original.top == original.folder else None
 
     def _ask(self, *arguments: str) -> list[str]:
-        return QuickGit(self.top).answer(*arguments) if self.is_git else []
+        return Git(self.top).answer(*arguments) if self.is_git else []
 
 
 def _printable(name: str) -> str:
-    return "".join(filter(str.isprintable, name))[:_LONGEST_NAME].strip()
+    return "".join(filter(str.isprintable, name))[:_MAX_NAME_CHARS].strip()

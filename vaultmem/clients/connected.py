@@ -11,8 +11,8 @@ from pathlib import Path
 
 from vaultmem.base.errors import InvalidSettings
 from vaultmem.base.files import make_folder, replace_file
-from vaultmem.base.locks import locked
 from vaultmem.base.places import connections_file, private_dir
+from vaultmem.base.processes import locked
 from vaultmem.base.repository import Marks, Repository
 from vaultmem.clients.registry import CLIENTS
 

@@ -4,13 +4,12 @@ import shutil
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
-from vaultmem.base.conflicts import is_conflict_copy
 from vaultmem.base.failures import DoctorRecord
+from vaultmem.base.layout import is_conflict_copy
 from vaultmem.base.places import cache_dir
 from vaultmem.base.scopes import TEAM
 from vaultmem.base.wording import counted
-from vaultmem.sync.report import describe
-from vaultmem.sync.state import last_problem, leftovers
+from vaultmem.sync.state import describe, last_problem, leftovers
 from vaultmem.writing.workspace import Workspace
 
 _FULL_BYTES = 1_000_000

@@ -14,7 +14,7 @@ from vaultmem.index.generation import ERASURE_PENDING, Generation
 from vaultmem.index.indexer import Index
 from vaultmem.notes.tree import is_document
 from vaultmem.sites.summaries import count_open
-from vaultmem.sync.backlog import Backlog, backlog
+from vaultmem.sync.outgoing import Backlog, backlog
 from vaultmem.sync.state import last_pull
 from vaultmem.writing.workspace import Workspace
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from vaultmem.base.errors import ModelUnavailable
 from vaultmem.base.files import replace_file
-from vaultmem.base.locks import locked
+from vaultmem.base.processes import locked
 from vaultmem.base.progress import Progress, no_progress
 from vaultmem.base.scopes import Scopes
 from vaultmem.base.settings.schema import DEFAULT_MODEL, EmbeddingSettings, ModelSettings

@@ -13,7 +13,7 @@ from typing import TypeVar
 from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import NotFound, StorageFailed, UnreadableNote, VaultError
 from vaultmem.base.files import replace_file
-from vaultmem.base.locks import locked
+from vaultmem.base.processes import locked
 from vaultmem.base.progress import Progress, no_progress
 from vaultmem.base.scopes import EVERY_SCOPE, Scopes
 from vaultmem.index.catalog import Catalog

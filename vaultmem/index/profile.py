@@ -3,14 +3,13 @@
 import json
 from typing import Any, NamedTuple
 
-from vaultmem.notes.comments import without_comments
 from vaultmem.notes.note import Note
 from vaultmem.notes.policy import Policy, projects_of, written_statuses
 from vaultmem.notes.properties import as_texts
 from vaultmem.notes.prose import opening
-from vaultmem.notes.statuses import Status
-from vaultmem.notes.succession import predecessors_of, successors_in_prose, successors_of
+from vaultmem.notes.statuses import Status, predecessors_of, successors_in_prose, successors_of
 from vaultmem.notes.tasks import due_of, owners_of
+from vaultmem.notes.text import without_comments
 
 _MOST_LINKS = 200  # For each note.
 _MOST_PROPERTIES = 50

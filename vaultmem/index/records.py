@@ -8,24 +8,22 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from vaultmem.base import kinds
-from vaultmem.base.conflicts import is_conflict_copy
 from vaultmem.base.dates import date_in
 from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.kinds import Kind
+from vaultmem.base.layout import is_conflict_copy
 from vaultmem.base.names import nfc
 from vaultmem.base.scopes import names_of
 from vaultmem.base.wording import one_line
-from vaultmem.entries.entry import Entry
+from vaultmem.entries.entry import Entry, is_routine
 from vaultmem.entries.file import EntryFile, is_appended
 from vaultmem.entries.handoff import HandoffNote
-from vaultmem.entries.routine import is_routine
 from vaultmem.entries.tombstones import Tombstones
 from vaultmem.index import labels, terms
 from vaultmem.index.labels import day_number, kind_label, label, project_label
 from vaultmem.index.passage import APPLIES_WHEN, LONGEST, Passage, Span, cut, note_spans
 from vaultmem.index.profile import Profile, Summary, task_properties
 from vaultmem.index.terms import languages_in, stems
-from vaultmem.notes.comments import without_comments
 from vaultmem.notes.documents import Documents, as_note
 from vaultmem.notes.markdown import Markdown
 from vaultmem.notes.note import Note, stem_of
@@ -34,7 +32,7 @@ from vaultmem.notes.properties import as_texts
 from vaultmem.notes.prose import without_machine_data
 from vaultmem.notes.statuses import Status
 from vaultmem.notes.tasks import Checkbox, open_checkboxes
-from vaultmem.notes.text import Source
+from vaultmem.notes.text import Source, without_comments
 from vaultmem.notes.tree import Tree, is_document
 from vaultmem.writing.secrets import masked_note, without_secrets
 
@@ -123,7 +121,7 @@ class RecordBuilder:
     def _of_note(self, note: Note, kind: Kind, shared: list[str]) -> Iterator[Labelled]:
         date = self._policy.date_of(note)
         own = [*shared, *_tag_labels(note.tags), *_serving_labels(projects_of(note) or [""], self._policy.serves(note))]
-        if self._policy.leads_on(note):
+        if self._policy.leads_to_successor(note):
             own.append(labels.RETIRED)
         for name, values in task_properties(note).items():
             own += (labels.property_label(name, value) for value in values)

@@ -15,10 +15,10 @@ from vaultmem.memory.lesson_notes import (
     new_lesson,
     split_lesson,
 )
-from vaultmem.notes.escaping import as_text
 from vaultmem.notes.reader import Reader
 from vaultmem.notes.similarity import same_wording
 from vaultmem.notes.statuses import Status
+from vaultmem.notes.text import as_text
 from vaultmem.writing.change import Change
 from vaultmem.writing.frontmatter import Value
 from vaultmem.writing.new_note import new_note

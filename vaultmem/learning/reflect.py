@@ -19,8 +19,8 @@ from vaultmem.learning.material import (
 from vaultmem.learning.proposals import LESSONS_SHAPE, Proposal, lessons_in, propose_lessons
 from vaultmem.memory.episodes import episodes_in
 from vaultmem.models.chat import Chat
-from vaultmem.notes.escaping import as_text
 from vaultmem.notes.note import Note
+from vaultmem.notes.text import as_text
 from vaultmem.writing.change import Change
 from vaultmem.writing.frontmatter import frontmatter, with_property
 from vaultmem.writing.workspace import Workspace

@@ -12,10 +12,9 @@ from typing import Unpack
 from vaultmem.base import kinds
 from vaultmem.base.arguments import required
 from vaultmem.base.clock import stamp
-from vaultmem.base.conflicts import original_of
 from vaultmem.base.errors import NotFound
 from vaultmem.base.files import UNSETTLED, change_stamp, replace_file
-from vaultmem.base.layout import FACTS, MESSAGES, TOMBSTONES, below
+from vaultmem.base.layout import FACTS, MESSAGES, TOMBSTONES, below, original_of
 from vaultmem.base.places import cache_dir, vault_id
 from vaultmem.entries.entry import TYPED_PREFIX, Entry, new_id
 from vaultmem.entries.file import EntryFile
@@ -25,7 +24,7 @@ from vaultmem.entries.tombstones import ERASES, Tombstones, tombstones_path
 from vaultmem.memory.trash import purge_trash
 from vaultmem.notes.note import Note
 from vaultmem.notes.reader import Reader
-from vaultmem.notes.similarity import beginnings_in, gist_of, share_in, telling_words
+from vaultmem.notes.similarity import distinctive_prefixes, gist_of, prefixes_in, share_in
 from vaultmem.writing.change import Change, Receipt, WriteOptions
 from vaultmem.writing.frontmatter import with_property
 from vaultmem.writing.workspace import Workspace
@@ -151,10 +150,10 @@ def _likely_sources(facts: list[Entry], messages: list[Entry]) -> list[Entry]:
     """Those that the facts cite or resemble, each with the reply to it. A fact need not name its source."""
     cited = " ".join(fact.field_text("source") or "" for fact in facts)
     sources = {message.id for message in messages if message.id in cited}
-    words = {message.id: beginnings_in(message.text) for message in messages}
+    words = {message.id: prefixes_in(message.text) for message in messages}
     for fact in facts:
         sources |= {message.id for message in messages if share_in(fact.text, message.text) >= _LIKELY_SOURCE}
-        for word in telling_words(fact.text):
+        for word in distinctive_prefixes(fact.text):
             holders = {id for id, held in words.items() if word in held}
             sources |= holders if len(holders) <= _RARE_WORD_MESSAGES else set()
     last: dict[str | None, Entry] = {}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Unpack
 
 from vaultmem.base.files import replace_file
-from vaultmem.base.git import QuickGit
+from vaultmem.base.git import Git
 from vaultmem.base.places import config_dir, vault_id
 from vaultmem.base.results import Skipped
 from vaultmem.entries.entry import new_id
@@ -113,7 +113,7 @@ def unshared_memories(workspace: Workspace, found: list[ClientMemory | Skipped])
 def _deleted_sources(workspace: Workspace) -> set[str]:
     """Those of the imported lessons that a commit has deleted."""
     options = ("--format=", "--patch", "--diff-filter=D", "--no-renames", "--no-ext-diff", "--no-show-signature")
-    lines = QuickGit(workspace.tree.root).offline().answer("log", *options, "--", workspace.layout.folders.lessons)
+    lines = Git(workspace.tree.root).offline().answer("log", *options, "--", workspace.layout.folders.lessons)
     return {line.removeprefix("-source:").strip(" \r\"'") for line in lines if line.startswith("-source:")}
 
 

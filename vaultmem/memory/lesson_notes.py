@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from vaultmem.base import kinds
 from vaultmem.base.names import project_key
 from vaultmem.base.wording import one_line, shortened
-from vaultmem.notes.escaping import as_text, from_text
 from vaultmem.notes.note import Note, stem_of
 from vaultmem.notes.policy import Policy, projects_of
 from vaultmem.notes.reader import Reader
 from vaultmem.notes.similarity import closest, same_wording
 from vaultmem.notes.statuses import Status
+from vaultmem.notes.text import as_text, from_text
 from vaultmem.writing.change import Change
 from vaultmem.writing.frontmatter import Value
 from vaultmem.writing.new_note import new_note

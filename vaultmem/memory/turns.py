@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 
 from vaultmem.base.layout import SESSIONS
 from vaultmem.base.names import file_name
-from vaultmem.entries.entry import Entry, inline, new_id
+from vaultmem.entries.entry import INTERRUPTED, Entry, inline, new_id
 from vaultmem.entries.file import Block, EntryFile
-from vaultmem.entries.parts import in_parts
-from vaultmem.entries.routine import INTERRUPTED
-from vaultmem.entries.store import EntryStore
+from vaultmem.entries.store import EntryStore, in_parts
 from vaultmem.writing.change import Change
 from vaultmem.writing.likely_secrets import Masker
 from vaultmem.writing.workspace import Workspace

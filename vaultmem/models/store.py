@@ -12,7 +12,7 @@ from pathlib import Path
 
 from vaultmem.base.errors import Busy, ModelUnavailable
 from vaultmem.base.files import flush, replace_file
-from vaultmem.base.locks import locked
+from vaultmem.base.processes import locked
 from vaultmem.base.progress import Progress, is_from_callback
 from vaultmem.base.settings.schema import ModelSettings
 

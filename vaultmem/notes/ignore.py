@@ -12,12 +12,12 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from vaultmem.base.errors import UnreadableNote
-from vaultmem.base.git import QuickGit, ignored_by_git
+from vaultmem.base.git import Git, ignored_by_git
 from vaultmem.base.names import nfc
 from vaultmem.notes.text import Source
 
 Matcher = Callable[[str], bool | None]
-"""True where the patterns name a path, False where they take it back with `!`, else None."""
+"""True where the patterns match a path, False where a `!` pattern does, else None."""
 
 
 _OTHER_TOOLS = re.compile(
@@ -34,7 +34,7 @@ class _Rule:
     """One line of a .gitignore file. It matches a path itself, and not what lies in a folder that it names."""
 
     def __init__(self, line: str) -> None:
-        self.names = not line.startswith("!")
+        self.ignores = not line.startswith("!")
         pattern = line.removeprefix("!").rstrip(" ")
         pattern += " " if pattern.endswith("\\") and line.endswith(" ") else ""
         self.only_folders = pattern.endswith("/")
@@ -71,7 +71,7 @@ def _last_match(patterns: Iterable[str]) -> Matcher:
         if only_folders and path[-1:] != "/":  # As in most vaults. It spares each of their files the rules.
             return None
         names, is_folder = nfc(path).removesuffix("/").split("/"), path.endswith("/")
-        return next((rule.names for rule in rules if rule.matches(names, is_folder)), None)
+        return next((rule.ignores for rule in rules if rule.matches(names, is_folder)), None)
 
     return matcher
 
@@ -88,7 +88,7 @@ def git_exclude_files(root: Path) -> list[Path]:
     """Where git's ignore rules of this machine lie: the user's, then the clone's."""
     if not (root / ".git").exists():
         return []
-    git = QuickGit(root)
+    git = Git(root)
     default = os.path.join(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git/ignore")
     users = git.answer("config", "--path", "--default", default, "--get", "core.excludesFile")
     return [root / place for place in (*users, *git.answer("rev-parse", "--git-path", "info/exclude"))]

@@ -15,17 +15,15 @@ import re
 from functools import cached_property
 
 from vaultmem.base import kinds
-from vaultmem.base.conflicts import is_conflict_copy
 from vaultmem.base.kinds import Kind
-from vaultmem.base.layout import GUIDES, Layout
+from vaultmem.base.layout import GUIDES, Layout, is_conflict_copy
 from vaultmem.base.names import caseless, fold, project_key
 from vaultmem.base.scopes import TEAM
 from vaultmem.base.settings.schema import VaultSettings
 from vaultmem.notes.ignore import globs
 from vaultmem.notes.note import Note, stem_of
 from vaultmem.notes.obsidian import ObsidianSettings
-from vaultmem.notes.statuses import Status, Statuses
-from vaultmem.notes.succession import successors_of
+from vaultmem.notes.statuses import Status, Statuses, successors_of
 from vaultmem.notes.tree import is_document
 
 _STATUS_PROPERTIES = ("status", "estado", "statut", "état", "etat")
@@ -100,7 +98,7 @@ class Policy:
     def date_of(self, note: Note) -> str | None:
         return note.stated_date or self._obsidian.day_of(note.path) or note.date
 
-    def leads_on(self, note: Note) -> bool:
+    def leads_to_successor(self, note: Note) -> bool:
         """Whether a note is withheld only because it is retired, so that it may still lead to its successor."""
         is_recallable = self.kind_of(note).is_recallable and not self.is_hidden(note.path)
         return is_recallable and self.status_of(note) == Status.RETIRED

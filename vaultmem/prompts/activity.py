@@ -10,10 +10,8 @@ from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.kinds import Kind
 from vaultmem.base.names import project_key
 from vaultmem.base.wording import one_line
-from vaultmem.entries.entry import Entry, clashes
-from vaultmem.entries.parts import in_written_order
-from vaultmem.entries.routine import INTERRUPTED, is_routine, turn_parts
-from vaultmem.entries.store import ServedEntries
+from vaultmem.entries.entry import INTERRUPTED, Entry, clashes, is_routine, turn_parts
+from vaultmem.entries.store import ServedEntries, in_written_order
 from vaultmem.memory.hot import is_of_another_machine
 from vaultmem.notes.prose import opening, plain, sentences
 from vaultmem.prompts.sources import Sources

@@ -5,14 +5,13 @@ from collections import Counter
 from functools import cached_property
 
 from vaultmem.base import kinds
+from vaultmem.base.git_log import days_added
 from vaultmem.base.names import project_key
 from vaultmem.base.wording import one_line
-from vaultmem.notes.added import days_added
-from vaultmem.notes.note import Note
+from vaultmem.notes.note import Note, outcome_of, sections_of
 from vaultmem.notes.policy import names_of_project, projects_of, written_statuses
 from vaultmem.notes.prose import opening
 from vaultmem.notes.reader import Reader, target_of
-from vaultmem.notes.sections import outcome_of, sections_of
 from vaultmem.notes.statuses import Status
 from vaultmem.notes.tasks import DUE_PROPERTIES, due_of, owners_of
 from vaultmem.prompts.sources import Sources

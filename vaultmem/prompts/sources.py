@@ -14,8 +14,7 @@ from vaultmem.entries.store import ServedEntries
 from vaultmem.notes.links import Resolver
 from vaultmem.notes.note import Note
 from vaultmem.notes.policy import projects_of
-from vaultmem.notes.statuses import Status
-from vaultmem.notes.succession import predecessors_of
+from vaultmem.notes.statuses import Status, predecessors_of
 from vaultmem.writing.secrets import as_served
 from vaultmem.writing.workspace import Workspace
 

@@ -7,10 +7,9 @@ from datetime import date
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from vaultmem.base.dates import date_in
+from vaultmem.base.dates import date_in, parse_deadline, parse_span
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.names import fold, project_key
-from vaultmem.base.periods import parse_deadline, parse_span
 from vaultmem.base.wording import listed, one_line, shortened
 from vaultmem.index.keywords import Keywords
 from vaultmem.index.labels import Selection, link_target, property_label

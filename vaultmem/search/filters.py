@@ -6,10 +6,10 @@ from datetime import date
 from typing import Any
 
 from vaultmem.base import kinds
+from vaultmem.base.dates import parse_span
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.layout import Layout
 from vaultmem.base.names import fold
-from vaultmem.base.periods import parse_span
 from vaultmem.index.labels import Selection, day_number, kind_label, label, scope_label
 from vaultmem.notes.policy import Policy
 

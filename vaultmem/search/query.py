@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import date
 
 from vaultmem.base import limits
+from vaultmem.base.dates import NamedPeriod, find_period
 from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.names import fold, nfc
-from vaultmem.base.periods import NamedPeriod, find_period
 from vaultmem.index.terms import WORD, phrase_terms, terms
 
 # Words that shape a question and say nothing of its subject. Other languages rely on IDF alone.

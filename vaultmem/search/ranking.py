@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
-from vaultmem.base.periods import NamedPeriod
+from vaultmem.base.dates import NamedPeriod
 from vaultmem.index.catalog import NOTE_SHIFT, first_of
 from vaultmem.index.generation import Generation
 from vaultmem.index.keywords import Forms

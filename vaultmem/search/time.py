@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import date, timedelta
 
-from vaultmem.base.periods import NamedPeriod
+from vaultmem.base.dates import NamedPeriod
 from vaultmem.index.labels import Selection, day_number
 
 _WEIGHT = 0.75

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from vaultmem.base.errors import InvalidSettings, NotFound, Refused
 from vaultmem.base.files import UNSETTLED, change_stamp, replace_file
-from vaultmem.base.locks import locked
 from vaultmem.base.names import checked_name
 from vaultmem.base.places import config_dir, vault_id
+from vaultmem.base.processes import locked
 from vaultmem.base.scopes import TEAM, Scopes
 
 

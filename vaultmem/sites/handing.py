@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from vaultmem.base import kinds
-from vaultmem.base.conflicts import is_conflict_copy
+from vaultmem.base.layout import is_conflict_copy
 from vaultmem.base.names import file_name, nfc
 from vaultmem.base.scopes import EVERY_SCOPE
 from vaultmem.entries.entry import Entry, new_id, render

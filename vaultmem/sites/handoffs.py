@@ -15,9 +15,9 @@ from vaultmem.entries.entry import new_id
 from vaultmem.entries.file import EntryFile
 from vaultmem.entries.handoff import ANSWERED_BY, HandoffNote, asked_by, asker_of, handoff_notes, message_id_of
 from vaultmem.memory.people.messages import Messages
-from vaultmem.notes.escaping import as_text
 from vaultmem.notes.note import Note, stem_of
 from vaultmem.notes.similarity import wording_of
+from vaultmem.notes.text import as_text
 from vaultmem.sites.outbox import ANSWERED, RELEASED, Deliveries, Outbox, outboxes
 from vaultmem.sites.published import RESTS_ON, changed_pages, marks_for_answer, marks_of
 from vaultmem.writing.change import Change, Receipt, WriteOptions

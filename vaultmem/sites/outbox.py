@@ -15,8 +15,8 @@ from urllib.parse import quote, unquote
 
 from vaultmem.base.errors import InvalidSettings
 from vaultmem.base.files import replace_file
-from vaultmem.base.locks import locked
 from vaultmem.base.places import webhooks_folder
+from vaultmem.base.processes import locked
 from vaultmem.base.scopes import EVERY_SCOPE
 from vaultmem.entries.entry import Entry, new_id
 from vaultmem.entries.handoff import HandoffNote

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 from vaultmem.base.errors import Refused
-from vaultmem.base.git import Git, QuickGit
+from vaultmem.base.git import Git
 from vaultmem.base.places import VAULT_FILE
 from vaultmem.base.settings.schema import Folders
 from vaultmem.base.wording import listed
@@ -74,17 +74,17 @@ _CODE_SUFFIXES = frozenset(
         ".zig",
     ]
 )
-_NOTES_FOR_A_SCRIPT = 10
+_MAX_NOTES_PER_CODE_FILE = 10
 """With more notes than this for each file of code, it is a folder of notes that has a few scripts."""
 
 
 def code_in(folder: Path) -> list[str]:
     """The source files in a folder of a repository, if they make it a program's. Obsidian's plugins do not count."""
-    listing = QuickGit(folder).attempt("ls-files", "-z", "--cached", "--others", "--exclude-standard").output
+    listing = Git(folder).attempt("ls-files", "-z", "--cached", "--others", "--exclude-standard").output
     paths = [path for path in os.fsdecode(listing).split("\0") if "/." not in f"/{path}"]
     manifests = [path for path in paths if path.lower() in _MANIFESTS]
     code = [path for path in paths if os.path.splitext(path)[1].lower() in _CODE_SUFFIXES]
-    is_mostly_notes = sum(map(is_note, paths)) > len(code) * _NOTES_FOR_A_SCRIPT
+    is_mostly_notes = sum(map(is_note, paths)) > len(code) * _MAX_NOTES_PER_CODE_FILE
     return list(dict.fromkeys(manifests + code)) if manifests or not is_mostly_notes else []
 
 

@@ -7,26 +7,31 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from vaultmem.base.conflicts import is_conflict_copy
 from vaultmem.base.errors import Refused, StorageFailed, VaultError
 from vaultmem.base.git import Git
-from vaultmem.base.layout import Layout
-from vaultmem.base.locks import locked
+from vaultmem.base.layout import Layout, is_conflict_copy
+from vaultmem.base.processes import locked
 from vaultmem.base.settings.schema import SyncSettings
-from vaultmem.sync.branches import remote_names, upstream
 from vaultmem.sync.clone import Clone
 from vaultmem.sync.exchange import Exchange
 from vaultmem.sync.filters import Filters
 from vaultmem.sync.history import History
-from vaultmem.sync.locking import clearing_ref_locks, index_locked
+from vaultmem.sync.locking import clearing_ref_locks, index_locked, run_or_share
 from vaultmem.sync.outgoing import Outgoing
-from vaultmem.sync.remote import Unreachable
-from vaultmem.sync.report import NOT_RUN, SyncReport, describe
+from vaultmem.sync.remote import Unreachable, remote_names, upstream
 from vaultmem.sync.rules import Rules
 from vaultmem.sync.screening import Screen
-from vaultmem.sync.sharing import run_or_share
 from vaultmem.sync.snapshot import PER_MACHINE
-from vaultmem.sync.state import LEFTOVERS, Checkout, Leftovers, find_checkout, save_problem
+from vaultmem.sync.state import (
+    LEFTOVERS,
+    NOT_RUN,
+    Checkout,
+    Leftovers,
+    SyncReport,
+    describe,
+    find_checkout,
+    save_problem,
+)
 
 _WAITING = (
     "nothing is synced by itself until a person has seen what would go to the remote. "
@@ -53,8 +58,7 @@ def sync(
 
     def run(*, is_first_push: bool = False) -> SyncReport:
         try:
-            with _scratch(checkout):
-                clone = Clone(root, checkout, operator, settings.timeout)
+            with _opened(root, checkout, operator, settings) as clone:
                 return _sync(clone, layout, settings, is_first_push=is_first_push)
         except (VaultError, OSError) as error:
             save_problem(checkout, str(error))
@@ -162,11 +166,12 @@ def _no_remote(clone: Clone) -> str:
 
 
 @contextmanager
-def _scratch(checkout: Checkout) -> Iterator[None]:
-    """Provide the folder for temporary files, and delete it afterwards."""
-    folder = checkout.state_dir / "scratch"
-    folder.mkdir(exist_ok=True)
+def _opened(root: Path, checkout: Checkout, operator: str, settings: SyncSettings) -> Iterator[Clone]:
+    """The clone, with a folder for temporary files that is deleted afterwards."""
+    clone = Clone(root, checkout, operator, settings.timeout)
+    checkout.scratch_dir.mkdir(exist_ok=True)
     try:
-        yield
+        yield clone
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        clone.objects.close()
+        shutil.rmtree(checkout.scratch_dir, ignore_errors=True)

@@ -48,9 +48,9 @@ if TYPE_CHECKING:
     from vaultmem.sites.handoffs import Handoffs
     from vaultmem.sites.listing import Sites
     from vaultmem.sites.site import Site
-    from vaultmem.sync.backlog import Backlog
     from vaultmem.sync.conflicts import Conflicts
-    from vaultmem.sync.report import SyncReport
+    from vaultmem.sync.outgoing import Backlog
+    from vaultmem.sync.state import SyncReport
     from vaultmem.vault.people import People
     from vaultmem.vault.runtime import IndexUpkeep, Runtime
     from vaultmem.vault.sessions import Sessions
@@ -545,7 +545,7 @@ class Vault:
 
     def backlog(self) -> Backlog:
         """What the remote does not have yet, and why the last sync failed if it did."""
-        from vaultmem.sync.backlog import backlog
+        from vaultmem.sync.outgoing import backlog
 
         return backlog(self.path)
 
@@ -567,7 +567,7 @@ class Vault:
         return import_memories(self.workplaces(), self.intake, folder, include_user, options)
 
     def _push(self, paths: Sequence[str]) -> tuple[bool, tuple[str, ...]]:
-        from vaultmem.sync.report import covers
+        from vaultmem.sync.state import covers
 
         report = self.sync(unattended=True)  # It would take the whole vault along, unseen.
         return report.delivered and not any(covers(report.left_behind, path) for path in paths), report.warnings

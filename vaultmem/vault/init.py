@@ -13,9 +13,9 @@ from vaultmem.base.errors import StorageFailed
 from vaultmem.base.files import TEMPORARY_SUFFIX, make_folder, replace_file
 from vaultmem.base.git import UNTRACK, is_tracked
 from vaultmem.base.layout import GUIDES, Layout
-from vaultmem.base.locks import WINDOWS_LOCK_FILE, locked
 from vaultmem.base.names import caseless
 from vaultmem.base.places import VAULT_FILE
+from vaultmem.base.processes import locked
 from vaultmem.base.settings.loading import load_vault_settings
 from vaultmem.base.settings.schema import DEFAULT_MODEL, FORMAT, Folders
 from vaultmem.notes.tree import Tree
@@ -29,7 +29,6 @@ _PER_MACHINE = (
     ".obsidian/graph.json",
     ".trash/",
     ".DS_Store",
-    WINDOWS_LOCK_FILE,
     f".*{TEMPORARY_SUFFIX}",
 )
 _SETTINGS = """# This vault's settings. They travel through git, so they hold no address, key or command.

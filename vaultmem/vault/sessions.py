@@ -9,7 +9,7 @@ from pathlib import Path
 from vaultmem.base.arguments import required
 from vaultmem.base.errors import BadReply, Busy, ModelUnavailable, NotFound
 from vaultmem.base.layout import SESSIONS
-from vaultmem.base.locks import locked
+from vaultmem.base.processes import locked
 from vaultmem.base.scopes import TEAM
 from vaultmem.clients.bookmarks import Bookmarks
 from vaultmem.clients.protocol import Client

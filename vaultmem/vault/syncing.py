@@ -8,7 +8,7 @@ from vaultmem.base.errors import Refused, VaultError
 from vaultmem.base.layout import TRASH
 from vaultmem.base.processes import is_run_by_an_agent
 from vaultmem.base.scopes import Scopes
-from vaultmem.sync.report import SyncReport, describe
+from vaultmem.sync.state import SyncReport, describe
 from vaultmem.sync.syncer import sync
 from vaultmem.writing.git_files import keep_on_this_machine, set_private_people
 from vaultmem.writing.workspace import Workspace

@@ -8,8 +8,8 @@ from typing import Any
 from vaultmem.base.encoding import decode
 from vaultmem.base.errors import InvalidInput, InvalidSettings, NotFound, StorageFailed
 from vaultmem.base.files import replace_file
-from vaultmem.base.locks import locked
 from vaultmem.base.places import VAULT_FILE
+from vaultmem.base.processes import locked
 from vaultmem.base.settings import loading
 from vaultmem.base.settings.schema import MachineSettings, VaultSettings
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from vaultmem.base.conflicts import is_conflict_copy
 from vaultmem.base.errors import BadReply, ModelUnavailable
 from vaultmem.base.git import UNTRACK, is_tracked, was_committed
-from vaultmem.base.layout import FACTS, HOT
+from vaultmem.base.layout import FACTS, HOT, is_conflict_copy
 from vaultmem.base.settings.schema import MachineSettings
 from vaultmem.base.wording import listed
 from vaultmem.entries.entry import clashes
@@ -15,7 +14,7 @@ from vaultmem.health.checks import FAIL, OK, WARN, Check
 from vaultmem.memory.people.facts import current_facts
 from vaultmem.models.chat import open_chat
 from vaultmem.sync.audit import foreign_edits, unreachable
-from vaultmem.sync.backlog import Backlog, backlog
+from vaultmem.sync.outgoing import Backlog, backlog
 from vaultmem.sync.state import find_checkout, leftovers
 from vaultmem.writing.workspace import Workspace
 

@@ -14,9 +14,9 @@ from pathlib import Path
 from vaultmem.base.errors import ModelUnavailable, VaultError
 from vaultmem.base.failures import DoctorRecord
 from vaultmem.base.files import TEMPORARY_SUFFIX, replace_file
-from vaultmem.base.locks import locked
 from vaultmem.base.outages import ignoring_outages
 from vaultmem.base.places import cache_dir
+from vaultmem.base.processes import locked
 from vaultmem.base.progress import is_from_callback
 from vaultmem.base.settings.schema import FORMAT
 from vaultmem.base.wording import counted, listed

@@ -9,14 +9,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from vaultmem.base import kinds
-from vaultmem.base.conflicts import is_conflict_copy
 from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import NotFound, UnreadableNote
-from vaultmem.base.layout import Layout
+from vaultmem.base.layout import Layout, is_conflict_copy
 from vaultmem.base.names import caseless, project_key
 from vaultmem.health.checks import FAIL, WARN, Check
 from vaultmem.memory.lesson_notes import Lesson
-from vaultmem.notes.canvas import cards_in
+from vaultmem.notes.documents import cards_in
 from vaultmem.notes.links import Resolver
 from vaultmem.notes.markdown import Link
 from vaultmem.notes.note import Note, name_key, stem_of
@@ -26,7 +25,7 @@ from vaultmem.notes.similarity import repeats
 from vaultmem.notes.statuses import Status
 from vaultmem.notes.text import Source
 from vaultmem.notes.tree import Tree, is_note
-from vaultmem.sync.lines import conflict_lines
+from vaultmem.sync.text_merge import conflict_lines
 from vaultmem.writing.guard import name_problem
 from vaultmem.writing.secrets import NOT_A_SECRET, masked, unmasked_secrets
 from vaultmem.writing.workspace import Workspace

@@ -22,8 +22,7 @@ from vaultmem.notes.note import Note, name_key, stem_of
 from vaultmem.notes.policy import is_folder_note, projects_of
 from vaultmem.notes.prose import opening
 from vaultmem.notes.reader import target_of
-from vaultmem.notes.statuses import Status
-from vaultmem.notes.succession import predecessors_of, successors_of
+from vaultmem.notes.statuses import Status, predecessors_of, successors_of
 from vaultmem.notes.tree import is_note
 from vaultmem.writing.secrets import masked
 from vaultmem.writing.workspace import Workspace

@@ -25,7 +25,7 @@ from vaultmem.health.lint.findings import (
 )
 from vaultmem.health.lint.review import Staleness, Twins
 from vaultmem.memory.lesson_notes import all_lessons
-from vaultmem.notes.canvas import is_canvas
+from vaultmem.notes.documents import is_canvas
 from vaultmem.notes.note import Note
 from vaultmem.notes.tree import is_note
 from vaultmem.writing.workspace import Workspace

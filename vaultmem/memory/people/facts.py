@@ -10,10 +10,9 @@ from vaultmem.base.layout import FACTS, MESSAGES
 from vaultmem.base.names import checked_name
 from vaultmem.base.wording import one_line, shortened
 from vaultmem.entries.entry import Entry, clashes, subject_of
-from vaultmem.entries.file import EntryFile
+from vaultmem.entries.file import EntryFile, typed_key
 from vaultmem.entries.store import EntryStore
 from vaultmem.entries.tombstones import tombstones_path
-from vaultmem.entries.typed_facts import typed_key
 from vaultmem.memory.forgetting import forget_facts
 from vaultmem.notes.similarity import closest
 from vaultmem.notes.tree import Tree

@@ -8,8 +8,7 @@ from datetime import UTC, datetime
 from vaultmem.base.layout import MESSAGES
 from vaultmem.base.wording import counted
 from vaultmem.entries.entry import Entry, new_id
-from vaultmem.entries.parts import in_parts
-from vaultmem.entries.store import EntryStore
+from vaultmem.entries.store import EntryStore, in_parts
 from vaultmem.memory.people.export_rows import Export, Row
 from vaultmem.memory.people.facts import NO_CHAT_MODEL
 from vaultmem.memory.people.messages import day_file, messages_in, time_to_store

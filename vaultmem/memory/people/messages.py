@@ -18,8 +18,7 @@ from vaultmem.base.scopes import EVERY_SCOPE
 from vaultmem.base.wording import counted
 from vaultmem.entries.entry import Entry
 from vaultmem.entries.handoff import handoff_notes, quoted_messages
-from vaultmem.entries.parts import first_part
-from vaultmem.entries.store import EntryStore
+from vaultmem.entries.store import EntryStore, first_part
 from vaultmem.memory.forgetting import remove_asks, write_tombstone
 from vaultmem.writing.change import Receipt, WriteOptions
 from vaultmem.writing.workspace import Workspace

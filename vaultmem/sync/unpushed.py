@@ -9,8 +9,7 @@ import re
 from functools import cache, partial
 from typing import NamedTuple
 
-from vaultmem.base.git import ignored_by_git
-from vaultmem.base.git_log import OPERATOR_TRAILER
+from vaultmem.base.git import OPERATOR_TRAILER, ignored_by_git
 from vaultmem.base.layout import TOMBSTONES
 from vaultmem.base.wording import listed
 from vaultmem.notes.tree import is_note
@@ -20,11 +19,9 @@ from vaultmem.sync.rules import Rules
 from vaultmem.sync.screening import Screen
 
 _TOO_LARGE = re.compile(r"(?i)exceed[^.]*\b(?:size|limit)|too (?:large|big)|larger than|GH001|(?:HTTP|error:) 413")
-_ABOUT_NO_FILE = re.compile(r"(?i)rate.limit|quota|repository (?:size|has exceeded|is (?:above|over))")
-_LEAST_BYTES_TO_BLAME = 100_000
+_ACCOUNT_LIMIT = re.compile(r"(?i)rate.limit|quota|repository (?:size|has exceeded|is (?:above|over))")
+_MIN_REFUSED_BYTES = 100_000
 """No remote refuses a smaller file for its size."""
-_MOST_BYTES_TO_RESCAN = 200_000
-"""All versions up to this size are read at once. A file of keys or settings is far smaller."""
 
 
 class _File(NamedTuple):
@@ -59,8 +56,6 @@ class Unpushed:
             return None
         if oversized := {file.path for file in self._files if file.size > self._screen.max_bytes}:
             return f"held {listed(sorted(oversized))}, over the size limit"
-        if with_secrets := self._paths_with_secrets():
-            return f"held what looks like a secret, in {listed(sorted(with_secrets))}"
         if with_forgotten := self._paths_with_forgotten_text():
             return f"held text that has been forgotten, in {listed(sorted(with_forgotten))}"
         if ignored := self._now_ignored():
@@ -87,23 +82,12 @@ class Unpushed:
             f"`{undo}`, which changes no file."
         )
 
-    def _paths_with_secrets(self) -> set[str]:
-        objects = self._clone.objects
-        small = (file for file in self._files if file.size <= _MOST_BYTES_TO_RESCAN)
-        versions = [(file.path, Blob("100644", file.id)) for file in small]
-        if not versions:
-            return set()
-        objects.load(blob for _, blob in versions)
-        pushed = objects.files(self.base)
-        return {path for path, blob in versions if self._screen.has_new_secret(path, blob, pushed)}
-
     def _paths_with_forgotten_text(self) -> set[str]:
         """Where they hold an entry that was forgotten before it was ever pushed."""
         rules, objects = self._rules, self._clone.objects
         if not any(file.path.endswith(f"/{TOMBSTONES}") for file in self._files):
             return set()
         versions = [(file.path, Blob("100644", file.id)) for file in self._files if rules.holds_entries(file.path)]
-        objects.load(blob for _, blob in versions)
         current, pushed = objects.files(self._head), objects.files(self.base)
         forgotten_in = partial(rules.forgotten_in, cache(partial(rules.forgotten, current)))
         return {path for path, blob in versions if forgotten_in(path, blob) - forgotten_in(path, pushed.get(path))}
@@ -114,7 +98,7 @@ class Unpushed:
 
     def _drop_largest(self) -> str | None:
         """See to it that the next commit lacks the largest file, and return its path. A note is never dropped."""
-        if not self._files or self._files[0].size < _LEAST_BYTES_TO_BLAME:
+        if not self._files or self._files[0].size < _MIN_REFUSED_BYTES:
             return None
         largest = self._files[0]
         current = self._clone.objects.files(self._head)
@@ -150,4 +134,4 @@ class Unpushed:
 
 def _is_about_size(refusal: str) -> bool:
     """Whether a remote says that the push is too large, and not that the account is over a limit."""
-    return bool(_TOO_LARGE.search(refusal)) and not _ABOUT_NO_FILE.search(refusal)
+    return bool(_TOO_LARGE.search(refusal)) and not _ACCOUNT_LIMIT.search(refusal)
