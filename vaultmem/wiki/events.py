@@ -22,7 +22,7 @@ from vaultmem.base.wiki_results import Event
 from vaultmem.base.wording import counted, shortened
 from vaultmem.entries.entry import Entry, is_routine, turn_parts
 from vaultmem.entries.store import ServedEntries
-from vaultmem.index.summary import Summary
+from vaultmem.index.profile import Summary
 from vaultmem.notes.note import stem_of
 from vaultmem.notes.properties import as_texts
 from vaultmem.notes.prose import opening
