@@ -9,7 +9,7 @@ from tests.ingest.documents import SHOP, docx, paragraph, pdf, text_at
 from tests.support import git, put, run, run_json, second_clone
 from vaultmem.base.clock import Clock
 from vaultmem.base.errors import InvalidInput, Refused
-from vaultmem.ingest.stamp import last_ingested
+from vaultmem.ingest.site_pages import last_ingested
 
 
 @pytest.fixture

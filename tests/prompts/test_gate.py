@@ -62,7 +62,7 @@ def test_what_was_given_is_not_given_again(recall):
 
 @pytest.mark.parametrize(
     "prompt",
-    ["thanks", "Go on!", "¡Muchas gracias!", "", "👍", "What is the capital of Peru?", "explain quicksort " * 900],
+    ["thanks", "Go on!", "¡Muchas gracias!", "", "👍", "Who composed the Four Seasons?", "explain quicksort " * 900],
     ids=lambda prompt: prompt[:20],
 )
 def test_small_talk_and_far_prompts_get_nothing(recall, prompt):
@@ -84,7 +84,7 @@ def test_a_follow_up_is_read_with_the_prompt_before_it(recall):
 
 
 def test_a_new_subject_is_not_read_with_the_prompt_before_it(recall):
-    assert recall("What is the capital of Peru?", before=WHY).text == ""
+    assert recall("Who composed the Four Seasons?", before=WHY).text == ""
 
 
 def test_a_long_trace_is_searched_by_its_telling_lines(recall):

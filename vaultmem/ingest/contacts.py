@@ -40,7 +40,7 @@ def add_contact_pages(all_sources: list[SourcePages]) -> None:
 
 def _new_lines(pages: list[Page], known: list[str]) -> tuple[list[str], list[str]]:
     """The details and the links of these pages that are not `known` yet. They are added to it."""
-    from vaultmem.ingest.formats.links import shows  # It needs the ingest extra, as these pages did.
+    from vaultmem.ingest.formats.elements import shows  # It needs the ingest extra, as these pages did.
 
     around = [page.surroundings for page in pages if page.surroundings]
     details: list[str] = []

@@ -77,6 +77,7 @@ class _Crawl:
         if self._waiting:
             limit = f"the limit of {max_pages:,} pages was reached, with {len(self._waiting):,} more waiting."
             source_pages.skip("", str(self._start), f"{limit} Raise --max-pages.", incomplete=True)
+            source_pages.page_limit = source_pages.skipped[-1]
         self._drop_duplicates()
         return source_pages
 

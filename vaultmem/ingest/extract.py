@@ -2,12 +2,13 @@
 
 import io
 import json
+import resource
 import sys
 from contextlib import suppress
 
 from vaultmem.base import limits
 from vaultmem.ingest.formats.convert import convert
-from vaultmem.ingest.pages import UnusablePage
+from vaultmem.ingest.pages import TooLarge, UnusablePage
 
 _UNPACKED_BYTES = 200_000_000
 
@@ -35,9 +36,7 @@ def _count_pages(data: bytes) -> int:
 
 
 def _limit_resources() -> None:
-    with suppress(ImportError, ValueError, OSError):  # macOS has no limit on memory, and Windows none at all.
-        import resource
-
+    with suppress(ValueError, OSError):  # macOS has no limit on memory.
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_CPU, (limits.DOCUMENT_SECONDS, limits.DOCUMENT_SECONDS))
         resource.setrlimit(resource.RLIMIT_DATA, (limits.DOCUMENT_MEMORY, limits.DOCUMENT_MEMORY))
@@ -47,6 +46,8 @@ if __name__ == "__main__":
     _limit_resources()
     try:
         outcome = {"text": text_of(sys.argv[1], sys.stdin.buffer.read())}
+    except TooLarge:
+        outcome = {"problem": str(TooLarge(_UNPACKED_BYTES, "Split it, or exclude it."))}
     except UnusablePage as reason:
-        outcome = {"problem": str(reason).replace("Raise --max-bytes.", "Split it, or exclude it.")}
+        outcome = {"problem": str(reason)}
     print(json.dumps(outcome))

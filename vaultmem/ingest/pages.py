@@ -13,6 +13,13 @@ class UnusablePage(Exception):
     """A file or a page gives no text. The message is the reason, as the report shows it."""
 
 
+class TooLarge(UnusablePage):
+    """A file or a page passes the limit on its size."""
+
+    def __init__(self, max_bytes: int, cure: str = "Raise --max-bytes.") -> None:
+        super().__init__(f"it is larger than {max_bytes:,} bytes. {cure}")
+
+
 @dataclass(frozen=True)
 class Surroundings:
     """What a web page says of its business, outside its content. All is plain text."""
@@ -58,6 +65,8 @@ class SourcePages:
     gone: set[str] = field(default_factory=set)
     complete: bool = True
     """Whether a page that was not met is known to be gone."""
+    page_limit: Skipped | None = None
+    """The one of `skipped` that says that the crawl stopped at its limit of pages."""
 
     def skip(self, id: str, source: str, reason: object, *, incomplete: bool = False) -> None:
         """Report a page that could not be used. `incomplete`: other pages may have been missed because of it."""
@@ -79,5 +88,4 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:12]
 
 
-def too_large(max_bytes: int) -> UnusablePage:
-    return UnusablePage(f"it is larger than {max_bytes:,} bytes. Raise --max-bytes.")
+too_large = TooLarge  # MOVED

@@ -1,25 +1,37 @@
-"""One run: read every source with no lock held, then write what changed in one change."""
+"""`site ingest` and `ingest`: files and web pages become a site's pages, or sources in the team's wiki.
+
+A run reads every source with no lock held, and then writes what changed in one change.
+"""
 
 import os
-from collections.abc import Sequence
+import re
+import stat
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple, Unpack
+from typing import Any, NamedTuple, Unpack
 
+from vaultmem.base import kinds
 from vaultmem.base.arguments import required
+from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import InvalidInput, Refused
-from vaultmem.base.names import file_name
+from vaultmem.base.names import caseless, file_name, nfc
 from vaultmem.base.progress import Progress
 from vaultmem.base.results import Skipped
+from vaultmem.base.scopes import Scopes
 from vaultmem.base.wording import counted, listed
 from vaultmem.ingest.contacts import add_contact_pages
-from vaultmem.ingest.files import read_files
-from vaultmem.ingest.pages import INSTALL, SourcePages, is_url
-from vaultmem.ingest.site_pages import SitePages, ingested_notes
-from vaultmem.ingest.stamp import stamp_held, stamp_today
+from vaultmem.ingest.formats.convert import KINDS, NO_TEXT, UNSUPPORTED, convert
+from vaultmem.ingest.pages import INSTALL, Page, SourcePages, TooLarge, UnusablePage, digest, is_url
+from vaultmem.ingest.site_pages import SitePages, ingested_notes, stamp_held, stamp_today
+from vaultmem.notes.note import Note, stem_of
+from vaultmem.notes.policy import projects_of
 from vaultmem.writing.change import Change, WriteOptions
 from vaultmem.writing.workspace import Workspace
+
+_LEFT_OUT = re.compile(r"\.|~\$|(?:robots\.txt|sitemap\.(?:txt|xml))$")
+"""Hidden files, Office's lock files, and what a saved site holds for crawlers."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +75,12 @@ def ingest(
     workspace.check_initialised()
     required(site, "site")
     folder = f"{workspace.layout.folders.sites}/{file_name(site)}"
-    all_sources, masker = read_sources(
+    all_sources, masker = _read_sources(
         workspace, folder, sources, progress, Limits(max_pages, max_bytes, rate), options
     )
     add_contact_pages(all_sources)
-    mask_pages(all_sources, masker, is_public=True)
+    for source_pages in all_sources:
+        _mask(source_pages, masker, is_public=True)
     with workspace.change(**options) as change:
         site_pages = SitePages(workspace, change, site, folder)
         site_pages.update(all_sources, force=force)
@@ -99,7 +112,7 @@ def ingest(
     )
 
 
-def read_sources(
+def _read_sources(
     workspace: Workspace,
     folder: str,
     sources: Sequence[str | os.PathLike[str]],
@@ -120,13 +133,8 @@ def read_sources(
     places = [_local_source(workspace, name, folder) for name in names if not is_url(name)]
     urls = [name for name in names if is_url(name)]
     all_sources = _crawl(workspace, folder, urls, progress, max_pages, max_bytes, rate)
-    all_sources += (read_files(place, root, max_bytes, progress) for place in dict.fromkeys(places))
+    all_sources += (_read_files(place, root, max_bytes, progress) for place in dict.fromkeys(places))
     return all_sources, masker
-
-
-def mask_pages(all_sources: list[SourcePages], masker: Change, *, is_public: bool = False) -> None:
-    for source_pages in all_sources:
-        _mask(source_pages, masker, is_public=is_public)
 
 
 def _local_source(workspace: Workspace, name: str, folder: str) -> Path:
@@ -174,3 +182,116 @@ def _mask(source_pages: SourcePages, masker: Change, *, is_public: bool) -> None
         except InvalidInput as reason:
             del source_pages.pages[id]
             source_pages.skip(id, source, reason)
+
+
+def _read_files(source: Path, root: Path, max_bytes: int, progress: Progress) -> SourcePages:
+    """Read a file, or all the files in a folder.
+
+    `source` is resolved. A page's id is made from its name, and holds within this source only.
+    """
+    # Seen from the vault, so that clones which lie alike beside their sources agree.
+    source_pages = SourcePages(digest(os.path.relpath(source, root)))
+
+    def name_of(file: Path) -> str:
+        return nfc(without_surrogates(file.relative_to(source.parent).as_posix()))
+
+    def walk(place: Path) -> Iterator[Path]:
+        try:
+            if not stat.S_ISDIR(place.lstat().st_mode):
+                yield place
+            elif place != root:  # A vault holds private notes, and the pages that this run writes.
+                for child in sorted(place.iterdir()):
+                    if not _LEFT_OUT.match(child.name):
+                        yield from walk(child)
+        except OSError as error:
+            reason = f"it cannot be read: {error.strerror}. Check its path and permissions."
+            source_pages.skip("", name_of(place), reason, incomplete=True)
+
+    files = list(walk(source))
+    if not files and source_pages.complete:  # A drive that is not mounted looks like this.
+        source_pages.skip("", name_of(source), "the folder is empty. Check its path.", incomplete=True)
+    for done, file in enumerate(files, 1):
+        name = name_of(file)
+        try:
+            source_pages.pages[digest(name)] = name, _read_file(file, max_bytes)
+        except UnusablePage as reason:
+            source_pages.skip(digest(name), name, reason)
+        progress("reading files", done, len(files))
+    return source_pages
+
+
+def _read_file(file: Path, max_bytes: int) -> Page:
+    if file.is_symlink():
+        raise UnusablePage("it is a symbolic link, which is never followed. Name its target as a source.")
+    if not (kind := KINDS.get(file.suffix.lower())) or not file.is_file():
+        raise UnusablePage(UNSUPPORTED)
+    try:
+        if file.stat().st_size > max_bytes:
+            raise TooLarge(max_bytes)
+        page = convert(kind, file.read_bytes(), max_bytes)
+    except OSError as error:
+        raise UnusablePage(f"it cannot be read: {error.strerror}. Check its permissions.") from error
+    if not page.body:
+        raise UnusablePage(NO_TEXT if kind == "HTML" else "it has no text.")
+    return page
+
+
+class _WikiSources(SitePages):
+    """As a site's pages, but named unlike any other note, and with their author and project."""
+
+    def __init__(self, workspace: Workspace, change: Change, folder: str) -> None:
+        super().__init__(workspace, change, "wiki", folder)
+        self._taken |= {caseless(stem_of(path)) for path in workspace.tree.notes()}
+
+    def _added_properties(self, old: Note | None) -> dict[str, Any]:
+        """A source that is ingested in a further project belongs to that one too."""
+        workspace = self._workspace
+        if not old:
+            return {"type": kinds.SOURCE.name, "by": workspace.operator, "project": workspace.project}
+        projects = projects_of(old)
+        if not workspace.project or (projects and workspace.in_project(*projects)):
+            return {}
+        return {"project": [*projects, workspace.project] if projects else workspace.project}
+
+
+def ingest_sources(
+    workspace: Workspace,
+    scopes: Scopes,
+    sources: Sequence[str | os.PathLike[str]],
+    limits: Limits,
+    options: WriteOptions,
+) -> IngestReport:
+    """`workspace` is the team's, and `scopes` are the caller's. No note is ever removed, since others may cite it."""
+    workspace.check_initialised()
+    if scopes.names:
+        _check_outside(workspace, sources)
+    folder = workspace.layout.folder_for(kinds.SOURCE)
+    all_sources, masker = _read_sources(workspace, folder, sources, workspace.progress, limits, options)
+    for source_pages in all_sources:
+        _as_sources(source_pages, is_single_page=limits.max_pages == 1)
+        _mask(source_pages, masker, is_public=False)
+    with workspace.change(**options) as change:
+        notes = _WikiSources(workspace, change, folder)
+        notes.update(all_sources)
+    receipt = change.receipt(folder)
+    skipped = tuple(skip for source_pages in all_sources for skip in source_pages.skipped)
+    warnings = masker.receipt(folder).warnings + receipt.warnings
+    return IngestReport(folder, tuple(notes.written), notes.unchanged, (), skipped, receipt.synced, warnings)
+
+
+def _check_outside(workspace: Workspace, sources: Sequence[str | os.PathLike[str]]) -> None:
+    """Or a caller could copy a person's notes into the team's."""
+    for name in (os.fspath(source) for source in sources):
+        is_path = not is_url(name) and "\0" not in name
+        if is_path and Path(os.path.realpath(os.path.expanduser(name))).is_relative_to(workspace.tree.root.resolve()):
+            raise Refused(f"{name} lies in the vault, and scopes are set. Cite it where it lies, as a [[wikilink]].")
+
+
+def _as_sources(source_pages: SourcePages, *, is_single_page: bool) -> None:
+    source_pages.complete = False
+    source_pages.gone.clear()
+    if is_single_page and source_pages.pages:  # The links that were not followed are no failure.
+        source_pages.skipped = [skip for skip in source_pages.skipped if skip is not source_pages.page_limit]
+    for id, (source, page) in source_pages.pages.items():
+        name = page.title[:60] if is_url(source) else ""
+        source_pages.pages[id] = source, replace(page, body=page.by_page or page.body, name=name)

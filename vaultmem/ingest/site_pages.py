@@ -1,9 +1,15 @@
-"""A site's folder: which note came from which page of which source, and bringing those notes up to date."""
+"""A site's folder: which note came from which page of which source, and bringing those notes up to date.
+
+The day of the last ingest, and how many removals were held back, stand in the names of `.stamp` files. No search
+reads those, and no merge can clash on them.
+"""
 
 import posixpath
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -20,8 +26,12 @@ from vaultmem.writing.workspace import Workspace
 
 _DIGEST = "digest"
 """A property: the hash of the note's text as it was ingested, which shows a hand edit."""
-_INSTRUCTIONS = frozenset({"agents", "claude", "gemini"})
-"""On a case-blind disk, coding agents would obey a file of this name."""
+_AGENT_FILE_NAMES = frozenset({"agents", "claude", "gemini"})
+"""On a case-insensitive disk, coding agents would obey a file of this name."""
+
+_STAMP_TEXT = b"`vaultmem site ingest` last read this site's sources on the day in this file's name.\n"
+_HELD_STAMP_TEXT = b"`vaultmem site ingest` removed nothing, as a source had lost many pages. See `vaultmem doctor`.\n"
+_HELD_STAMP = re.compile(r"/held-([0-9]{1,9})-([\da-f]{12})\.stamp")
 
 
 @dataclass(frozen=True)
@@ -55,7 +65,7 @@ class SitePages:
         self._workspace, self._change, self._site, self._folder = workspace, change, site, folder
         self._before = ingested_notes(workspace, folder)
         existing_names = {caseless(stem_of(path)) for path in workspace.tree.notes([folder])}
-        self._taken = existing_names | WINDOWS_DEVICES | _INSTRUCTIONS
+        self._taken = existing_names | WINDOWS_DEVICES | _AGENT_FILE_NAMES
         self.written: list[str] = []
         self.removed: list[str] = []
         self.unchanged = 0
@@ -272,3 +282,53 @@ def _place_of(source: str) -> str:
     url = urlsplit(source)
     path = re.sub(r"(?:/index)?\.[A-Za-z]{2,8}$", "", unquote(url.path)).strip("/") or "index"
     return f"{path} {unquote(url.query)}".strip()
+
+
+def last_ingested(workspace: Workspace, site_folder: str) -> date | None:
+    """The day of a site's last ingest, if it has had one.
+
+    `site_folder` is the folder's name (`shop`) or its path in the vault (`sites/shop`).
+    """
+    folder = site_folder if "/" in site_folder else f"{workspace.layout.folders.sites}/{site_folder}"
+    return max(_stamps(workspace, folder).values(), default=None)
+
+
+def stamp_today(workspace: Workspace, change: Change, folder: str) -> None:
+    """Replace a site's stamp with today's."""
+    today = f"{folder}/ingested-{workspace.clock.now():%Y-%m-%d}.stamp"
+    change.read(today)
+    change.put(today, _STAMP_TEXT)
+    for path in _stamps(workspace, folder).keys() - {today}:
+        change.read(path)
+        change.delete(path)
+
+
+def held_removals(workspace: Workspace, folder: str) -> int:
+    """How many of a site's notes stay only because their source lost a large share of its pages at once."""
+    return sum(dict(_held_stamps(workspace, folder).values()).values())
+
+
+def stamp_held(workspace: Workspace, change: Change, folder: str, counts: dict[str, int]) -> None:
+    """Record for each of these origins how many removals are held back. 0 clears its record."""
+    wanted = {f"{folder}/held-{count}-{origin}.stamp" for origin, count in counts.items() if count}
+    for path in wanted:
+        change.read(path)
+        change.put(path, _HELD_STAMP_TEXT)
+    for path, (origin, _) in _held_stamps(workspace, folder).items():
+        if origin in counts and path not in wanted:
+            change.read(path)
+            change.delete(path)
+
+
+def _held_stamps(workspace: Workspace, folder: str) -> dict[str, tuple[str, int]]:
+    matches = {path: _HELD_STAMP.fullmatch(path.removeprefix(folder)) for path in workspace.tree.files([folder])}
+    return {path: (found[2], int(found[1])) for path, found in matches.items() if found}
+
+
+def _stamps(workspace: Workspace, folder: str) -> dict[str, date]:
+    stamps = {}
+    for path in workspace.tree.files([folder]):
+        if found := re.fullmatch(r"/ingested-([\d-]{10})\.stamp", path.removeprefix(folder)):
+            with suppress(ValueError):
+                stamps[path] = date.fromisoformat(found[1])
+    return stamps

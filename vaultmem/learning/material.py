@@ -11,8 +11,9 @@ from vaultmem.models.chat import bad_reply
 from vaultmem.writing.change import Change, Receipt
 from vaultmem.writing.workspace import Workspace
 
-_OVERHEAD = 100
-_LONGEST_TEXT, _MOST_ITEMS = 4000, 50
+_OVERHEAD = 100  # Characters of JSON around each entry.
+_LONGEST_TEXT = 4000  # Characters in a field of a model's reply.
+_MOST_ITEMS = 50
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import json
 import re
 from datetime import timedelta
-from itertools import zip_longest
 
 from vaultmem.base import kinds
 from vaultmem.base.errors import NotFound, UnreadableNote
@@ -16,13 +15,17 @@ from vaultmem.entries.routine import INTERRUPTED, is_routine, turn_parts
 from vaultmem.entries.store import ServedEntries
 from vaultmem.memory.hot import is_of_another_machine
 from vaultmem.notes.prose import opening, plain, sentences
+from vaultmem.prompts.budget import round_robin
 from vaultmem.prompts.sources import Sources
 
 STALE_AFTER = timedelta(days=14)
-_RECENT_LOG_LINES, _LAST_TURNS = 15, 3
+_RECENT_LOG_LINES = 15
+_LAST_TURNS = 3
 _FILES_OF_TURNS = 60
 """How many of each operator's daily files are looked through for the project's last turns."""
-_ASKED_CHARS, _CONCLUDED_CHARS, _OPEN_CHARS = 100, 240, 240
+_ASKED_CHARS = 100
+_CONCLUDED_CHARS = 240
+_OPEN_CHARS = 240
 _LEFT_OPEN = re.compile(
     r"(?i)\b(?:to-?do|still|remain(?:s|ing)?|not yet|left (?:to|open)|next steps?|follow-ups?|pending|unresolved"
     r"|(?:have|has|could|did) ?n[o'’]t (?:yet|been|get|finish|test)|open:|next:"
@@ -54,7 +57,7 @@ class Activity:
             if len(fresh) < len(topics):
                 self._sources.withheld["stale_topics"] += len(topics) - len(fresh)
             others.append([one_line(f"{topic.operator}: {self._label(topic)}: {topic.text}") for topic in fresh])
-        return own, [line for turn in zip_longest(*others) for line in turn if line]
+        return own, round_robin(others)
 
     def log(self) -> list[str]:
         """The newest lines. Each operator's newest is chosen before anyone's second."""
@@ -65,8 +68,9 @@ class Activity:
             news = [entry for entry in entries if "left" not in entry.fields and not is_routine(entry, kinds.LOG)]
             is_own = owner == self._workspace.own_folder
             of_each.append([entry for entry in news[:_RECENT_LOG_LINES] if is_own or self._age(entry) <= STALE_AFTER])
-        in_turn = [entry for turn in zip_longest(*of_each) for entry in sorted(filter(None, turn), key=self._age)]
-        return [self._dated(entry, entry.text) for entry in sorted(in_turn[:_RECENT_LOG_LINES], key=self._age)]
+        of_each = sorted(filter(None, of_each), key=lambda entries: self._age(entries[0]))
+        chosen = round_robin(of_each)[:_RECENT_LOG_LINES]
+        return [self._dated(entry, entry.text) for entry in sorted(chosen, key=self._age)]
 
     def last_work(self) -> list[str]:
         """The project's last turns, newest first: what each concluded, and what the very last left open."""

@@ -1,20 +1,19 @@
 """What the team's block and a person's block have in common."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
-from typing import NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from vaultmem.base.errors import InvalidInput
 from vaultmem.index.labels import Selection
-from vaultmem.search.prompt_text import telling_lines, with_earlier
+from vaultmem.prompts.budget import round_robin
+from vaultmem.search.conversation import is_follow_up, is_small_talk, key_lines
 from vaultmem.search.scorer import RelevanceScorer, ScoredResults
-from vaultmem.search.small_talk import is_small_talk
 
 CLOSE = "</vault-memory>"
 _MOST_QUERIES = 20
+_EARLIER_CHARS = 400  # Of the prompt that a follow-up is searched with.
 _MODES = ("keyword", "partial", "hybrid")
-Item = TypeVar("Item")
 
 
 class RecallRequest(NamedTuple):
@@ -35,9 +34,9 @@ def score_queries(
         raise InvalidInput(f"{limit} Put quotes round each one.")
     if request.mode not in ("hybrid", "keyword"):
         raise InvalidInput(f"{request.mode!r} is no mode of recall. Use hybrid or keyword.")
-    texts = [telling_lines(text) for text in texts if not is_small_talk(text) or scorer.names_a_note(text)]
-    if len(texts) == 1 and not is_small_talk(request.before) and (joined := with_earlier(texts[0], request.before)):
-        texts.append(joined)
+    texts = [key_lines(text) for text in texts if not is_small_talk(text) or scorer.names_a_note(text)]
+    if len(texts) == 1 and not is_small_talk(request.before) and is_follow_up(texts[0]):
+        texts.append(f"{key_lines(request.before)[:_EARLIER_CHARS]}\n{texts[0]}")
     return [scorer.score(text, selections, depth, request.mode, is_prompt=is_prompt) for text in texts]
 
 
@@ -46,14 +45,9 @@ def merged(results: Sequence[ScoredResults], selections: int) -> ScoredResults:
     return ScoredResults(
         min((result.mode for result in results), key=_MODES.index, default="none"),
         tuple(dict.fromkeys(warning for result in results for warning in result.warnings)),
-        [list(in_turn(result.lists[at] for result in results)) for at in range(selections)],
+        [list(round_robin(result.lists[at] for result in results)) for at in range(selections)],
         next((result.period for result in results if result.period), None),
     )
-
-
-def in_turn(lists: Iterable[Sequence[Item]]) -> Iterator[Item]:
-    """The first of each list, then the second of each, and so on."""
-    return (item for turn in zip_longest(*lists) for item in turn if item is not None)
 
 
 def as_reference(text: str) -> str:

@@ -1,6 +1,5 @@
 """The wiki's part of the opening context: the project, its client, what they link to, standards, decisions, tasks."""
 
-import re
 from collections import Counter
 from functools import cached_property
 
@@ -8,6 +7,7 @@ from vaultmem.base import kinds
 from vaultmem.base.names import project_key
 from vaultmem.base.wording import one_line
 from vaultmem.notes.added import days_added
+from vaultmem.notes.markdown import Markdown
 from vaultmem.notes.note import Note
 from vaultmem.notes.policy import names_of_project, projects_of, written_statuses
 from vaultmem.notes.prose import opening
@@ -18,8 +18,14 @@ from vaultmem.notes.tasks import DUE_PROPERTIES, due_of, owners_of
 from vaultmem.prompts.sources import Sources
 from vaultmem.writing.secrets import as_served
 
-_LEAD_CHARS, _SECTION_CHARS, _LINE_CHARS, _DECISION_CHARS = 400, 240, 140, 200
-_MOST_SECTIONS, _MOST_LINKED, _MOST_FOLDERS, _RECENT_DECISIONS = 4, 12, 12, 10
+_LEAD_CHARS = 400
+_SECTION_CHARS = 240
+_LINE_CHARS = 140
+_DECISION_CHARS = 200
+_MOST_SECTIONS = 4
+_MOST_LINKED = 12
+_MOST_FOLDERS = 12
+_RECENT_DECISIONS = 10
 
 
 class Brief:
@@ -155,6 +161,6 @@ def _named(name: str, text: str) -> str:
 
 def _name(note: Note) -> str:
     """The note's path, and what it is about where its name does not say."""
-    heading = re.match(r"\s*# (.+)", note.body)
-    title = note.value("title") or (heading[1] if heading else "")
+    headings = Markdown(note.body.lstrip().partition("\n")[0]).headings
+    title = note.value("title") or next((heading.text for heading in headings if heading.level == 1), "")
     return one_line(f"{title} ({note.path})" if title and title not in note.path else note.path)

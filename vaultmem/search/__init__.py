@@ -1,1 +1,1 @@
-"""Search: reading a query, filters, rank fusion and exact matches."""
+"""Search: reading a query, filters, rank fusion, reranking, and how relevant a hit is."""

@@ -8,12 +8,17 @@ from vaultmem.index.languages import COMPOUNDING, STEMMERS, stems
 from vaultmem.index.terms import WORD, phrase_terms, without_marks
 from vaultmem.search.query import Query
 
-_OTHER_ENDING, _COMPOUND, TYPO = 0.9, 0.6, 0.5
-"""How much such a form counts, against the word itself."""
-_SHORTEST_WORD, _LONGEST_WORD = 5, 30
-"""A shorter word is one slip away from too many others."""
-_MOST_FORMS, _MOST_TYPOS = 3, 3
-_MOST_CHECKED, _SAMPLE = 8, 20
+# How much a match of each form counts, where the word itself counts 1.
+_OTHER_ENDING = 0.9
+_COMPOUND = 0.6
+TYPO = 0.5
+
+_SHORTEST_WORD = 5  # Letters. A shorter word is one typo away from too many others.
+_LONGEST_WORD = 30
+_MOST_TYPOS = 3  # In a query.
+_MOST_FORMS = 3  # Corrections of one typo.
+_MOST_CHECKED = 8  # Candidate corrections that are looked up in the text.
+_SAMPLE_PASSAGES = 20  # In which each is looked up.
 _ALPHABETS = ("abcdefghijklmnopqrstuvwxyz", "абвгдежзийклмнопрстуфхцчшщыьэюя", "αβγδεζηθικλμνξοπρστυφχψω")
 
 
@@ -31,10 +36,10 @@ def word_forms(generation: Generation, query: Query, among: Selection) -> Forms:
         is_checkable = _SHORTEST_WORD <= len(word) <= _LONGEST_WORD and word.isalpha() and not word.isupper()
         if is_checkable and not passages.holding(forms[term], among):
             unknown[term] = word.lower()
-    # More unknown words than that are another language or another subject, not slips.
+    # More unknown words than that are another language or another subject, not typos.
     if len(unknown) <= _MOST_TYPOS:
         for term, word in unknown.items():
-            forms[term] |= dict.fromkeys(_respellings(generation, word, term, languages, among), TYPO)
+            forms[term] |= dict.fromkeys(_corrections(generation, word, term, languages, among), TYPO)
     return forms
 
 
@@ -48,9 +53,9 @@ def _inflections(passages: Keywords, word: str, languages: list[str], among: Sel
     return found
 
 
-def _respellings(generation: Generation, word: str, term: str, languages: list[str], among: Selection) -> list[str]:
-    """The most frequent terms that are one slip away from a word. If there is none, those that go on from it."""
-    passages, spellings = generation.passages, _one_slip_away(word)
+def _corrections(generation: Generation, word: str, term: str, languages: list[str], among: Selection) -> list[str]:
+    """The most frequent terms that are one typo away from a word. If there is none, those that go on from it."""
+    passages, spellings = generation.passages, _one_typo_away(word)
     candidates = " ".join(spellings)
     terms = {*phrase_terms(candidates), *stems(candidates, languages)}
     counts = {other: count for other in terms if (count := passages.holding([other], among))}
@@ -61,13 +66,13 @@ def _respellings(generation: Generation, word: str, term: str, languages: list[s
 
 
 def _is_written_as(generation: Generation, term: str, spellings: set[str], among: Selection) -> bool:
-    """Whether a note really has one of these spellings. By its stem alone, "needle" would be a slip for "needs"."""
-    ids = generation.passages.best({term: {term: 1.0}}, {term: 1.0}, among, _SAMPLE)
+    """Whether a note really has one of these spellings. By its stem alone, "needle" would be a typo for "needs"."""
+    ids = generation.passages.best({term: {term: 1.0}}, {term: 1.0}, among, _SAMPLE_PASSAGES)
     text = " ".join(passage.in_context for passage in generation.catalog.passages(ids).values())
     return not set(WORD.findall(fold(" ".join(spellings)))).isdisjoint(WORD.findall(fold(text)))
 
 
-def _one_slip_away(word: str) -> set[str]:
+def _one_typo_away(word: str) -> set[str]:
     """A letter left out, added, mistyped, or swapped with the next. People seldom get the first one wrong."""
     letters = next((alphabet for alphabet in _ALPHABETS if not set(word).isdisjoint(alphabet)), "")
     found = set()

@@ -13,13 +13,15 @@ from vaultmem.index.passage import Passage
 Scores = Mapping[int, float]
 """By id, best first."""
 
-RRF_K = 6
-VECTOR_WEIGHT = 0.6
-NOTE_WEIGHT = 0.6
-NEIGHBOUR_SHARE = 0.25
-_CHANCE_COVERAGE, _FULL_COVERAGE = 0.2, 0.6
-_BACKGROUND_RANK = 50
-_SAME_COSINE = 0.03
+# Round numbers, set by hand on the sets of `scripts/bench quality`.
+RRF_K = 6  # A vote is 1 / (RRF_K + rank).
+VECTOR_WEIGHT = 0.6  # Of the vector list's vote, where that of the passages' BM25 list is 1.
+NOTE_WEIGHT = 0.6  # Of the vote of whole notes' BM25.
+NEIGHBOUR_SHARE = 0.25  # Of a passage's votes, for the one before it and the one after it.
+_CHANCE_COVERAGE = 0.2  # Up to this share of the query's IDF, keyword hits get next to no vote.
+_FULL_COVERAGE = 0.6  # From this share, they get a full one.
+_BACKGROUND_RANK = 50  # The cosine at this rank counts as no match.
+_SAME_COSINE = 0.03  # Passages within this of each other mean the same.
 
 
 def keyword_weight(coverage: float) -> float:

@@ -11,8 +11,9 @@ from vaultmem.index.profile import Profile
 from vaultmem.notes.links import Resolver
 
 _VOTERS = 3
+"""How many of the best notes vote for those that they link to."""
 _SHARE = 0.6
-"""How much of its own score a note passes along each of its links."""
+"""How much of its own score a note passes along each of its links. Set by hand on the `linked` set."""
 _FEW_LINKS = 3
 """A note with more links than this says less by each."""
 _LONGEST_SUCCESSION = 10

@@ -1,12 +1,13 @@
-"""One query against one generation of the index."""
+"""Ranking one query against one generation of the index, and a ranked passage as the hit that a caller gets."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import groupby, zip_longest
+from itertools import groupby
 from typing import NamedTuple
 
 from vaultmem.base.periods import NamedPeriod
+from vaultmem.base.results import Hit
 from vaultmem.index.catalog import NOTE_SHIFT, first_of
 from vaultmem.index.generation import Generation
 from vaultmem.index.keywords import Forms
@@ -14,16 +15,17 @@ from vaultmem.index.labels import Selection
 from vaultmem.index.languages import languages_of, stems
 from vaultmem.index.passage import APPLIES_WHEN, Passage
 from vaultmem.index.profile import Profile
-from vaultmem.index.terms import terms, without_marks
+from vaultmem.index.terms import matching_words, terms, without_marks
+from vaultmem.notes.documents import page_of
 from vaultmem.notes.statuses import Status
-from vaultmem.search import fusion, links, time
-from vaultmem.search.exact import NAME_BONUS, exact_bonuses
+from vaultmem.search import fusion, links
+from vaultmem.search.boosts import NAME_BONUS, exact_bonuses, with_period_boost, within_period
 from vaultmem.search.forms import word_forms
 from vaultmem.search.query import Query
 
-DEPTH = 100
+DEPTH = 100  # Passages in each list that is fused.
 _BEST_KEYWORD_HITS = 3
-_SPARE = 5
+_SPARE_HITS = 5
 """Taken beyond the limit, since newer equals may still move up."""
 _MOST_OF_A_PERIOD = 2000
 
@@ -93,14 +95,16 @@ class Ranker:
         keywords, cosines, scores = self._lists(selection, max(DEPTH, limit))
         nearest_cosines = list(cosines.values())
         if query.period:
-            in_period = self._lists(time.within(selection, query.period, with_margin=True), max(DEPTH, limit))
+            in_period = self._lists(within_period(selection, query.period, with_margin=True), max(DEPTH, limit))
             scores = self._with_period_votes(scores, in_period.fused, query.period)
             cosines = in_period.cosines | cosines
         scores = self._with_link_votes(scores, selection, may_add=bool(cosines) and not query.only_phrases)
         bonuses = exact_bonuses(generation, query, selection, scores) if self._use_keywords else {}
         if query.period and query.is_only_a_time:
-            bonuses = self._whole_period(time.within(selection, query.period, with_margin=False), limit) | bonuses
-        best = sorted(scores | bonuses, key=lambda id: -scores.get(id, 0.0) - bonuses.get(id, 0.0))[: limit + _SPARE]
+            bonuses = self._whole_period(within_period(selection, query.period, with_margin=False), limit) | bonuses
+        best = sorted(scores | bonuses, key=lambda id: -scores.get(id, 0.0) - bonuses.get(id, 0.0))[
+            : limit + _SPARE_HITS
+        ]
 
         tied = {keywords[id] for id in best if id in keywords}
         passages = generation.catalog.passages({*best, *(id for id, score in keywords.items() if score in tied)})
@@ -125,7 +129,7 @@ class Ranker:
         """`around` has the scores among the passages of the period and its margins."""
         passages = self._generation.catalog.passages(scores | around)
         return {
-            id: time.favoured(scores.get(id, 0.0), around.get(id, 0.0), passage.date, period)
+            id: with_period_boost(scores.get(id, 0.0), around.get(id, 0.0), passage.date, period)
             for id, passage in passages.items()
         }
 
@@ -138,8 +142,8 @@ class Ranker:
         """Bonuses that put a period's passages first, each note's first before any note's second."""
         ids = self._generation.passages.ids(selection, _MOST_OF_A_PERIOD)
         by_note = [list(of_note) for _, of_note in groupby(ids, key=lambda id: id >> NOTE_SHIFT)]
-        in_turn = [id for turn in zip_longest(*by_note) for id in turn if id is not None]
-        return {id: 1.0 + limit - place for place, id in enumerate(in_turn[:limit])}
+        places = {id: place for of_note in by_note for place, id in enumerate(of_note)}
+        return {id: 1.0 + limit - rank for rank, id in enumerate(sorted(ids, key=places.__getitem__)[:limit])}
 
     def _in_order(
         self,
@@ -187,3 +191,36 @@ def coverage(passage: Passage, forms: Forms, rarity: Mapping[str, float]) -> flo
 def _terms_and_stems(text: str, languages: tuple[str, ...]) -> frozenset[str]:
     """The turns of one conversation find the same passages again and again."""
     return frozenset((*terms(text), *stems(without_marks(text), languages)))
+
+
+def searched_terms(forms: Forms) -> frozenset[str]:
+    return frozenset(form for of_term in forms.values() for form in of_term)
+
+
+def as_hit(ranked: Ranked, forms: Forms) -> Hit:
+    """A passage's frontmatter is shown only where the query matched nothing but that."""
+    passage, wanted = ranked.passage, searched_terms(forms)
+    start, text = passage.start_line + passage.lead, passage.header + passage.body
+    matches = matching_words(text, wanted)
+    if passage.lead:
+        in_all = matching_words(passage.text, wanted)
+        named = matching_words(f"{passage.title} {text}", wanted)
+        if not text or {word.casefold() for word in in_all} - {word.casefold() for word in named}:
+            start, text, matches = passage.start_line, passage.text, in_all
+    return Hit(
+        path=passage.path,
+        start_line=start,
+        end_line=passage.end_line,
+        title=passage.title,
+        heading=passage.heading,
+        text=text,
+        score=round(ranked.score, 6),
+        date=passage.date,
+        id=passage.entry,
+        source=passage.source,
+        kind=passage.kind,
+        matches=matches,
+        page=page_of(passage.path, passage.heading),
+        retired=ranked.is_retired,
+        superseded_by=ranked.successor.path if ranked.successor else None,
+    )

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from vaultmem.writing.workspace import Workspace
 
 DEPTH = 5
-"""How many of the first hits are read."""
+"""How many of the first hits are reranked."""
 _LOGIT_WEIGHT = 0.05
-"""What one logit counts against the fused score."""
+"""What one logit counts against the fused score. A round number, set by hand."""
 
 
 def ready_reranker(settings: RerankerSettings) -> Reranker:

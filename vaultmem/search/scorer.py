@@ -1,27 +1,94 @@
-"""Searching for what may go into a prompt or an answer: passages that come with how relevant they are."""
+"""Searching for what may go into a prompt or an answer: passages that come with a relevance, from about 0 to 1.
 
+A fused rank cannot say that nothing fits, but a relevance can. A question shares its words with its answer, and one
+passage stands out. A prompt to an agent often shares no word with the note that it needs. So each has its own measure.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from typing import NamedTuple
 
 from vaultmem.base import limits
 from vaultmem.base.errors import ModelUnavailable
 from vaultmem.base.results import Hit, Period
 from vaultmem.index.keywords import Forms
 from vaultmem.index.labels import Selection, label
-from vaultmem.search import time
-from vaultmem.search.calibration import baseline, genericness
-from vaultmem.search.closeness import closeness
-from vaultmem.search.hits import as_hit
+from vaultmem.search.boosts import period_closeness
+from vaultmem.search.closeness import baseline, closeness, genericness
 from vaultmem.search.query import Query, parse_query
-from vaultmem.search.ranking import Ranked, Ranking
-from vaultmem.search.relevance import Relevance
+from vaultmem.search.ranking import Ranked, Ranking, as_hit, coverage
 from vaultmem.search.searcher import Searcher, period_of
 
+_BACKGROUND = slice(5, 20)  # The ranks whose cosines a question's best passage must stand out from.
+_USUAL_BACKGROUND = 0.17  # A scaled cosine, set by hand. It stands in for the ranks that a small collection lacks.
+_USUAL_PASSAGES = 100  # Among fewer, IDF makes every word look common. So it is taken as if among this many.
+_LEAST_COVERAGE = 0.25  # Granted to a question in other words or another language, whose cosine must then be high.
+# A plain rule for prompts: the cosine counts 1, and shared rare words and a high rank each add a little.
+_COVERAGE_WEIGHT = 0.15
+_FUSED_SCORE_WEIGHT = 0.2
+_HIGHEST_FUSED_SCORE = 0.4  # Above this, a higher rank says no more.
+_PERIOD_BONUS = 0.1  # For a passage of the time that the query names.
 _QUOTES = str.maketrans(dict.fromkeys('"“”„«»', " "))
-_IN_PERIOD = 0.1
-"""What a passage of the time that the query names gains in relevance."""
+
+
+class PromptWeights(NamedTuple):
+    """What a prompt's genericness takes from a passage's relevance, and what puts that on the threshold's scale."""
+
+    genericness: float
+    intercept: float
+
+
+PROMPT_WEIGHTS = PromptWeights(genericness=0.4, intercept=0.1)
+"""As scripts/benchmarks/fit.py prints them for `recall`. It fits them on the set `prompts`."""
+
+
+class Relevance:
+    """Measures the passages of one ranking. `unrelated` is the model's baseline, and `mode` is the search's."""
+
+    def __init__(self, ranking: Ranking, unrelated: float, mode: str) -> None:
+        self._ranking = ranking
+        self._unrelated = unrelated
+        self._has_all_vectors = mode == "hybrid" and bool(ranking.cosines)
+        padding = math.log(max((_USUAL_PASSAGES + 1) / (ranking.size + 1), 1))
+        self._rarity = {term: idf + padding for term, idf in ranking.rarity.items()}
+
+    def to_question(self, ranked: Ranked) -> float:
+        """From the share of the query's rare words that it holds, its cosine, and that cosine's lead over the rest."""
+        words, meaning = self.words(ranked), self.meaning(ranked)
+        if meaning is None:
+            return _by_words_alone(words)
+        behind = [self._scaled(cosine) for cosine in self._ranking.cosines[_BACKGROUND]]
+        ranks = _BACKGROUND.stop - _BACKGROUND.start
+        background = (sum(behind) + _USUAL_BACKGROUND * (ranks - len(behind))) / ranks
+        return (max(words, _LEAST_COVERAGE) + meaning + (meaning - background)) / 2
+
+    def to_prompt(self, ranked: Ranked, genericness: float) -> float:
+        """Mostly its cosine, less a share of how close the prompt is to requests that need no memory."""
+        words, meaning, weights = self.words(ranked), self.meaning(ranked), PROMPT_WEIGHTS
+        if meaning is None:
+            return _by_words_alone(words)
+        gain = _COVERAGE_WEIGHT * words**2 + _FUSED_SCORE_WEIGHT * min(ranked.score, _HIGHEST_FUSED_SCORE)
+        return weights.intercept + meaning + gain - weights.genericness * self._scaled(genericness)
+
+    def words(self, ranked: Ranked) -> float:
+        return coverage(ranked.passage, self._ranking.forms, self._rarity)
+
+    def meaning(self, ranked: Ranked) -> float | None:
+        """None for a passage that may have no vector. One that is not among the nearest counts as the last of them."""
+        if ranked.cosine is not None:
+            return self._scaled(ranked.cosine)
+        return self._scaled(self._ranking.cosines[-1]) if self._has_all_vectors else None
+
+    def _scaled(self, cosine: float) -> float:
+        return (cosine - self._unrelated) / (1 - self._unrelated)
+
+
+def _by_words_alone(words: float) -> float:
+    """A plain rule for a search without vectors: only a nearly full match reaches `thresholds.ask`."""
+    return 0.35 + 0.3 * words
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +185,7 @@ def _scored(query: Query, ranking: Ranking, measure: Relevance, generic: float |
     for ranked in ranking.best:
         relevance = measure.to_question(ranked) if generic is None else measure.to_prompt(ranked, generic)
         if query.period:
-            relevance += _IN_PERIOD * time.closeness(ranked.passage.date, query.period)
+            relevance += _PERIOD_BONUS * period_closeness(ranked.passage.date, query.period)
         scored.append(ScoredHit(ranked, relevance, ranking.forms, measure))
     return _without_retired(scored)
 

@@ -27,11 +27,10 @@ from vaultmem.index.indexer import Index
 from vaultmem.index.labels import UNDATED, Selection
 from vaultmem.models.embedder import Embedder
 from vaultmem.search import reranking
-from vaultmem.search.conditions import Condition, meeting
-from vaultmem.search.hits import as_hit
+from vaultmem.search.filters import Condition, meeting
 from vaultmem.search.links import near_project
 from vaultmem.search.query import Query, parse_query
-from vaultmem.search.ranking import DEPTH, Nearest, Ranker, Ranking
+from vaultmem.search.ranking import DEPTH, Nearest, Ranker, Ranking, as_hit
 
 if TYPE_CHECKING:
     from vaultmem.models.vectors import Vector
@@ -39,7 +38,7 @@ if TYPE_CHECKING:
 MODES = ("hybrid", "keyword", "vector")
 Result = TypeVar("Result")
 _MOST_NAMED = 3
-_SLOW_PASSAGES_A_SECOND = 20
+_SLOWEST_PASSAGES_PER_SECOND = 20
 _QUERIES_AT_ONCE = 32
 
 
@@ -63,7 +62,7 @@ class _Request(NamedTuple):
     mode: str
 
 
-class _Moment(NamedTuple):
+class _IndexState(NamedTuple):
     """A state of the index."""
 
     folder: Path
@@ -160,7 +159,7 @@ class Searcher:
         embedding = _query_threads(os.getpid()).submit(embedder.embed_query, request.query.text)
         count_missing = partial(self.embeddings.missing, embedder=embedder, scopes=self._scopes)
         missing, asked_at = self._index.use(
-            lambda generation: (count_missing(generation), _Moment(generation.folder, generation.revision)),
+            lambda generation: (count_missing(generation), _IndexState(generation.folder, generation.revision)),
             self._scopes,
             progress=self._progress,
         )
@@ -177,7 +176,7 @@ class Searcher:
         if not missing or not (can_finish or self._embed_budget.embed_partially):
             return []
         # If another process is at it, wait only when the end is near.
-        seconds = 1 + missing / _SLOW_PASSAGES_A_SECOND if can_finish else 0
+        seconds = 1 + missing / _SLOWEST_PASSAGES_PER_SECOND if can_finish else 0
         try:
             with suppress(Busy):
                 self.embeddings.fill(embedder, self._scopes, most, self._progress, seconds)
@@ -186,7 +185,7 @@ class Searcher:
         return []
 
     def _rank_with_vectors(
-        self, request: _Request, embedder: Embedder, vector: Vector, asked_at: _Moment, generation: Generation
+        self, request: _Request, embedder: Embedder, vector: Vector, asked_at: _IndexState, generation: Generation
     ) -> Found:
         def nearest(selection: Selection) -> dict[int, float]:
             if not request.query.text:

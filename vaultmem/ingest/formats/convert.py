@@ -1,12 +1,15 @@
-"""Choosing the extractor for a file, and loading it only then."""
+"""Choosing the reader for a file, and loading it only then."""
 
+import io
 import re
 from dataclasses import replace
+from zipfile import ZipFile
 
+from vaultmem.base.dates import date_in
 from vaultmem.base.errors import UnreadableNote
-from vaultmem.ingest.formats.csv import read_csv
+from vaultmem.ingest.formats.tables import read_csv
 from vaultmem.ingest.formats.text import page_text, read_markdown, read_text
-from vaultmem.ingest.pages import INSTALL, Page, UnusablePage
+from vaultmem.ingest.pages import INSTALL, Page, TooLarge, UnusablePage
 
 KINDS = {
     **dict.fromkeys((".html", ".htm", ".xhtml", "text/html", "application/xhtml+xml"), "HTML"),
@@ -20,6 +23,8 @@ KINDS = {
 """By suffix and by media type."""
 UNSUPPORTED = "this kind of file is not supported. Save it as Markdown, text, HTML, PDF, DOCX, CSV or XLSX."
 NO_TEXT = "it has no text. If JavaScript draws the page, save it from a browser and ingest that file."
+
+_OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
 def convert(kind: str, data: bytes, max_bytes: int, charset: str | None = None, url: str = "") -> Page:
@@ -49,9 +54,10 @@ def _extract(kind: str, data: bytes, max_bytes: int, charset: str | None, url: s
 
         return read_pdf(data)
     if kind == "DOCX":
-        from vaultmem.ingest.formats.docx import read_docx
+        from vaultmem.ingest.formats.html import read_docx
 
-        return read_docx(data, max_bytes)
+        date = _checked_archive_date(data, max_bytes, kind)
+        return replace(read_docx(data), date=date)
     if kind == "HTML":
         from vaultmem.ingest.formats.html import read_html
 
@@ -59,8 +65,21 @@ def _extract(kind: str, data: bytes, max_bytes: int, charset: str | None, url: s
     if kind == "XLSX":
         from vaultmem.ingest.formats.xlsx import read_xlsx
 
-        return read_xlsx(data, max_bytes)
+        date = _checked_archive_date(data, max_bytes, kind)
+        return replace(read_xlsx(data), date=date)
     text = page_text(data, charset)
     if kind == "CSV":
         return read_csv(text)
     return read_markdown(text) if kind == "Markdown" else read_text(text)
+
+
+def _checked_archive_date(data: bytes, max_bytes: int, kind: str) -> str | None:
+    """The day on which a DOCX or XLSX file was saved. Raises UnusablePage if it would unpack to over `max_bytes`."""
+    if data.startswith(_OLE_SIGNATURE):
+        raise UnusablePage(f"it is encrypted, or in Office's old format. Save it as {kind} with no password.")
+    with ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > max_bytes:
+            raise TooLarge(max_bytes)
+        core = archive.read("docProps/core.xml") if "docProps/core.xml" in archive.namelist() else b""
+    modified = re.search(r":modified[^>]*>([\d-]{10})", core.decode(errors="replace"))
+    return date_in(modified[1]) if modified else None

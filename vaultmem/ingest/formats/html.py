@@ -4,6 +4,7 @@ Article extractors keep what looks like prose, and so lose a shop's short facts.
 markup names as a menu, a footer or a banner. The contact details in those are handed on apart.
 """
 
+import io
 import re
 from contextlib import suppress
 from urllib.parse import urljoin
@@ -12,14 +13,11 @@ from bs4 import BeautifulSoup, Tag
 from bs4.dammit import EncodingDetector
 
 from vaultmem.base.dates import date_in
-from vaultmem.ingest.formats.elements import BLOCKS, label_of, words
-from vaultmem.ingest.formats.hidden import drop_hidden
-from vaultmem.ingest.formats.json_ld import business_details, read_nodes, unseen_facts
-from vaultmem.ingest.formats.links import write_out_links
+from vaultmem.ingest.formats.business import business_details, contact_blocks, outside_links, read_nodes, unseen_facts
+from vaultmem.ingest.formats.elements import BLOCKS, label_of, words, write_out_links
 from vaultmem.ingest.formats.markdown import to_markdown
-from vaultmem.ingest.formats.meaning import spell_out
-from vaultmem.ingest.formats.surroundings import contact_blocks, outside_links
 from vaultmem.ingest.formats.text import page_text
+from vaultmem.ingest.formats.visible import drop_hidden, spell_out
 from vaultmem.ingest.pages import Page, Surroundings
 from vaultmem.ingest.robots import AGENT, directives
 
@@ -40,6 +38,12 @@ _DATES = (
     "datepublished",
     "date",
 )
+
+_WORD_STYLES = """
+p[style-name='Title'] => h1:fresh
+p[style-name='List Bullet'] => ul > li:fresh
+p[style-name='List Number'] => ol > li:fresh
+"""
 
 
 def read_html(data: bytes, charset: str | None, url: str = "") -> Page:
@@ -168,3 +172,15 @@ def _is_mostly_links(tag: Tag) -> bool:
     text = tag.get_text(strip=True)
     linked = sum(len(link.get_text(strip=True)) for link in tag.find_all("a"))
     return linked > 0.6 * len(text) and not re.search(r"\d[.,:]\d\d|[$€£¥] ?\d|\d ?[$€£¥]", text)
+
+
+def read_docx(data: bytes) -> Page:
+    """A Word file as a page, by way of HTML."""
+    import mammoth
+
+    html = mammoth.convert_to_html(io.BytesIO(data), style_map=_WORD_STYLES, convert_image=lambda image: []).value
+    soup = BeautifulSoup(f"<body>{html}</body>", "lxml")
+    title = soup.h1.get_text() if soup.h1 else ""
+    spell_out(soup)
+    write_out_links(soup, "")
+    return Page(to_markdown(soup), title)

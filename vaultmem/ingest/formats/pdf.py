@@ -17,7 +17,7 @@ from vaultmem.ingest.formats.text import as_plain, web_address
 from vaultmem.ingest.pages import Page, UnusablePage
 
 _BULLET = re.compile(r"^(?:[•◦▪●·\uf0b7]|\(cid:127\)) *")
-_MARGIN = 0.1
+_MARGIN = 0.1  # Of a page's height, at its top and at its bottom.
 
 logging.getLogger("pdfminer").addHandler(logging.NullHandler())  # It remarks on every odd font.
 

@@ -4,6 +4,8 @@ import io
 import re
 import warnings
 from collections import Counter
+from datetime import date, datetime, time, timedelta
+from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 from zipfile import ZipFile
 
@@ -11,24 +13,24 @@ from openpyxl import load_workbook
 from openpyxl.utils import range_boundaries
 
 from vaultmem.base.wording import listed
-from vaultmem.ingest.formats.cell_values import shown
-from vaultmem.ingest.formats.office import modified_on, open_archive
 from vaultmem.ingest.formats.tables import Row, cell_text, check_size, sheet_markdown
 from vaultmem.ingest.formats.text import struck_out, web_address
 from vaultmem.ingest.pages import Page, UnusablePage
 
-_MERGED_CELLS = 200_000
+_MOST_MERGED_CELLS = 200_000
 _RANGE = re.compile(rb"""<(?:\w+:)?(?:mergeCell|hyperlink)\s[^>]*?\bref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 _UNCOMPUTED = re.compile(rb"(?:</f>|<f\b[^<>]*/>)(?:<v ?/>|<v></v>)?</c>")
 _TEXT_FORMULA = re.compile(rb'<c [^<>]*t="str".*?</c>')
 
 warnings.filterwarnings("ignore", module="openpyxl")  # It remarks on every feature that it would not save again.
 
+_FORMAT_TOKEN = re.compile(r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|General|.', re.IGNORECASE)
+_PLACEHOLDERS = ("0", "#", "?")
 
-def read_xlsx(data: bytes, max_bytes: int) -> Page:
+
+def read_xlsx(data: bytes) -> Page:
     """A workbook as a page, with a section for each sheet. Raises UnusablePage."""
-    with open_archive(data, max_bytes, "XLSX") as archive:
-        date = modified_on(archive)
+    with ZipFile(io.BytesIO(data)) as archive:
         remarks = _check_sheets(archive)
     sections, hidden = {}, []
     for sheet in load_workbook(io.BytesIO(data), data_only=True, keep_links=False).worksheets:
@@ -44,7 +46,7 @@ def read_xlsx(data: bytes, max_bytes: int) -> Page:
     for name, section in sections.items():
         is_unnamed = len(sections) == 1 and re.fullmatch(r"Sheet|[^\W\d]+ ?1", name)
         parts.append(section if is_unnamed else f"## {cell_text(name)}\n\n{section}")
-    return Page("\n\n".join(parts), date=date, warning=" Also, ".join(remarks))
+    return Page("\n\n".join(parts), warning=" Also, ".join(remarks))
 
 
 def _check_sheets(archive: ZipFile) -> list[str]:
@@ -54,8 +56,8 @@ def _check_sheets(archive: ZipFile) -> list[str]:
     for cells in _RANGE.findall(sheets):
         left, top, right, bottom = range_boundaries(cells.decode())
         merged += (right - left + 1) * (bottom - top + 1)
-    if merged > _MERGED_CELLS:
-        raise UnusablePage(f"it merges more than {_MERGED_CELLS:,} cells. Unmerge whole rows and columns.")
+    if merged > _MOST_MERGED_CELLS:
+        raise UnusablePage(f"it merges more than {_MOST_MERGED_CELLS:,} cells. Unmerge whole rows and columns.")
     if _UNCOMPUTED.search(_TEXT_FORMULA.sub(b"", sheets)):
         return ["some formulas have no stored result, so their cells are empty. Open it in a spreadsheet, and save it."]
     return []
@@ -98,3 +100,80 @@ def _rows(sheet: Any, cells: dict[tuple[int, int], str]) -> list[Row]:
             rows.append([])
         rows.append([cells.get((number, column), "") for column in columns])
     return rows
+
+
+def shown(value: object, number_format: str) -> str:
+    """A cell's text. Dates are written as ISO 8601, which no reader can take for another day."""
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    if isinstance(value, int | float):
+        return _number(Decimal(f"{value:.15g}"), number_format)
+    if isinstance(value, datetime) and value.time() != time():
+        return f"{value:%Y-%m-%d %H:%M}"
+    if isinstance(value, date):
+        return f"{value:%Y-%m-%d}"
+    if isinstance(value, time):
+        return value.isoformat("seconds" if value.second else "minutes")
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}" + (f":{seconds:02}" if seconds else "")
+    return "" if value is None else str(value)
+
+
+def _number(value: Decimal, number_format: str) -> str:
+    """A number in a format such as `"£"#,##0.00`. With a fraction, an exponent or a condition, the plain number."""
+    sections: list[list[str]] = [[]]
+    for token in _FORMAT_TOKEN.findall(number_format):
+        if token == ";":
+            sections.append([])
+        else:
+            sections[-1].append(token)
+    tokens = sections[2] if value == 0 and len(sections) > 2 else sections[0]
+    if {"/", "E", "e", "@"}.intersection(tokens) or re.search(r"\[[<>=]", number_format):
+        return f"{value:f}"
+    sign, value = "-" if value < 0 else "", abs(value) * (100 if "%" in tokens else 1)
+    places = [at for at, token in enumerate(tokens) if token in _PLACEHOLDERS or token.lower() == "general"]
+    if not places:
+        return _literal(tokens).strip() or f"{sign}{value:f}"
+    first = places[0] - (tokens[places[0] - 1 : places[0]] == ["."])
+    before, pattern, after = tokens[:first], tokens[first : places[-1] + 1], tokens[places[-1] + 1 :]
+    if after[:1] == [","]:  # The cell shows thousands, and its unit says so.
+        return f"{sign}{value:f}"
+    return f"{sign}{_literal(before)}{_digits(value, pattern)}{_literal(after)}".strip()
+
+
+def _digits(value: Decimal, pattern: list[str]) -> str:
+    """A number that is not negative, in the part of a format from its first digit to its last."""
+    if pattern[0].lower() == "general":
+        return f"{value:f}"
+    whole, _, decimals = "".join(token for token in pattern if token in (*_PLACEHOLDERS, ".", ",")).partition(".")
+    rounded = value.quantize(Decimal(10) ** -len(decimals), ROUND_HALF_UP, Context(prec=400))
+    integer, _, fraction = format(rounded, ",f" if "," in whole else "f").partition(".")
+    integer = integer.zfill(whole.count("0"))
+    fraction = fraction.rstrip("0").ljust(decimals.count("0"), "0")
+    if not decimals and "," not in whole:
+        return _in_groups(integer, pattern)
+    return f"{integer}.{fraction}" if fraction else integer
+
+
+def _in_groups(digits: str, pattern: list[str]) -> str:
+    """Digits with the marks that a format puts between them, as for a phone number."""
+    parts = []
+    for token in reversed(pattern):
+        if token in _PLACEHOLDERS:
+            parts.append(digits[-1:])
+            digits = digits[:-1]
+        elif digits:
+            parts.append(_literal([token]))
+    return digits + "".join(reversed(parts))
+
+
+def _literal(tokens: list[str]) -> str:
+    """The text that these parts of a format show. Colours and padding show none."""
+    parts = []
+    for token in tokens:
+        if token.startswith("[$"):  # A currency and its locale.
+            parts.append(token[2:-1].partition("-")[0])
+        elif token[0] not in "[_*":
+            parts.append(token.removeprefix("\\").strip('"'))
+    return "".join(parts)

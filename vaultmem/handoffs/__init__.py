@@ -1,0 +1,1 @@
+"""What goes to a person: hand-offs, their answers, and the webhooks that announce them."""

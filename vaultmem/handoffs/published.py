@@ -1,0 +1,71 @@
+"""The pages that a published answer rests on, and whether they still say what they said."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from vaultmem.base.scopes import Scopes
+from vaultmem.entries.entry import new_id
+from vaultmem.entries.handoff import HandoffNote
+from vaultmem.notes.note import Note
+from vaultmem.notes.reader import Reader
+from vaultmem.notes.similarity import share_in
+from vaultmem.notes.tree import Tree
+
+RESTS_ON = "rests_on"
+"""A property of a hand-off. Each of its values is a page's path, a space, and a hash of the page's text."""
+
+_FIGURE = re.compile(r"\d+(?:[.,:]\d+)*")
+_ON_SUBJECT_SHARE = 0.25  # Of a question's words, which a page on its subject holds.
+_SUPPORTING_SHARE = 0.5  # Of the words of a question and its answer, which a page that gives that answer holds.
+_FIGURE_BONUS = 0.25  # Added to that share if the page has one of the answer's numbers.
+
+
+def page_hashes_for_question(tree: Tree, question: str, nearest: Sequence[str]) -> list[str]:
+    """Before there is an answer: the nearest pages that are on the question's subject."""
+    return [_page_hash(page) for page in _on_subject(tree, question, nearest)]
+
+
+def page_hashes_for_answer(tree: Tree, known: HandoffNote, answer: str) -> list[str]:
+    """The nearest page that is on the question's subject, and the page of the site that best holds the answer."""
+    folder = f"{tree.layout.folders.sites}/{known.site_folder}"
+    figures = set(_FIGURE.findall(answer))
+
+    def support(page: Note) -> float:
+        has_figure = not figures.isdisjoint(_FIGURE.findall(page.body))
+        return share_in(f"{known.question} {answer}", page.body) + _FIGURE_BONUS * has_figure
+
+    best = max(Reader(tree).each(tree.notes([folder])), key=support, default=None)
+    pages = _on_subject(tree, known.question, known.nearest)[:1]
+    if best and support(best) >= _SUPPORTING_SHARE:
+        pages.append(best)
+    return list(dict.fromkeys(map(_page_hash, pages)))
+
+
+def page_hashes_of(tree: Tree, known: HandoffNote, pages: Iterable[str]) -> list[str]:
+    """Of the site's pages that a person has named. Raises NotFound."""
+    reader = Reader(tree.within(Scopes((f"site:{known.site_folder}",))))
+    return [_page_hash(reader.load(reader.find(page)[0])) for page in pages]
+
+
+def changed_pages(tree: Tree, known: HandoffNote) -> tuple[str, ...]:
+    """The pages under a published answer that have changed or gone since it was written."""
+    if not known.is_published:
+        return ()
+    hashes = {page_hash: page_hash.rpartition(" ")[0] for page_hash in known.note.values(RESTS_ON) if " " in page_hash}
+    current = set(map(_page_hash, _pages(tree, hashes.values())))
+    return tuple(path for page_hash, path in hashes.items() if page_hash not in current)
+
+
+def _on_subject(tree: Tree, question: str, paths: Sequence[str]) -> list[Note]:
+    return [page for page in _pages(tree, paths) if share_in(question, page.body) >= _ON_SUBJECT_SHARE]
+
+
+def _pages(tree: Tree, paths: Iterable[str]) -> Iterator[Note]:
+    """The paths come from a note, so only those among the sites' pages are read."""
+    top = f"{tree.layout.folders.sites}/"
+    return Reader(tree).each(path for path in paths if path.startswith(top) and "\0" not in path and tree.notes([path]))
+
+
+def _page_hash(page: Note) -> str:
+    """An ingest rewrites a page's properties, and an editor its line ends. Neither changes what it says."""
+    return f"{page.path} {new_id(*page.without_comments().body.split(), '')}"

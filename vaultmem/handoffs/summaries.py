@@ -1,0 +1,96 @@
+"""What must be known of every hand-off, kept in the cache so that only the notes that changed are parsed."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from vaultmem.base import kinds
+from vaultmem.base.files import UNSETTLED, replace_file
+from vaultmem.base.names import nfc
+from vaultmem.base.places import cache_dir, vault_id
+from vaultmem.base.version import __version__
+from vaultmem.entries.entry import new_id
+from vaultmem.entries.handoff import HandoffNote
+from vaultmem.notes.reader import Reader
+from vaultmem.notes.similarity import wording_of
+from vaultmem.writing.workspace import Workspace
+
+_SAVED_PER_PARSE = 500
+"""To save this many summaries costs about as much as to parse a few notes. So a few changes wait for more."""
+
+
+class Summary(NamedTuple):
+    """One hand-off. It holds nobody's words or name, so forgetting need not reach it."""
+
+    stamp: str
+    subject: str = ""
+    """While it is open: the key of its question and asker, or of its conversation if it is a hand-over."""
+    ids: str = ""
+    """Those of its entries, with spaces between."""
+
+
+def question_key(folder: str, question: str, askers: Iterable[str]) -> str:
+    return new_id(folder, wording_of(question), *askers)
+
+
+def conversation_key(workspace: Workspace, folder: str, person: str, conversation: str) -> str:
+    return new_id(folder, workspace.tree.person_folder(person), nfc(conversation))
+
+
+def summaries(workspace: Workspace, folder: str) -> dict[str, Summary]:
+    """The hand-offs in one site's folder, by path."""
+    stamps = workspace.tree.stamps([folder])
+    if not stamps:
+        return {}
+    name = new_id(folder, str(workspace.policy.signature), __version__)
+    file = cache_dir() / "handoffs" / vault_id(workspace.tree.root) / f"{name}.json"
+    known = _load(file)
+    found = {}
+    for path, stamp in stamps.items():
+        old = known.get(path)
+        found[path] = old if old and old.stamp == stamp != UNSETTLED else _summary(workspace, folder, path, stamp)
+    changed = sum(summary is not known.get(path) for path, summary in found.items())
+    if changed > len(found) // _SAVED_PER_PARSE:
+        with suppress(OSError):  # Then the next call parses them again.
+            replace_file(file, json.dumps(found).encode(), mode=0o600)
+    return found
+
+
+def count_open(workspace: Workspace) -> int:
+    """How many hand-offs wait for a person, over all sites."""
+    top = workspace.layout.folders.handoffs
+    try:
+        sites = os.listdir(workspace.tree.root / top)
+    except OSError:
+        return 0
+    return sum(bool(summary.subject) for site in sites for summary in summaries(workspace, f"{top}/{site}").values())
+
+
+def _load(file: Path) -> Mapping[str, Summary]:
+    with suppress(OSError, ValueError, TypeError, AttributeError):
+        return _parsed(file.read_bytes())
+    return {}
+
+
+@lru_cache(maxsize=4)
+def _parsed(saved: bytes) -> Mapping[str, Summary]:
+    """A server reads the same file for question after question."""
+    return {path: Summary._make(fields) for path, fields in json.loads(saved).items()}
+
+
+def _summary(workspace: Workspace, folder: str, path: str, stamp: str) -> Summary:
+    note = next(iter(Reader(workspace.tree).each([path])), None)
+    if not note or workspace.layout.kind_of(path) != kinds.HANDOFF:
+        return Summary(stamp)
+    known = HandoffNote(note, workspace.layout)
+    ids = " ".join(entry.id for entry in known.asks)
+    if not known.is_open(workspace.policy):
+        return Summary(stamp, "", ids)
+    if not known.transcript:
+        return Summary(stamp, question_key(folder, known.question, known.askers), ids)
+    person, conversation = (known.transcript[0].field_text(name) or "" for name in ("person", "conversation"))
+    return Summary(stamp, conversation_key(workspace, folder, person, conversation), ids)
