@@ -43,7 +43,7 @@ _COMPARED_CHARS = 4000  # Of the passages whose pieces are embedded.
 _MOST_RERANKED = 3  # Passages.
 _RERANKED_CHARS = 300  # Of each.
 
-# A finding's score is the closeness of its best piece, plus these. They are round numbers, set by hand, not fitted.
+# A finding's score is the closeness of its best piece, plus these. Round numbers, set by hand on the sets of `ask`.
 _COSINE_WEIGHT = 0.6
 _COVERAGE_WEIGHT = 0.3
 _FUSED_SCORE_WEIGHT = 0.5

@@ -91,10 +91,10 @@ _LOOKALIKES = (
     "Who works at your company?",
     "Do you have job openings?",
     "I would like to make an appointment.",
-    "I would like to cancel.",
-    "I need some help.",
+    "Please call off my booking.",
+    "I am stuck, and hope that you can assist.",
     "I have a problem with my account.",
-    "I would like to discuss my bill.",
+    "Can we go through my bill?",
     "Please send it as soon as possible.",
     "That answers my question, thank you.",
 )

@@ -34,7 +34,7 @@ _UNRELATED = (
 # They are written for this list. None may come from a benchmark set, or be tuned on one.
 _GENERIC_PROMPTS = (
     "Give this method a clearer name.",
-    "Split this long function into smaller ones.",
+    "Extract a helper from this block.",
     "Describe how this snippet works.",
     "Write a short program that counts the words in a file.",
     "Put comments on the code above.",

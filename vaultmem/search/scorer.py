@@ -26,7 +26,7 @@ _BACKGROUND = slice(5, 20)  # The ranks whose cosines a question's best passage 
 _USUAL_BACKGROUND = 0.17  # A scaled cosine, set by hand. It stands in for the ranks that a small collection lacks.
 _USUAL_PASSAGES = 100  # Among fewer, IDF makes every word look common. So it is taken as if among this many.
 _LEAST_COVERAGE = 0.25  # Granted to a question in other words or another language, whose cosine must then be high.
-# A plain rule for prompts: the cosine counts 1, and shared rare words and a high rank each add a little.
+# For prompts the cosine counts 1, and rare words and a high rank each add a little. Set by hand on the set `prompts`.
 _COVERAGE_WEIGHT = 0.15
 _FUSED_SCORE_WEIGHT = 0.2
 _HIGHEST_FUSED_SCORE = 0.4  # Above this, a higher rank says no more.
@@ -41,7 +41,7 @@ class PromptWeights(NamedTuple):
     intercept: float
 
 
-PROMPT_WEIGHTS = PromptWeights(genericness=0.4, intercept=0.1)
+PROMPT_WEIGHTS = PromptWeights(genericness=0.4, intercept=0.11)
 """As scripts/benchmarks/fit.py prints them for `recall`. It fits them on the set `prompts`."""
 
 
