@@ -20,7 +20,7 @@ from vaultmem.base.encoding import decode
 from vaultmem.base.errors import InvalidSettings, UnreadableNote
 from vaultmem.base.retries import TryAgain, requested_pause, with_retries
 from vaultmem.base.version import __version__
-from vaultmem.ingest.pages import UnusablePage, too_large
+from vaultmem.ingest.pages import TooLarge, UnusablePage
 from vaultmem.ingest.robots import AGENT, with_exact_agents
 
 REQUEST_SECONDS = 60.0
@@ -77,7 +77,7 @@ def gunzip(data: bytes, max_bytes: int, *, truncate: bool = False) -> bytes:
     except zlib.error as error:
         raise UnusablePage("its compression is broken. Check the server.") from error
     if len(data) > max_bytes and not truncate:
-        raise too_large(max_bytes)
+        raise TooLarge(max_bytes)
     if len(data) <= max_bytes and not inflater.eof:
         raise UnusablePage("it was cut short. Try again.")
     return data
@@ -185,7 +185,7 @@ class Fetcher:
             ) from error
         encoding = response.headers.get("content-encoding", "identity").lower()
         if len(data) > max_bytes and not truncate:
-            raise too_large(max_bytes)
+            raise TooLarge(max_bytes)
         body = bytes(data) if encoding == "identity" or not data else gunzip(bytes(data), max_bytes, truncate=truncate)
         return response, body[:max_bytes].rpartition(b"\n")[0] if len(body) > max_bytes else body
 

@@ -25,10 +25,12 @@ from vaultmem.base.version import __version__
 if TYPE_CHECKING:
     from datetime import date
 
+    from vaultmem.answers.site import Site, Sites
     from vaultmem.base.results import Context, HookText, IndexReport, NoteLinks, NoteText, Recall, SearchResult
     from vaultmem.base.settings.schema import MachineSettings, VaultSettings
     from vaultmem.base.wiki_results import Activity, NoteHistory, NoteList
     from vaultmem.clients.workplace import Workplaces
+    from vaultmem.handoffs.staff import Handoffs
     from vaultmem.health.checks import CheckReport
     from vaultmem.health.doctor.run import Checks
     from vaultmem.health.status import Status
@@ -45,9 +47,6 @@ if TYPE_CHECKING:
     from vaultmem.search.filters import Day, Names, Where
     from vaultmem.search.scorer import RelevanceScorer
     from vaultmem.search.searcher import Searcher
-    from vaultmem.sites.handoffs import Handoffs
-    from vaultmem.sites.listing import Sites
-    from vaultmem.sites.site import Site
     from vaultmem.sync.conflicts import Conflicts
     from vaultmem.sync.outgoing import Backlog
     from vaultmem.sync.state import SyncReport
@@ -143,13 +142,13 @@ class Vault:
 
     @property
     def handoffs(self) -> Handoffs:
-        from vaultmem.sites.handoffs import Handoffs
+        from vaultmem.handoffs.staff import Handoffs
 
         return Handoffs(self._workspace())
 
     @property
     def sites(self) -> Sites:
-        from vaultmem.sites.listing import Sites
+        from vaultmem.answers.site import Sites
 
         return Sites(self._workspace())
 
@@ -166,7 +165,7 @@ class Vault:
         return Person(self._workspace(), person)
 
     def site(self, site: str) -> Site:
-        from vaultmem.sites.site import Site
+        from vaultmem.answers.site import Site
 
         workspace = self._workspace(site_scope(checked_id(site, "site"))).with_all_handoffs()
         workspace.check_initialised()
@@ -204,8 +203,7 @@ class Vault:
     ) -> SearchResult:
         """Find passages by their words and their meaning. "Quoted words" are a phrase."""
         from vaultmem.base.clock import Clock
-        from vaultmem.search.conditions import parse_conditions
-        from vaultmem.search.filters import filtered, without_people
+        from vaultmem.search.filters import filtered, parse_conditions, without_people
 
         config, searcher = self._runtime.config(), self._searcher(self.scopes)
         day = Clock(config.vault.timezone).day(today)
@@ -242,8 +240,7 @@ class Vault:
         today: Day = None,
     ) -> NoteList:
         """List notes with their properties, such as the open tasks with owner and due date."""
-        from vaultmem.search.conditions import parse_conditions
-        from vaultmem.search.filters import as_list, filtered, without_people
+        from vaultmem.search.filters import as_list, filtered, parse_conditions, without_people
         from vaultmem.wiki.listing import ListRequest, list_notes, selections
         from vaultmem.wiki.subject import find_subject
 
@@ -300,8 +297,7 @@ class Vault:
         **options: Unpack[WriteOptions],
     ) -> IngestReport:
         """Bring files, folders and web pages into the wiki, as sources that notes can cite."""
-        from vaultmem.ingest.run import Limits
-        from vaultmem.ingest.wiki_sources import ingest_sources
+        from vaultmem.ingest.run import Limits, ingest_sources
 
         named = [sources] if isinstance(sources, str | os.PathLike) else sources
         return ingest_sources(self._workspace(TEAM), self.scopes, named, Limits(max_pages, max_bytes, rate), options)
@@ -379,8 +375,7 @@ class Vault:
 
         With no chat model, it gives a `prompt` for you to answer. Then call it again with the prompt's ids as `done`.
         """
-        from vaultmem.learning.distill import TeamWork, distill
-        from vaultmem.learning.person_facts import PersonMessages
+        from vaultmem.learning.distill import PersonMessages, TeamWork, distill
         from vaultmem.models.chat import open_chat
 
         workspace = self._workspace(self._scope_of(person))
@@ -612,7 +607,7 @@ class Vault:
     def _find_close(self, name: str, texts: Sequence[str], asked: Sequence[int], least: float) -> Neighbours:
         if len(texts) < 2 or not asked:
             return Neighbours([], [])  # Without loading search.
-        from vaultmem.search.close_texts import CloseTexts
+        from vaultmem.search.closeness import CloseTexts
 
         _, embeddings = self._runtime.index_and_embeddings()
         return CloseTexts(embeddings, self._embed_budget.passages, self._runtime.progress).find(

@@ -6,6 +6,7 @@ from typing import Unpack
 
 from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.places import expanded
+from vaultmem.handoffs.staff import Handoff, Handoffs
 from vaultmem.memory.people.export_files import Hints, Text, read_export, texts_in
 from vaultmem.memory.people.facts import Fact, stray_folder, stray_warnings
 from vaultmem.memory.people.importing import MessageImport, import_messages
@@ -14,7 +15,6 @@ from vaultmem.memory.people.messages import ExpiryReceipt, Message, expire_messa
 from vaultmem.memory.people.person import Person, PersonList, list_people
 from vaultmem.notes.reader import Reader
 from vaultmem.notes.tree import has_text, is_note
-from vaultmem.sites.handoffs import Handoff, Handoffs
 from vaultmem.writing.change import Receipt, WriteOptions
 from vaultmem.writing.workspace import Workspace
 

@@ -20,7 +20,7 @@ from vaultmem.index.profile import Summary
 from vaultmem.notes.properties import as_texts
 from vaultmem.notes.prose import plain
 from vaultmem.notes.tasks import Checkbox
-from vaultmem.search.conditions import Condition, meeting
+from vaultmem.search.filters import Condition, meeting
 from vaultmem.search.links import successors
 from vaultmem.search.searcher import skipped_warning
 from vaultmem.wiki.subject import Subject

@@ -11,6 +11,7 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
+from vaultmem.answers.site import site_folders
 from vaultmem.base.errors import ModelUnavailable, VaultError
 from vaultmem.base.failures import DoctorRecord
 from vaultmem.base.files import TEMPORARY_SUFFIX, replace_file
@@ -21,21 +22,20 @@ from vaultmem.base.progress import is_from_callback
 from vaultmem.base.settings.schema import FORMAT
 from vaultmem.base.wording import counted, listed
 from vaultmem.clients.capture import unmatched_exclusions
+from vaultmem.handoffs.staff import Handoffs
+from vaultmem.handoffs.webhooks import outboxes
 from vaultmem.health.checks import FAIL, OK, WARN, Check, CheckReport
 from vaultmem.health.doctor import clients, distribution
 from vaultmem.health.doctor.clients import workplaces_of
 from vaultmem.health.doctor.search import SearchChecks
-from vaultmem.ingest.stamp import held_removals, last_ingested
-from vaultmem.learning.person_facts import PersonMessages
+from vaultmem.ingest.site_pages import held_removals, last_ingested
+from vaultmem.learning.distill import PersonMessages
 from vaultmem.memory.hot import HotCache
 from vaultmem.memory.people.facts import NO_CHAT_MODEL
 from vaultmem.memory.people.person import list_people
 from vaultmem.notes.tree import unmatched_patterns
 from vaultmem.prompts.activity import STALE_AFTER
 from vaultmem.search.reranking import prepare_reranker, ready_reranker
-from vaultmem.sites.handoffs import Handoffs
-from vaultmem.sites.listing import site_folders
-from vaultmem.sites.outbox import outboxes
 from vaultmem.writing.workspace import Workspace
 
 Checks = Mapping[str, Callable[[], Iterable[Check]]]

@@ -22,7 +22,7 @@ from vaultmem.models.embedder import Embedder
 from vaultmem.models.vectors import Vector
 from vaultmem.notes.text import version_of
 from vaultmem.notes.tree import Tree
-from vaultmem.search.calibration import baseline
+from vaultmem.search.closeness import baseline
 
 _SAMPLE = 8  # Passages that are checked.
 _AMONG_FIRST = 50  # A passage must be among this many hits for its own text.
