@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 from tests.support import VAULTMEM
-from vaultmem.backends.socket import ask_watcher
-from vaultmem.backends.watcher_socket import exchange
+from vaultmem.backends.local import ask_watcher
+from vaultmem.backends.socket import exchange
 
 
 def eventually(condition, seconds=60):

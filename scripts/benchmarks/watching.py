@@ -12,8 +12,8 @@ from unittest.mock import patch
 
 from benchmarks.process import BenchError, timed
 from benchmarks.workspace import VAULTMEM, Workspace
-from vaultmem.backends.socket import ask_watcher
-from vaultmem.backends.watcher_socket import exchange
+from vaultmem.backends.local import ask_watcher
+from vaultmem.backends.socket import exchange
 
 START_SECONDS = 120
 

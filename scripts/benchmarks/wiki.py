@@ -14,7 +14,7 @@ from benchmarks.process import BenchError, timed
 from benchmarks.report import Figure, announce
 from benchmarks.watching import watching
 from benchmarks.workspace import Workspace
-from vaultmem.backends.socket import ask_watcher
+from vaultmem.backends.local import ask_watcher
 
 ROUNDS, COMMITS, OPERATORS, LOG_LINES = 11, 200, ("ana", "ben", "cy"), 40
 MOST_SEARCHES = 5

@@ -11,7 +11,7 @@ import vaultmem
 from tests.searching import AT_ENDPOINT
 from tests.support import VAULTMEM, put
 from tests.transcripts import append, stored_turns, turn
-from vaultmem.agents.tools import build_server
+from vaultmem.agents.mcp_server import build_server
 from vaultmem.vault.operations import OPERATIONS
 
 
@@ -162,11 +162,11 @@ def test_the_teams_tools_fit_in_16000_characters(team_server):
     ("tool", "arguments", "cure"),
     [
         ("read", {"note": "zzz"}, "Look for it with `search`."),
-        ("note_write", {"path": "AGENTS.md", "text": "x"}, "as `if_version`, or use `note_append`."),
+        ("note_write", {"path": "AGENTS.md", "text": "x"}, "as if_version, or use `note_append`."),
         ("note_new", {"kind": "lesson", "title": "a", "text": "x"}, "Use `lesson_add`."),
         ("lesson_retire", {"name": "zzz"}, "`lesson_list` gives their names."),
-        ("note_append", {"path": "people/p/a.md", "text": "x"}, "Only the user can widen them."),
-        ("note_write", {"path": "operators/ops/log/1.md", "text": "x"}, "Use `log_add`, or `forget` with ID to remove"),
+        ("note_append", {"path": "people/p/a.md", "text": "x"}, "Only whoever gave you those can widen them."),
+        ("note_write", {"path": "operators/ops/log/1.md", "text": "x"}, "Use `log_add`, or `forget ID` to remove"),
     ],
 )
 def test_a_tools_error_names_tools(team_server, tool, arguments, cure):

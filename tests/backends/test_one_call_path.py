@@ -14,9 +14,8 @@ from tests.support import put, run_json
 from tests.watching import Watching, eventually
 from vaultmem.backends.backend import Caller
 from vaultmem.backends.http import HttpBackend
-from vaultmem.backends.local import LocalBackend
+from vaultmem.backends.local import LocalBackend, ask_watcher
 from vaultmem.backends.queue import WriteQueue
-from vaultmem.backends.socket import ask_watcher
 from vaultmem.base.errors import error_fields, error_from
 from vaultmem.server.tokens import Tokens
 from vaultmem.vault.operations import OPERATIONS
@@ -82,9 +81,9 @@ def test_an_error_keeps_its_class_and_its_cure_as_json():
 
 TELLING = """
 import sys
-from vaultmem.backends import watcher_socket
+from vaultmem.backends import socket
 from vaultmem.cli.main import run
-watcher_socket._ACKNOWLEDGE_SECONDS = 60  # However busy this machine is.
+socket._ACKNOWLEDGE_SECONDS = 60  # However busy this machine is.
 run(["mcp", "--scope", "team", "--scope", "sites", "--project", "shop"])
 open("modules.txt", "w").write(" ".join(sys.modules))
 """

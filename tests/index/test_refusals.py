@@ -14,7 +14,7 @@ from tests.models.endpoint_server import Reply
 from tests.searching import AT_ENDPOINT, cached, opened
 from tests.support import PROJECT, paths, put, run, run_json
 from vaultmem.base import retries
-from vaultmem.base.outages import Outage
+from vaultmem.base.retries import Outage
 from vaultmem.models import endpoint as endpoint_module
 
 NOTES = AT_ENDPOINT | {f"n{number}.md": f"note {number}" for number in range(100)} | {"n50.md": "poison"}

@@ -11,7 +11,7 @@ import pytest
 from tests.models.endpoint_server import EndpointServer, Reply, vector_of
 from vaultmem.base import retries
 from vaultmem.base.errors import ModelUnavailable
-from vaultmem.base.outages import ignoring_outages
+from vaultmem.base.retries import ignoring_outages
 from vaultmem.base.settings.schema import EmbeddingSettings, ModelSettings
 from vaultmem.models.embedder import open_embedder
 

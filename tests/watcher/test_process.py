@@ -12,9 +12,9 @@ import pytest
 import vaultmem
 from tests.support import put, run, run_json, second_clone
 from tests.watching import Watching, eventually
-from vaultmem.backends.socket import ask_watcher
+from vaultmem.backends.local import ask_watcher
+from vaultmem.backends.socket import watcher_folder
 from vaultmem.backends.watcher_control import watcher_state
-from vaultmem.backends.watcher_socket import watcher_folder
 from vaultmem.base.settings.schema import WatchSettings
 from vaultmem.watcher.service import LOG_BYTES, BoundedLog
 from vaultmem.watcher.timers import Schedule
@@ -69,7 +69,7 @@ def test_only_this_user_can_open_the_socket(watching):
 def test_a_watcher_of_another_version_is_passed_over(watching, monkeypatch):
     assert watching.search("zeppelin").mode == "hybrid"
     with monkeypatch.context() as other:
-        other.setattr("vaultmem.backends.watcher_socket.__version__", "0.0.1")
+        other.setattr("vaultmem.backends.socket.__version__", "0.0.1")
         assert ask_watcher(watching.root, "search", {"query": "zeppelin"}) is None
 
 

@@ -10,8 +10,7 @@ from vaultmem.backends.backend import Backend
 from vaultmem.backends.proxy import vault_behind
 from vaultmem.backends.queue import WriteQueue
 from vaultmem.base.errors import UnreadableNote, VaultError
-from vaultmem.clients.capture import Capture
-from vaultmem.clients.destination import Destination
+from vaultmem.clients.capture import Capture, Destination
 from vaultmem.clients.events import EXCLUDED, NO_CONVERSATION, Event
 from vaultmem.clients.protocol import Client
 from vaultmem.clients.workplace import Workplaces
@@ -34,7 +33,7 @@ class _Queued(Destination):
         return True
 
     def send(self, turns: list[SentTurn]) -> int:
-        self._queue.add("hook_turns", {"turns": turns})
+        self._queue.add("hook_turns", {"turns": list(map(vars, turns))})
         return 0
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from vaultmem.base.results import HookText
+from vaultmem import HookText
 
 _COMPACTED = "compacted"
 _KEEP_SECONDS = 30 * 86_400

@@ -13,9 +13,9 @@ from urllib.parse import urlsplit
 from vaultmem.answers.answering import Answer, Answerer, Message
 from vaultmem.answers.replying import Reply, take_turn
 from vaultmem.base import limits
-from vaultmem.base.arguments import required
 from vaultmem.base.errors import InvalidInput, NotFound
 from vaultmem.base.layout import below
+from vaultmem.base.limits import required
 from vaultmem.base.names import file_name
 from vaultmem.base.places import webhooks_folder
 from vaultmem.base.scopes import staff_scope

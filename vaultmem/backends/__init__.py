@@ -14,6 +14,6 @@ def choose(
         from vaultmem.backends.http import HttpBackend
 
         return HttpBackend(server, token_file, caller.progress, is_hook=is_hook)
-    from vaultmem.backends.socket import SocketBackend
+    from vaultmem.backends.local import SocketBackend
 
     return SocketBackend(find_root(), caller)

@@ -102,8 +102,7 @@ class HttpBackend(Backend):
         self, transcripts: Iterable[str], *, all: bool, dry_run: bool, project: str | None = None
     ) -> CaptureReport:
         """Transcripts are read and masked here, and only each turn's extract is sent."""
-        from vaultmem.clients.capture import Capture
-        from vaultmem.clients.destination import Destination
+        from vaultmem.clients.capture import Capture, Destination
         from vaultmem.clients.workplace import Workplaces
 
         vault = vault_behind(self.call)
@@ -124,9 +123,9 @@ class HttpBackend(Backend):
 
     def _doctor(self, fix: bool) -> CheckReport:
         """Check each client that is connected to this server. `fix` sends what waits."""
+        from vaultmem.base.results import OK, Check, CheckReport
         from vaultmem.clients.connections import installed
         from vaultmem.clients.registry import CLIENTS
-        from vaultmem.health.checks import OK, Check, CheckReport
 
         url = checked_url(self.address)
         connected = [connection for client in CLIENTS.values() for connection in installed(client, url)]
@@ -141,7 +140,7 @@ def _place_of(url: str) -> Path:
 
 
 def _connection_checks(connection: Connection, *, fix: bool) -> Iterator[Check]:
-    from vaultmem.health.checks import OK, Check
+    from vaultmem.base.results import OK, Check
     from vaultmem.health.doctor.clients import hook_problems
 
     backend = HttpBackend(connection.place, connection.token_file, is_hook=True)
@@ -151,7 +150,7 @@ def _connection_checks(connection: Connection, *, fix: bool) -> Iterator[Check]:
 
 
 def _server_check(backend: Backend) -> Check:
-    from vaultmem.health.checks import FAIL, OK, Check
+    from vaultmem.base.results import FAIL, OK, Check
 
     try:
         identity = vault_behind(backend.call).whoami()

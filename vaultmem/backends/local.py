@@ -1,16 +1,18 @@
-"""The backend that does the work in this process."""
+"""The backends of a vault on this machine: this process, and a running watcher for the warm operations."""
 
 from __future__ import annotations
 
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import vaultmem
-from vaultmem.backends.backend import Backend, Caller
-from vaultmem.backends.watcher_socket import exchange
+from vaultmem.backends.backend import Backend, Caller, result_from
+from vaultmem.backends.socket import exchange
+from vaultmem.base.errors import error_from
 from vaultmem.vault.operations import OPERATIONS, TOOLS, Arguments
 
 if TYPE_CHECKING:
@@ -84,3 +86,27 @@ class LocalBackend(Backend):
         with self._opening:
             self._opened = self._opened or vaultmem.open_vault(self.place, operator, scopes=scopes, progress=progress)
             return self._opened
+
+
+class SocketBackend(LocalBackend):
+    """It asks at each call, since a watcher may start or stop while an MCP server runs."""
+
+    def call(self, name: str, arguments: Arguments) -> Any:
+        operation = OPERATIONS[name]
+        if operation.is_warm:
+            arguments = operation.with_request_id(
+                arguments
+            )  # The watcher may store a write, and die before it answers.
+            if result := ask_watcher(self.place, name, arguments, self.operator, self._caller.scopes):
+                return result
+        return super().call(name, arguments)
+
+
+def ask_watcher(
+    root: Path, name: str, arguments: Arguments, operator: str | None = None, scopes: Sequence[str] | None = None
+) -> Any:
+    """The operation's result, or None if no watcher answers. Raises the operation's VaultError."""
+    reply = exchange(root, name, arguments, {"operator": operator, "scopes": scopes})
+    if reply and "error" in reply:
+        raise error_from(reply["error"])
+    return result_from(name, reply) if reply else None

@@ -1,19 +1,17 @@
 """Writes that a hook has accepted and the vault has not yet. Each is safe to repeat."""
 
-import json
-import os
-import time
 from collections import deque
 from pathlib import Path
 
-from vaultmem.backends.backend import Backend, to_json
+from vaultmem.backends.backend import Backend
 from vaultmem.base.errors import Busy, ServerUnavailable, StorageFailed, UnknownToken, VaultError
 from vaultmem.base.failures import HookRecord
-from vaultmem.base.files import make_private, replace_file
+from vaultmem.base.file_queue import FileQueue
+from vaultmem.base.files import make_private
 from vaultmem.base.places import private_dir, vault_id
 from vaultmem.base.processes import locked
+from vaultmem.base.results import FAIL, OK, WARN, Check
 from vaultmem.base.wording import counted
-from vaultmem.health.checks import FAIL, OK, WARN, Check
 from vaultmem.vault.operations import Arguments
 
 _SENDING_EVENTS = ("stop", "pre-compact", "session-end")
@@ -25,18 +23,17 @@ class WriteQueue:
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self.folder = private_dir() / f"{vault_id(backend.place)}.waiting"
+        self._files = FileQueue(private_dir() / f"{vault_id(backend.place)}.waiting")
 
     def waiting(self) -> list[Path]:
-        """Oldest first."""
-        return sorted(self.folder.glob("*.json"))
+        return self._files.waiting()
 
     def add(self, name: str, arguments: Arguments) -> None:
         """Clients of several operators may share a vault, so a write keeps its own."""
         if self._backend.operator:
             arguments = arguments | {"as_operator": self._backend.operator}
         make_private(private_dir())
-        _write(self.folder / f"{time.time_ns():020}-{os.urandom(4).hex()}.json", name, arguments)
+        self._files.add([name, arguments])
 
     def deliver(self) -> None:
         """Send all in order. What fails stays, and its error is raised.
@@ -46,7 +43,7 @@ class WriteQueue:
         if not self.waiting():
             return
         refusals = []
-        with locked(self.folder, _LOCK_SECONDS):
+        with locked(self._files.folder, _LOCK_SECONDS):
             files = deque(self.waiting())
             while files:
                 file = files.popleft()
@@ -76,7 +73,7 @@ class WriteQueue:
             return Check("sending", FAIL, str(error))
         if waiting := len(self.waiting()):
             cure = "They are sent after the next turn, or now with --fix."
-            return Check("sending", WARN, f"{counted(waiting, 'write')} not yet sent, in {self.folder}", cure)
+            return Check("sending", WARN, f"{counted(waiting, 'write')} not yet sent, in {self._files.folder}", cure)
         return Check("sending", OK, "nothing waits to be sent")
 
 
@@ -92,18 +89,14 @@ def _split(file: Path) -> list[Path]:
     middle = len(turns) // 2
     halves = {file.with_stem(f"{file.stem}a"): turns[:middle], file.with_stem(f"{file.stem}b"): turns[middle:]}
     for half, its_turns in halves.items():
-        _write(half, operation, arguments | {"turns": its_turns})
+        FileQueue.write(half, [operation, arguments | {"turns": its_turns}])
     file.unlink()
     return list(halves)
 
 
 def _read(file: Path) -> tuple[str, Arguments]:
     try:
-        operation, arguments = json.loads(file.read_bytes())
+        operation, arguments = FileQueue.read(file)
     except (ValueError, TypeError):
         raise VaultError("a waiting write is damaged.") from None
     return operation, arguments
-
-
-def _write(file: Path, operation: str, arguments: Arguments) -> None:
-    replace_file(file, to_json([operation, arguments]), mode=0o600)

@@ -1,35 +1,72 @@
-"""The backend that hands warm operations to a running watcher, and does the rest in this process."""
+"""Where a vault's watcher is found, and one exchange over its socket."""
 
-from collections.abc import Sequence
+import json
+import os
+import socket
+import stat
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from vaultmem.backends.backend import result_from
-from vaultmem.backends.local import LocalBackend
-from vaultmem.backends.watcher_socket import exchange
-from vaultmem.base.errors import error_from
-from vaultmem.vault.operations import OPERATIONS, Arguments
+from vaultmem.backends.backend import ANSWER_SECONDS, to_json
+from vaultmem.base.places import SERVER_VARIABLE, TOKEN_VARIABLE, vault_id
+from vaultmem.base.version import __version__
+
+SOCKET = "socket"
+_ACKNOWLEDGE_SECONDS = 0.5
+_PER_CALL_VARIABLES = ("VAULTMEM_VAULT", "VAULTMEM_OPERATOR", SERVER_VARIABLE, TOKEN_VARIABLE)
 
 
-class SocketBackend(LocalBackend):
-    """It asks at each call, since a watcher may start or stop while an MCP server runs."""
+def watcher_folder(root: Path) -> Path:
+    """The folder of a watcher's socket and lock. It is not in the cache, which may vanish while the watcher runs.
 
-    def call(self, name: str, arguments: Arguments) -> Any:
-        operation = OPERATIONS[name]
-        if operation.is_warm:
-            arguments = operation.with_request_id(
-                arguments
-            )  # The watcher may store a write, and die before it answers.
-            if result := ask_watcher(self.place, name, arguments, self.operator, self._caller.scopes):
-                return result
-        return super().call(name, arguments)
+    It is fixed, since a hook runs with another environment than a shell, and short, as a socket's path must be.
+    """
+    return Path(f"/tmp/vaultmem-{os.getuid()}/{vault_id(root)}")
 
 
-def ask_watcher(
-    root: Path, name: str, arguments: Arguments, operator: str | None = None, scopes: Sequence[str] | None = None
-) -> Any:
-    """The operation's result, or None if no watcher answers. Raises the operation's VaultError."""
-    reply = exchange(root, name, arguments, {"operator": operator, "scopes": scopes})
-    if reply and "error" in reply:
-        raise error_from(reply["error"])
-    return result_from(name, reply) if reply else None
+def is_private(folder: Path) -> bool:
+    """Whether only this user can enter the watchers' folder. Another could have made it, to listen in our place."""
+    try:
+        status = folder.parent.lstat()
+    except OSError:
+        return False
+    is_ours = stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid()
+    return is_ours and not status.st_mode & 0o077
+
+
+def signature() -> str:
+    """All that makes two processes answer alike. A watcher declines a caller with another."""
+    names = {name for name in os.environ if name.startswith("VAULTMEM_") and name not in _PER_CALL_VARIABLES}
+    names.add("TZ")
+    for ours, fallback in (("VAULTMEM_CACHE_DIR", "XDG_CACHE_HOME"), ("VAULTMEM_CONFIG_DIR", "XDG_CONFIG_HOME")):
+        if not os.environ.get(ours):
+            names.update((fallback, "HOME"))
+    variables = sorted((name, os.environ[name]) for name in names if os.environ.get(name))
+    return repr((__version__, variables))
+
+
+def exchange(
+    root: Path,
+    name: str,
+    arguments: dict[str, Any] | None = None,
+    caller: dict[str, Any] | None = None,
+    timeout: float = ANSWER_SECONDS,
+) -> dict[str, Any] | None:
+    """Send one line of JSON. The watcher takes it with an empty line, and then answers with one line.
+
+    None when there is no watcher, or it hangs, dies or has another signature.
+    """
+    folder = watcher_folder(root)
+    request = {"signature": signature(), "operation": name, "arguments": arguments or {}, "caller": caller or {}}
+    if is_private(folder):
+        with suppress(OSError, ValueError), socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(_ACKNOWLEDGE_SECONDS)
+            connection.connect(str(folder / SOCKET))
+            connection.sendall(to_json(request) + b"\n")
+            connection.recv(1)
+            connection.settimeout(timeout)
+            with connection.makefile("rb") as lines:
+                reply: dict[str, Any] = json.loads(lines.readline())
+                return reply
+    return None

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from itertools import dropwhile
 from pathlib import Path
 
-from vaultmem.backends.watcher_socket import exchange, is_private, watcher_folder
+from vaultmem.backends.socket import exchange, is_private, watcher_folder
 from vaultmem.base.errors import Busy, Refused, StorageFailed
 from vaultmem.base.places import cache_dir, vault_id
 from vaultmem.base.processes import locked
+from vaultmem.base.results import FAIL, OK, WARN, Check
 from vaultmem.base.version import __version__
-from vaultmem.health.checks import FAIL, OK, WARN, Check
 
 PID = "pid"
 _START_SECONDS = 30.0

@@ -1,6 +1,11 @@
-"""Limits far above real use. Past one, a note is skipped by name or a request is refused."""
+"""Limits far above real use, and checks of what a caller passes.
 
-from typing import NamedTuple
+Past a limit, a note is skipped by name or a request is refused.
+"""
+
+from typing import NamedTuple, TypeVar
+
+from vaultmem.base.errors import InvalidInput
 
 NOTE_BYTES = 20_000_000
 FRONTMATTER_CHARS = 1_000_000
@@ -34,3 +39,24 @@ class EmbedBudget(NamedTuple):
 FOR_COMMAND = EmbedBudget(500, embed_partially=True, may_download=True, document_seconds=20)
 FOR_WARM_CALL = EmbedBudget(150, embed_partially=False, may_download=False, document_seconds=3)
 FOR_HOOK = EmbedBudget(30, embed_partially=False, may_download=False)
+
+Item = TypeVar("Item")
+
+
+def required(text: str, what: str) -> str:
+    if not text.strip():
+        raise InvalidInput(f"the {what} is empty. Give some text.")
+    return text
+
+
+def last_of(items: list[Item], last: int | None) -> list[Item]:
+    """The last few items, or all of them for None."""
+    if last is not None and last < 0:
+        raise InvalidInput(f"--last must not be negative, as {last} is. Give how many entries you want.")
+    return items if last is None else items[max(len(items) - last, 0) :]
+
+
+def checked_limit(limit: int, most: int) -> int:
+    if not 1 <= limit <= most:
+        raise InvalidInput(f"the limit must be from 1 to {most:,}, not {limit}.")
+    return limit

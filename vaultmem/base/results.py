@@ -1,7 +1,12 @@
-"""What reading, indexing and searching return. `--json` prints the same fields."""
+"""Results that several packages share. `--json` prints the same fields."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+
+from vaultmem.base.search_results import Hit, Period
+
+OK, WARN, FAIL = "ok", "warn", "fail"
 
 
 @dataclass(frozen=True)
@@ -25,52 +30,6 @@ class IndexReport:
     warnings: tuple[str, ...]
     failed: bool = False
     """Vectors were needed, and the model or their store refused them all. The keywords are complete even so."""
-
-
-@dataclass(frozen=True)
-class Hit:
-    """One passage. Lines count from 1 in the file on disk, ends included."""
-
-    path: str
-    start_line: int
-    end_line: int
-    title: str
-    heading: str
-    text: str
-    score: float
-    date: str | None
-    id: str | None
-    source: str | None
-    kind: str
-    matches: tuple[str, ...]
-    """The words of `text` that the query matched."""
-    retired: bool = False
-    """Its note no longer holds."""
-    superseded_by: str | None = None
-    """The path of the note that has replaced it."""
-    page: int | None = None
-    """In a PDF. Its lines are those of the text that `read` gives."""
-
-
-@dataclass(frozen=True)
-class Period:
-    """The days that a query names, as YYYY-MM-DD, ends included. Hits from then are favoured."""
-
-    since: str
-    until: str
-
-
-@dataclass(frozen=True)
-class SearchResult:
-    """The hits of a search, and the mode in which it really ran."""
-
-    mode: str
-    """What really ran: `hybrid`, `keyword`, `vector`, or `partial` while vectors are missing."""
-    warnings: tuple[str, ...]
-    hits: tuple[Hit, ...]
-    period: Period | None = None
-    reranked: bool = False
-    """Whether the cross-encoder ordered the first hits."""
 
 
 @dataclass(frozen=True)
@@ -162,13 +121,36 @@ class Context:
 
 
 @dataclass(frozen=True)
-class HookText:
-    """What a hook puts before the model."""
+class Check:
+    """One finding, or one thing that was found sound."""
 
-    text: str
-    given: tuple[str, ...]
-    """A mark for each item in the text, so that the conversation is not told it again."""
-    lessons: tuple[str, ...]
-    """The names of all lessons' files, by which a later prompt tells which are new."""
-    mode: str | None = None
-    """As for a search, if there was one."""
+    name: str
+    state: str
+    """`ok`, `warn` or `fail`."""
+    detail: str
+    fix: str = ""
+    path: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """All the checks of one run."""
+
+    checks: tuple[Check, ...]
+    warnings: tuple[str, ...] = ()
+    """What could not be checked in full."""
+
+    @property
+    def failed(self) -> bool:
+        return any(check.state == FAIL for check in self.checks)
+
+
+class Neighbours(NamedTuple):
+    pairs: list[tuple[int, int]]
+    """The places of a text and of one that is close to it, the closest first."""
+    warnings: list[str]
+
+
+FindClose = Callable[[str, Sequence[str], Sequence[int], float], Neighbours]
+"""As `CloseTexts.find` in search/close_texts.py."""

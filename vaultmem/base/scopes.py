@@ -87,7 +87,7 @@ class Scopes:
         """Narrowed to one scope. Raises Refused, in words that do not tell whether it exists."""
         if not self.allows(scope):
             raise Refused(
-                f"that is outside the scopes that are open here: {', '.join(self.names)}. Ask for a wider --scope."
+                f"that is outside the scopes that are open here: {', '.join(self.names)}. Only whoever gave you those can widen them."
             )
         return Scopes((scope,))
 

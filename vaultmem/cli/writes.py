@@ -1,18 +1,19 @@
-"""What all commands that write, or list entries, have in common."""
+"""What the commands that write have in common: options, receipts, and asking before the first push."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from vaultmem.base.errors import VaultError
+from vaultmem.base.wording import counted
 from vaultmem.cli.command import Argument, Call, Command, flag
-from vaultmem.cli.first_push import agrees_to_first_push
-from vaultmem.cli.terminal import DIM, printable, styled
+from vaultmem.cli.terminal import DIM, can_ask, printable, styled, user_agrees
 
 if TYPE_CHECKING:
-    from vaultmem import EntryList, Receipt, WriteOptions
+    from vaultmem import EntryList, Receipt, SyncReport, WriteOptions
 
 WRITE_OPTIONS = (
     flag("--sync", "push it too"),
@@ -24,6 +25,8 @@ WHOSE = Argument("whose", "another operator (default: you)", nargs="?", metavar=
 CONVERSATION = Argument("--conversation", "the conversation's id", metavar="ID")
 TIME = Argument("--time", "when it happened (default: now)", metavar="T")
 LAST = Argument("--last", "only the last N", type=int, metavar="N")
+_MOST_SHOWN = 60
+_DELETED = "deleted here, but still in the history"
 
 
 def text(name: str = "text", help: str = "the text") -> Argument:
@@ -94,3 +97,25 @@ def show_entries(listed: EntryList, call: Call) -> str:
         body = "".join(f"\n  {line}" for line in entry.text.rstrip().split("\n"))
         blocks.append(styled(printable("  ".join(filter(None, about))), DIM) + printable(body))
     return "\n".join(blocks) or "no entries"
+
+
+def agrees_to_first_push(call: Call) -> bool | None:
+    """In a terminal, show what a first push would take, and ask. None if it is not the first, or nobody was asked."""
+    if call.json or not can_ask() or call.vault.whoami().scopes:  # A caller with scopes never makes it.
+        return None
+    if not (plan := call.vault.sync(dry_run=True)).first_push:
+        return None
+    print(f"This is the first push to {printable(plan.first_push)}. It takes:\n{outgoing_lines(plan)}")
+    return user_agrees("Push these with their committed history, and all later changes by itself?")
+
+
+def outgoing_lines(report: SyncReport, most: int = _MOST_SHOWN) -> str:
+    """A line for each file. If there are too many, for each folder at the top."""
+    deleted = set(report.deleted)
+    lines = [f"  {path}" + (f" ({_DELETED})" if path in deleted else "") for path in report.outgoing]
+    if len(lines) > most:
+        tops = Counter("".join(path.partition("/")[:2]) for path in report.outgoing)
+        lines = [f"  {top} ({counted(count, 'file')})" if top[-1] == "/" else f"  {top}" for top, count in tops.items()]
+        lines += [f"Among them: {counted(len(deleted), 'file')} {_DELETED}."] if deleted else []
+        lines.append("`vaultmem sync --dry-run` names each.")
+    return printable("\n".join(lines))

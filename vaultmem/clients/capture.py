@@ -1,5 +1,6 @@
 """From transcripts to entries: each turn exactly once, however often this runs."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -7,29 +8,93 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import gettempdir
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from vaultmem.base.clock import Clock, stamp
+from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.names import project_key
 from vaultmem.base.places import expanded
+from vaultmem.base.progress import Progress, no_progress
 from vaultmem.base.results import Skipped
 from vaultmem.clients.bookmarks import Bookmark, Bookmarks, tail_of
-from vaultmem.clients.destination import Destination
 from vaultmem.clients.events import EXCLUDED, NO_CONVERSATION, NO_TIME, UNREAD_TURNS
 from vaultmem.clients.memsearch import folder_of_daily_file, memsearch_drafts
 from vaultmem.clients.protocol import Client, Transcript
 from vaultmem.clients.registry import CLIENTS, DEFAULT_CLIENT
 from vaultmem.clients.workplace import Workplace, Workplaces, is_named_by
 from vaultmem.entries.entry import new_id
-from vaultmem.memory.intake import CaptureReport
+from vaultmem.memory.intake import CaptureReport, Intake, SentTurn
 from vaultmem.memory.turns import Draft, Turn, extract_of, learn_secrets, turn_id
 from vaultmem.models.chat import TASK_MARK
 from vaultmem.writing.likely_secrets import Masker
 
+_BATCH_BYTES = 200_000
+"""Well below a server's limit for a body."""
+
+Item = TypeVar("Item")
 _BATCH = 200
 _READER = 3
 """Raise it when turns are read in a new way, so that each transcript is read once more."""
+
+
+class Destination:
+    """The vault that one run of `capture` fills."""
+
+    def __init__(
+        self,
+        place: Path,
+        intake: Intake,
+        project: str | None,
+        progress: Progress = no_progress,
+        *,
+        dry_run: bool = False,
+    ) -> None:
+        """`place` stands for the vault in this machine's records."""
+        self.place = place
+        self.project = project
+        self.progress = progress
+        self.dry_run = dry_run
+        self.warnings: dict[str, None] = {}
+        self._intake = intake
+        self._would_store: set[str] = set()
+
+    def holds(self, id: str, time: str) -> bool:
+        """Whether a turn is stored, or was forgotten."""
+        return not self._intake.unknown({id: time}).ids
+
+    def store(self, drafts: list[Draft]) -> int:
+        """Gives how many were new. A dry run only counts, and sends no text."""
+        if not self.dry_run:
+            return sum(self.send(turns) for turns in in_batches(map(_as_sent, drafts)))
+        unknown = self._intake.unknown({draft.id: stamp(draft.time) for draft in drafts})
+        new = set(unknown.ids) - self._would_store
+        self._would_store |= new
+        return len(new)
+
+    def send(self, turns: list[SentTurn]) -> int:
+        report = self._intake.turns(turns)
+        self.warnings |= dict.fromkeys(report.warnings)
+        return report.captured
+
+
+def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    batch: list[Item] = []
+    room = _BATCH_BYTES
+    for item in items:
+        size = len(json.dumps(vars(item)))
+        if batch and size > room:
+            yield batch
+            batch, room = [], _BATCH_BYTES
+        batch.append(item)
+        room -= size
+    if batch:
+        yield batch
+
+
+def _as_sent(draft: Draft) -> SentTurn:
+    text, offset, records = (draft.content, 0, None) if isinstance(draft.content, str) else draft.content
+    return SentTurn(draft.id, stamp(draft.time), draft.source, without_surrogates(text), draft.project, offset, records)
 
 
 def all_transcripts() -> list[Path]:

@@ -8,7 +8,7 @@ from vaultmem.base.errors import NotFound
 from vaultmem.base.names import project_key
 from vaultmem.base.places import expanded
 from vaultmem.base.results import Skipped
-from vaultmem.clients.destination import in_batches
+from vaultmem.clients.capture import in_batches
 from vaultmem.clients.events import EXCLUDED
 from vaultmem.clients.protocol import Client, MemoryFolder
 from vaultmem.clients.registry import CLIENTS, DEFAULT_CLIENT

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Unpack
 
 from vaultmem.base import kinds
-from vaultmem.base.arguments import required
 from vaultmem.base.errors import InvalidInput, NotFound, Refused
+from vaultmem.base.limits import required
 from vaultmem.base.names import file_name, nfc
 from vaultmem.base.scopes import site_scope, staff_scope
 from vaultmem.base.wording import listed

@@ -3,9 +3,9 @@
 import sys
 
 from vaultmem.base.errors import ModelUnavailable
-from vaultmem.base.outages import ignoring_outages
 from vaultmem.base.progress import Progress
 from vaultmem.base.results import IndexReport
+from vaultmem.base.retries import ignoring_outages
 from vaultmem.base.scopes import Scopes
 from vaultmem.index.embeddings import REFUSAL_CURE, Embeddings
 from vaultmem.index.generation import Generation

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
 from vaultmem.base import kinds
-from vaultmem.base.arguments import required
 from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import InvalidInput, Refused
+from vaultmem.base.limits import required
 from vaultmem.base.names import caseless, file_name, nfc
 from vaultmem.base.progress import Progress
 from vaultmem.base.results import Skipped

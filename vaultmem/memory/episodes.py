@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, Unpack
 
-from vaultmem.base.arguments import last_of
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.layout import EPISODES
+from vaultmem.base.limits import last_of
 from vaultmem.base.names import checked_name, file_name
 from vaultmem.base.scopes import TEAM
 from vaultmem.entries.entry import Entry

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Unpack
 
 from vaultmem.base import kinds
-from vaultmem.base.arguments import required
 from vaultmem.base.clock import stamp
 from vaultmem.base.errors import NotFound
 from vaultmem.base.files import UNSETTLED, change_stamp, replace_file
 from vaultmem.base.layout import FACTS, MESSAGES, TOMBSTONES, below, original_of
+from vaultmem.base.limits import required
 from vaultmem.base.places import cache_dir, vault_id
 from vaultmem.entries.entry import TYPED_PREFIX, Entry, new_id
 from vaultmem.entries.file import EntryFile

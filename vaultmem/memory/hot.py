@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Unpack
 
-from vaultmem.base.arguments import required
 from vaultmem.base.clock import stamp
 from vaultmem.base.errors import NotFound
 from vaultmem.base.layout import HOT, LOG
+from vaultmem.base.limits import required
 from vaultmem.base.names import default_operator
 from vaultmem.base.places import machine_id
 from vaultmem.entries.entry import MACHINE, Entry, clashes, subject_of

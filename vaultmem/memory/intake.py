@@ -8,9 +8,9 @@ from typing import Unpack
 
 import msgspec
 
-from vaultmem.base.arguments import required
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.layout import SESSIONS
+from vaultmem.base.limits import required
 from vaultmem.base.names import checked_id, checked_name
 from vaultmem.base.results import Skipped
 from vaultmem.base.scopes import TEAM

@@ -4,11 +4,11 @@ import os
 from dataclasses import dataclass, replace
 from typing import Unpack
 
-from vaultmem.base.arguments import required
 from vaultmem.base.errors import InvalidInput, NotFound
+from vaultmem.base.limits import required
 from vaultmem.base.names import caseless
-from vaultmem.base.neighbours import FindClose
 from vaultmem.base.processes import is_run_by_an_agent
+from vaultmem.base.results import FindClose
 from vaultmem.base.wording import one_line
 from vaultmem.memory.lesson_import import ImportMemories, ImportReport
 from vaultmem.memory.lesson_notes import (

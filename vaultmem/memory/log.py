@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Unpack
 
-from vaultmem.base.arguments import last_of, required
 from vaultmem.base.layout import LOG
+from vaultmem.base.limits import last_of, required
 from vaultmem.entries.entry import Entry
 from vaultmem.entries.store import EntryList, EntryStore
 from vaultmem.writing.change import Change, Receipt, WriteOptions

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from vaultmem.base.errors import ModelUnavailable
-from vaultmem.base.outages import are_outages_ignored
+from vaultmem.base.retries import are_outages_ignored
 from vaultmem.base.settings.schema import EmbeddingSettings, ModelSettings
 from vaultmem.models.json_api import JsonApi, RequestRefused, Retries
 from vaultmem.models.vectors import TextsRefused, Vector, Vectors

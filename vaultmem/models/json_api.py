@@ -7,8 +7,7 @@ from typing import Any
 import httpx
 
 from vaultmem.base.errors import ModelUnavailable
-from vaultmem.base.outages import Outage
-from vaultmem.base.retries import TryAgain, requested_pause, with_retries
+from vaultmem.base.retries import Outage, TryAgain, requested_pause, with_retries
 
 RETRYABLE_STATUSES = (408, 409, 429)  # And every 5xx.
 REFUSING_STATUSES = (400, 413, 422, 500)

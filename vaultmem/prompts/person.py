@@ -10,8 +10,9 @@ from typing import NamedTuple
 from vaultmem.base import kinds
 from vaultmem.base.layout import FACTS, RULES
 from vaultmem.base.names import caseless
-from vaultmem.base.results import Hit, Recall
+from vaultmem.base.results import Recall
 from vaultmem.base.scopes import EVERY_SCOPE
+from vaultmem.base.search_results import Hit
 from vaultmem.base.wording import as_reference, one_line, shortened
 from vaultmem.entries.entry import Entry, clashes
 from vaultmem.entries.store import EntryStore, ServedEntries
@@ -20,8 +21,8 @@ from vaultmem.memory.people.facts import PREFERENCE, current_facts, is_pinned, s
 from vaultmem.memory.people.messages import Message, latest_messages
 from vaultmem.notes.reader import Reader
 from vaultmem.notes.similarity import same_wording, wording_of
-from vaultmem.prompts.blocks import CLOSE, RecallRequest, merged, score_queries
 from vaultmem.prompts.budget import pack, round_robin
+from vaultmem.prompts.recall import CLOSE, RecallRequest, merged, score_queries
 from vaultmem.search.conversation import is_filler, is_greeting, is_short, is_small_talk
 from vaultmem.search.scorer import RelevanceScorer, ScoredHit, ScoredResults
 from vaultmem.writing.secrets import as_served, without_secrets

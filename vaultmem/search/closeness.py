@@ -14,8 +14,8 @@ from weakref import WeakKeyDictionary
 
 from vaultmem.base.errors import ModelUnavailable
 from vaultmem.base.files import replace_file
-from vaultmem.base.neighbours import Neighbours
 from vaultmem.base.progress import Progress
+from vaultmem.base.results import Neighbours
 from vaultmem.index.embeddings import Embeddings
 from vaultmem.models.embedder import Embedder
 

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from vaultmem.base.dates import NamedPeriod
-from vaultmem.base.results import Hit
+from vaultmem.base.search_results import Hit
 from vaultmem.index.catalog import NOTE_SHIFT, first_of
 from vaultmem.index.generation import Generation
 from vaultmem.index.keywords import Forms

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from vaultmem.base import limits
 from vaultmem.base.errors import ModelUnavailable
-from vaultmem.base.results import Hit, Period
+from vaultmem.base.search_results import Hit, Period
 from vaultmem.index.keywords import Forms
 from vaultmem.index.labels import Selection, label
 from vaultmem.search.boosts import period_closeness

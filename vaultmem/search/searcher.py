@@ -13,12 +13,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from vaultmem.base import limits
-from vaultmem.base.arguments import checked_limit
 from vaultmem.base.errors import Busy, InvalidInput, ModelUnavailable
-from vaultmem.base.limits import EmbedBudget
+from vaultmem.base.limits import EmbedBudget, checked_limit
 from vaultmem.base.progress import Progress
-from vaultmem.base.results import Period, SearchResult
 from vaultmem.base.scopes import Scopes
+from vaultmem.base.search_results import Period, SearchResult
 from vaultmem.base.settings.schema import RerankerSettings
 from vaultmem.base.wording import counted, listed
 from vaultmem.index.embeddings import Embeddings

@@ -14,17 +14,15 @@ from pydantic import ConfigDict, create_model
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from vaultmem.agents.tools import PERSON_INSTRUCTIONS, build_server, in_thread
+from vaultmem.agents.mcp_server import PERSON_INSTRUCTIONS, build_server, in_thread
 from vaultmem.backends.server import route_of
 from vaultmem.base import errors
 from vaultmem.base.limits import FOR_WARM_CALL
 from vaultmem.base.results import Identity
 from vaultmem.base.version import __version__
-from vaultmem.server.gate import HEALTH, Gate, as_json, refusal
-from vaultmem.server.health import Health, HealthChecks
 from vaultmem.server.metrics import CONTENT_TYPE
-from vaultmem.server.request_log import Recorder, visit_of
-from vaultmem.server.tenants import Caller, Tenant
+from vaultmem.server.middleware import HEALTH, Gate, Recorder, as_json, refusal, visit_of
+from vaultmem.server.tenants import Caller, Health, HealthChecks, Tenant
 from vaultmem.vault.operations import OPERATIONS, Arguments, Operation
 from vaultmem.vault.schemas import description_of, parameters_of
 

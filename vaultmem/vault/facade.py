@@ -13,12 +13,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
 from vaultmem.base import limits
-from vaultmem.base.arguments import checked_limit
 from vaultmem.base.errors import Refused
-from vaultmem.base.limits import FOR_COMMAND, EmbedBudget
+from vaultmem.base.limits import FOR_COMMAND, EmbedBudget, checked_limit
 from vaultmem.base.names import checked_id, checked_name, operator_name
-from vaultmem.base.neighbours import Neighbours
-from vaultmem.base.results import Identity
 from vaultmem.base.scopes import EVERY_SCOPE, TEAM, Scopes, person_scope, site_scope
 from vaultmem.base.version import __version__
 
@@ -26,12 +23,21 @@ if TYPE_CHECKING:
     from datetime import date
 
     from vaultmem.answers.site import Site, Sites
-    from vaultmem.base.results import Context, HookText, IndexReport, NoteLinks, NoteText, Recall, SearchResult
+    from vaultmem.base.results import (
+        CheckReport,
+        Context,
+        Identity,
+        IndexReport,
+        Neighbours,
+        NoteLinks,
+        NoteText,
+        Recall,
+    )
+    from vaultmem.base.search_results import SearchResult
     from vaultmem.base.settings.schema import MachineSettings, VaultSettings
     from vaultmem.base.wiki_results import Activity, NoteHistory, NoteList
     from vaultmem.clients.workplace import Workplaces
     from vaultmem.handoffs.staff import Handoffs
-    from vaultmem.health.checks import CheckReport
     from vaultmem.health.doctor.run import Checks
     from vaultmem.health.status import Status
     from vaultmem.ingest.run import IngestReport
@@ -50,6 +56,7 @@ if TYPE_CHECKING:
     from vaultmem.sync.conflicts import Conflicts
     from vaultmem.sync.outgoing import Backlog
     from vaultmem.sync.state import SyncReport
+    from vaultmem.vault.hook_texts import HookText
     from vaultmem.vault.people import People
     from vaultmem.vault.runtime import IndexUpkeep, Runtime
     from vaultmem.vault.sessions import Sessions
@@ -270,8 +277,7 @@ class Vault:
         self, since: Day = None, until: Day = None, about: str | None = None, by: str | None = None, limit: int = 100
     ) -> Activity:
         """One timeline of every operator's log, turns, decisions and edits."""
-        from vaultmem.wiki.activity import activity, span_of
-        from vaultmem.wiki.events import ActivityRequest
+        from vaultmem.wiki.activity import ActivityRequest, activity, span_of
         from vaultmem.wiki.subject import find_subject
 
         workspace = self._workspace(TEAM)
@@ -326,9 +332,8 @@ class Vault:
 
         With `person`: the block for the next reply to them, with their facts and messages.
         """
-        from vaultmem.prompts.blocks import RecallRequest
         from vaultmem.prompts.person import person_block
-        from vaultmem.prompts.recall import recall_for_team
+        from vaultmem.prompts.recall import RecallRequest, recall_for_team
 
         workspace = self._workspace(self._scope_of(person))
         scorer = self._scorer(workspace, workspace.clock.day(today))
@@ -351,8 +356,7 @@ class Vault:
         With none named: this repository's on this machine, or with `all` those of every connected one.
         Without `summarise`, a chat model's summaries wait for a later call.
         """
-        from vaultmem.clients.capture import Capture
-        from vaultmem.clients.destination import Destination
+        from vaultmem.clients.capture import Capture, Destination
 
         workspace = self._workspace(TEAM)
         workspace.check_initialised()
@@ -494,6 +498,8 @@ class Vault:
 
     def whoami(self) -> Identity:
         """Who the caller is to the vault, and what they may do."""
+        from vaultmem.base.results import Identity
+
         others = (name for name in self._scopes.names if not name.startswith("person:"))
         scopes = (*others, *(f"person:{person}" for person in self._scopes.persons))
         return Identity(self.operator, scopes, read_only=False, version=__version__)
@@ -605,6 +611,8 @@ class Vault:
         return Reader(tree, lambda note: masked_note(note, tree.layout))  # For a tool or a token.
 
     def _find_close(self, name: str, texts: Sequence[str], asked: Sequence[int], least: float) -> Neighbours:
+        from vaultmem.base.results import Neighbours
+
         if len(texts) < 2 or not asked:
             return Neighbours([], [])  # Without loading search.
         from vaultmem.search.closeness import CloseTexts

@@ -1,15 +1,18 @@
 """The texts that hooks put before a model, cut to a client's limit and given in time."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from vaultmem.base.errors import InvalidInput
-from vaultmem.base.outages import Outage
-from vaultmem.base.results import Context, HookText, Recall
 from vaultmem.base.timeouts import run_with_timeout
-from vaultmem.prompts.context import lesson_news
-from vaultmem.writing.workspace import Workspace
+
+if TYPE_CHECKING:  # The prompt hook imports this module for its result, and must stay quick.
+    from vaultmem.base.results import Context, Recall
+    from vaultmem.writing.workspace import Workspace
 
 _HYBRID_SECONDS = 2.0
 """How long a prompt waits for the embedding model."""
@@ -20,7 +23,20 @@ _NEW_LESSONS_CHARS = 1500
 _NO_CONVERSATION = "(none)"
 """An assistant has its conversation's last turns itself. Under this id, a person's block repeats none."""
 
-Block = TypeVar("Block", Context, Recall)
+Block = TypeVar("Block", "Context", "Recall")
+
+
+@dataclass(frozen=True)
+class HookText:
+    """What a hook puts before the model."""
+
+    text: str
+    given: tuple[str, ...]
+    """A mark for each item in the text, so that the conversation is not told it again."""
+    lessons: tuple[str, ...]
+    """The names of all lessons' files, by which a later prompt tells which are new."""
+    mode: str | None = None
+    """As for a search, if there was one."""
 
 
 def opening_text(workspace: Workspace, context: Callable[[int | None], Context], limit: int) -> HookText:
@@ -31,6 +47,8 @@ def opening_text(workspace: Workspace, context: Callable[[int | None], Context],
 
 def prompt_text(workspace: Workspace, recall: Callable[..., Recall], known: Sequence[str], limit: int) -> HookText:
     """Lessons can come after the opening context: the first pull ends later, and a conversation may last for days."""
+    from vaultmem.prompts.context import lesson_news
+
     lessons = _lesson_files(workspace)
     new = set(lessons).difference(known)
     news = lesson_news(workspace, new, _NEW_LESSONS_CHARS) if new else ""
@@ -57,6 +75,8 @@ def _in_time(workspace: Workspace, recall: Callable[..., Recall]) -> Recall:
 
     A hook ends before a request to an endpoint times out, so hooks keep their own record of one that hangs.
     """
+    from vaultmem.base.retries import Outage
+
     outage = Outage("hook", str(workspace.tree.root), workspace.machine.embedding.url)
     if not outage.recent():
         try:

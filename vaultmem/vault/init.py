@@ -1,8 +1,11 @@
-"""The files that `init` adds. It never changes a note, and a second run finds nothing to add."""
+"""What `init` adds: settings with a map of folders, templates, and Obsidian's views.
+
+It never changes a note, and a second run finds nothing to add.
+"""
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,15 +15,15 @@ from zoneinfo import ZoneInfo
 from vaultmem.base.errors import StorageFailed
 from vaultmem.base.files import TEMPORARY_SUFFIX, make_folder, replace_file
 from vaultmem.base.git import UNTRACK, is_tracked
+from vaultmem.base.kinds import KINDS
 from vaultmem.base.layout import GUIDES, Layout
-from vaultmem.base.names import caseless
+from vaultmem.base.names import caseless, fold
 from vaultmem.base.places import VAULT_FILE
 from vaultmem.base.processes import locked
 from vaultmem.base.settings.loading import load_vault_settings
-from vaultmem.base.settings.schema import DEFAULT_MODEL, FORMAT, Folders
+from vaultmem.base.settings.schema import DEFAULT_MODEL, FORMAT, Folders, VaultSettings
+from vaultmem.notes.obsidian import ObsidianSettings
 from vaultmem.notes.tree import Tree
-from vaultmem.vault.folder_map import propose_folders
-from vaultmem.vault.views import HOME, VIEWS, new_views
 from vaultmem.writing.git_files import GITIGNORE, set_lines, set_private_people
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -44,6 +47,19 @@ name = "{model}"
 [folders]
 {folders}
 """
+HOME, VIEWS = "Home.md", "Team.base"
+# The commonest of the words in notes/statuses.py, few enough to edit by hand.
+_CLOSED = "done closed complete completed resolved cancelled canceled dropped wontfix archived retired superseded"
+_PROPOSED = "proposed draft pending review propuesta borrador"
+_SYNONYMS = {kind.folder: kind.folder_names for kind in KINDS if kind.folder_names}
+# What shows that a folder of this name is already ours, as when only vaultmem.toml was lost.
+_SIGNATURES = {
+    "lessons": ("*.md", b"type: lesson"),
+    "operators": ("*/**/*.md", b' <!-- {"time":'),
+    "people": ("*/**/*.md", b' <!-- {"time":'),
+    "sites": ("*/**/*.md", b"type: page"),
+    "handoffs": ("*/*.md", b"type: handoff"),
+}
 
 
 @dataclass(frozen=True)
@@ -126,3 +142,86 @@ def _new_notes(tree: Tree) -> Iterator[tuple[str, bytes]]:
         is_free = caseless(path.rpartition("/")[2]) not in names and not os.path.lexists(tree.root / path)
         if template.stem.islower() and is_free and not tree.ignored(path):
             yield path, template.read_bytes()
+
+
+_CLOSED += " hecho hecha cerrado cerrada completado completada terminado terminada cancelado cancelada"
+
+
+def new_views(tree: Tree, settings: VaultSettings) -> Iterator[tuple[str, bytes]]:
+    """Each of the two files, unless any file in the vault has its name."""
+    own = settings.statuses
+    values: dict[str, object] = {
+        **vars(settings.folders),
+        "closed": [*_CLOSED.split(), *map(str.lower, own.done + own.retired)],
+        "proposed": [*_PROPOSED.split(), *map(str.lower, own.proposed)],
+    }
+    literals = {name: json.dumps(value, ensure_ascii=False) for name, value in values.items()}
+    in_yaml = {name: literal.replace("'", "''") for name, literal in literals.items()}
+    taken = {caseless(path.rpartition("/")[2]) for path in (*tree.files(), *os.listdir(tree.root))}
+    for name, fields in ((HOME, literals), (VIEWS, in_yaml)):
+        if caseless(name) not in taken and not tree.ignored(name):
+            yield name, Template((_TEMPLATES / name).read_text(encoding="utf-8")).substitute(fields).encode()
+
+
+def propose_folders(root: Path) -> Folders:
+    """Choose a folder for each kind of memory.
+
+    The wiki's kinds adopt an existing folder of a like name. The others avoid the user's folders, since their paths
+    carry rules: a note under `people/` is private to one person.
+    """
+    taken = {caseless(child.name): child for child in root.iterdir()}
+    top_folders = _subfolders(root)
+    wiki = taken["wiki"].name if taken.get("wiki") in top_folders else _unused_name("wiki", taken)
+
+    reserved = {}
+    for name in _SIGNATURES:
+        is_ours = root / name in top_folders and _is_ours(root / name)
+        reserved[name] = name if is_ours else _unused_name(name, taken)
+
+    candidates = _two_levels([folder for folder in top_folders if folder.name not in reserved.values()])
+    adopted = {}
+    for name, synonyms in _SYNONYMS.items():
+        default = _unused_name(name, taken) if name == "templates" else f"{wiki}/{name}"
+        adopted[name] = _first_named(candidates, synonyms) or default
+    obsidian_templates = ObsidianSettings.read(root).templates
+    if obsidian_templates in candidates:
+        adopted["templates"] = obsidian_templates
+    return Folders(wiki=wiki, **reserved, **adopted)
+
+
+def _is_ours(folder: Path) -> bool:
+    """Whether a folder is empty, or holds a file that vaultmem wrote."""
+    if not any(folder.iterdir()):
+        return True
+    pattern, signature = _SIGNATURES[folder.name]
+    return any(signature in file.read_bytes() for file in folder.glob(pattern) if file.is_file())
+
+
+def _two_levels(top_folders: list[Path]) -> list[str]:
+    """The paths of these folders, then those of their subfolders."""
+    paths = [folder.name for folder in top_folders]
+    for folder in top_folders:
+        paths += [f"{folder.name}/{child.name}" for child in _subfolders(folder)]
+    return paths
+
+
+def _first_named(paths: list[str], names: Collection[str]) -> str | None:
+    """The first path that ends in one of these names. A number before it, as in `02 Projects`, does not count."""
+    for path in paths:
+        name = fold(path.rpartition("/")[2])
+        if name.lstrip("0123456789 ._-") in names:
+            return path
+    return None
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    with suppress(OSError):
+        children = (child for child in folder.iterdir() if child.is_dir() and not child.is_symlink())
+        return sorted(child for child in children if not child.name.startswith(".") and ":" not in child.name)
+    return []
+
+
+def _unused_name(name: str, taken: dict[str, Path]) -> str:
+    while name in taken:
+        name = f"vaultmem-{name}"
+    return name

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from vaultmem.base.arguments import required
 from vaultmem.base.errors import BadReply, Busy, ModelUnavailable, NotFound
 from vaultmem.base.layout import SESSIONS
+from vaultmem.base.limits import required
 from vaultmem.base.processes import locked
 from vaultmem.base.scopes import TEAM
 from vaultmem.clients.bookmarks import Bookmarks

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from vaultmem.backends.watcher_socket import SOCKET, signature
+from vaultmem.backends.socket import SOCKET, signature
 from vaultmem.base.errors import VaultError, error_fields
 
 Answer = Callable[[str, dict[str, Any], dict[str, Any]], object]

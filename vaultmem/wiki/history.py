@@ -16,7 +16,7 @@ from vaultmem.notes.reader import Reader
 from vaultmem.notes.statuses import Status
 from vaultmem.search.links import linked_notes, successors
 from vaultmem.search.searcher import Searcher
-from vaultmem.wiki.events import author_in, is_committed_near, to_second
+from vaultmem.wiki.activity import author_in, is_committed_near, to_second
 from vaultmem.writing.guard import note_path
 from vaultmem.writing.workspace import Workspace
 

@@ -273,9 +273,9 @@ class Change:
         warnings = list(self.warnings)
         if self.masked:
             kinds = ", ".join(f"{count} {kind}" for kind, count in self.masked.items())
-            warnings.append(
-                f"secrets were masked ({kinds}). If one is no secret, the command line's --no-mask keeps it."
-            )
+            is_owner = not self._tree.scopes.names  # A tool or a token cannot turn masking off.
+            cure = " If one is no secret, the command line's --no-mask keeps it." if is_owner else ""
+            warnings.append(f"secrets were masked ({kinds}).{cure}")
         synced = False
         if self._options.get("sync"):
             try:

@@ -74,7 +74,7 @@ def _project(call: Call, writes: bool) -> str | None:
 
 
 def _mcp(call: Call) -> None:
-    from vaultmem.agents.tools import INSTRUCTIONS, PERSON_INSTRUCTIONS, build_server
+    from vaultmem.agents.mcp_server import INSTRUCTIONS, PERSON_INSTRUCTIONS, build_server
 
     call.scopes = call.scopes or [TEAM]
     scopes, backend, project = _scopes(call), call.backend, cache(partial(_project, call))

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from vaultmem.base.errors import NotFound, Refused
 from vaultmem.base.wording import counted
 from vaultmem.cli.command import Argument, Call, Command, flag, text_or_stdin
-from vaultmem.cli.first_push import agrees_to_first_push, outgoing_lines
 from vaultmem.cli.terminal import can_ask, printable, table
+from vaultmem.cli.writes import agrees_to_first_push, outgoing_lines
 
 if TYPE_CHECKING:
     from pathlib import Path

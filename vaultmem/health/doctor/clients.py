@@ -10,17 +10,16 @@ from pathlib import Path
 from vaultmem.base.failures import HookRecord
 from vaultmem.base.layout import SESSIONS
 from vaultmem.base.repository import Repository
+from vaultmem.base.results import FAIL, OK, WARN, Check
 from vaultmem.base.wording import listed
-from vaultmem.clients.capture import Capture
+from vaultmem.clients.capture import Capture, Destination
 from vaultmem.clients.connected import Connection
 from vaultmem.clients.connections import installed, retention_problem
-from vaultmem.clients.destination import Destination
 from vaultmem.clients.events import NO_TIME, UNREAD_TURNS
 from vaultmem.clients.memories import connected_memories
 from vaultmem.clients.protocol import Client
 from vaultmem.clients.registry import CLIENTS
 from vaultmem.clients.workplace import Workplaces
-from vaultmem.health.checks import FAIL, OK, WARN, Check
 from vaultmem.memory.intake import CaptureReport, Intake
 from vaultmem.memory.lesson_import import unshared_memories
 from vaultmem.writing.workspace import Workspace

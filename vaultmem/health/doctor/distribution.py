@@ -6,11 +6,11 @@ from datetime import timedelta
 from vaultmem.base.errors import BadReply, ModelUnavailable
 from vaultmem.base.git import UNTRACK, is_tracked, was_committed
 from vaultmem.base.layout import FACTS, HOT, is_conflict_copy
+from vaultmem.base.results import FAIL, OK, WARN, Check
 from vaultmem.base.settings.schema import MachineSettings
 from vaultmem.base.wording import listed
 from vaultmem.entries.entry import clashes
 from vaultmem.entries.store import EntryStore
-from vaultmem.health.checks import FAIL, OK, WARN, Check
 from vaultmem.memory.people.facts import current_facts
 from vaultmem.models.chat import open_chat
 from vaultmem.sync.audit import foreign_edits, unreachable

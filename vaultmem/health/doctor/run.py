@@ -15,16 +15,16 @@ from vaultmem.answers.site import site_folders
 from vaultmem.base.errors import ModelUnavailable, VaultError
 from vaultmem.base.failures import DoctorRecord
 from vaultmem.base.files import TEMPORARY_SUFFIX, replace_file
-from vaultmem.base.outages import ignoring_outages
 from vaultmem.base.places import cache_dir
 from vaultmem.base.processes import locked
 from vaultmem.base.progress import is_from_callback
+from vaultmem.base.results import FAIL, OK, WARN, Check, CheckReport
+from vaultmem.base.retries import ignoring_outages
 from vaultmem.base.settings.schema import FORMAT
 from vaultmem.base.wording import counted, listed
 from vaultmem.clients.capture import unmatched_exclusions
 from vaultmem.handoffs.staff import Handoffs
 from vaultmem.handoffs.webhooks import outboxes
-from vaultmem.health.checks import FAIL, OK, WARN, Check, CheckReport
 from vaultmem.health.doctor import clients, distribution
 from vaultmem.health.doctor.clients import workplaces_of
 from vaultmem.health.doctor.search import SearchChecks

@@ -7,9 +7,9 @@ from functools import partial
 from vaultmem.base.errors import ModelUnavailable, NotFound, UnreadableNote
 from vaultmem.base.limits import FOR_COMMAND
 from vaultmem.base.progress import Progress
+from vaultmem.base.results import FAIL, OK, WARN, Check
 from vaultmem.base.scopes import EVERY_SCOPE
 from vaultmem.base.wording import listed
-from vaultmem.health.checks import FAIL, OK, WARN, Check
 from vaultmem.index.catalog import NOTE_SHIFT
 from vaultmem.index.embeddings import REFUSAL_CURE, Embeddings
 from vaultmem.index.generation import ERASURE_PENDING, Generation

@@ -13,7 +13,7 @@ from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.layout import Layout, is_conflict_copy
 from vaultmem.base.names import caseless, project_key
-from vaultmem.health.checks import FAIL, WARN, Check
+from vaultmem.base.results import FAIL, WARN, Check
 from vaultmem.memory.lesson_notes import Lesson
 from vaultmem.notes.documents import cards_in
 from vaultmem.notes.links import Resolver

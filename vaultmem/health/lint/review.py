@@ -11,10 +11,9 @@ from vaultmem.base.dates import date_in
 from vaultmem.base.errors import StorageFailed
 from vaultmem.base.git_log import GitLog
 from vaultmem.base.names import caseless, project_key
-from vaultmem.base.neighbours import FindClose
+from vaultmem.base.results import Check, FindClose
 from vaultmem.base.scopes import TEAM
 from vaultmem.base.wording import shortened
-from vaultmem.health.checks import Check
 from vaultmem.health.lint.findings import CLOSE_LESSON, STALE, TWIN
 from vaultmem.memory.lesson_notes import CLOSE_RULES, Lesson, rule_of, served_together
 from vaultmem.notes.links import Resolver

@@ -10,9 +10,8 @@ from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.layout import below
 from vaultmem.base.names import nfc
-from vaultmem.base.neighbours import FindClose
+from vaultmem.base.results import OK, Check, CheckReport, FindClose
 from vaultmem.base.wording import counted
-from vaultmem.health.checks import OK, Check, CheckReport
 from vaultmem.health.lint.findings import (
     FINDINGS,
     TWIN_LESSON,

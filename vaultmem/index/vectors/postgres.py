@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from vaultmem.base.errors import ModelUnavailable
-from vaultmem.base.outages import Outage
+from vaultmem.base.retries import Outage
 from vaultmem.models.vectors import Vector, Vectors
 
 _WIDEST_VECTOR = 2000  # Dimensions. pgvector's limit for HNSW on `vector`.

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Unpack
 
-from vaultmem.base.arguments import required
 from vaultmem.base.errors import NotFound
 from vaultmem.base.layout import FACTS, MESSAGES
+from vaultmem.base.limits import required
 from vaultmem.base.names import checked_name
 from vaultmem.base.wording import one_line, shortened
 from vaultmem.entries.entry import Entry, clashes, subject_of

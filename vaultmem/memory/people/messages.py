@@ -8,11 +8,11 @@ from datetime import date, datetime, timedelta
 from itertools import filterfalse
 from typing import Unpack
 
-from vaultmem.base.arguments import last_of, required
 from vaultmem.base.clock import Clock, stamp
 from vaultmem.base.dates import date_in
 from vaultmem.base.errors import InvalidInput, Refused, UnreadableNote
 from vaultmem.base.layout import MESSAGES
+from vaultmem.base.limits import last_of, required
 from vaultmem.base.names import caseless, checked_name, file_name
 from vaultmem.base.scopes import EVERY_SCOPE
 from vaultmem.base.wording import counted

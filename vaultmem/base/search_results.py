@@ -1,0 +1,49 @@
+"""What `search` returns. It is apart from results.py, since a warm search pays for each class that it loads."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Hit:
+    """One passage. Lines count from 1 in the file on disk, ends included."""
+
+    path: str
+    start_line: int
+    end_line: int
+    title: str
+    heading: str
+    text: str
+    score: float
+    date: str | None
+    id: str | None
+    source: str | None
+    kind: str
+    matches: tuple[str, ...]
+    """The words of `text` that the query matched."""
+    retired: bool = False
+    """Its note no longer holds."""
+    superseded_by: str | None = None
+    """The path of the note that has replaced it."""
+    page: int | None = None
+    """In a PDF. Its lines are those of the text that `read` gives."""
+
+
+@dataclass(frozen=True)
+class Period:
+    """The days that a query names, as YYYY-MM-DD, ends included. Hits from then are favoured."""
+
+    since: str
+    until: str
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """The hits of a search, and the mode in which it really ran."""
+
+    mode: str
+    """What really ran: `hybrid`, `keyword`, `vector`, or `partial` while vectors are missing."""
+    warnings: tuple[str, ...]
+    hits: tuple[Hit, ...]
+    period: Period | None = None
+    reranked: bool = False
+    """Whether the cross-encoder ordered the first hits."""
