@@ -122,7 +122,7 @@ class Site:
 
     def _check(self, question: str) -> None:
         if len(question) > limits.QUERY_CHARS:
-            raise InvalidInput(f"the question is longer than {limits.QUERY_CHARS:,} characters. Shorten it.")
+            raise InvalidInput(f"the question is longer than {limits.QUERY_CHARS:,} characters.", "Shorten it.")
         self._check_exists()
 
     def _check_is_staff(self) -> None:
@@ -130,7 +130,7 @@ class Site:
 
     def _check_exists(self) -> None:
         if not (self._workspace.tree.root / self._folder).is_dir():
-            raise NotFound(f"there is no site {self._name!r}. Bring its pages in with `vaultmem site ingest`.")
+            raise NotFound(f"there is no site {self._name!r}.", "Bring its pages in with `vaultmem site ingest`.")
 
 
 @dataclass(frozen=True)
@@ -194,7 +194,7 @@ def _remove_site(workspace: Workspace, site: str, options: WriteOptions) -> Rece
     with workspace.change("site remove", **options) as change:
         if not change.is_retry(work=f"site remove {folder}"):
             if not (tree.root / folder).is_dir():
-                raise NotFound(f"there is no site {site!r}. See `vaultmem site list`.")
+                raise NotFound(f"there is no site {site!r}.", "See `vaultmem site list`.")
             pages = [ingested.note.path for ingested in ingested_notes(workspace, folder)]
             change.keep(*pages)
             for path in [*pages, *(path for path in tree.files([folder]) if path.endswith(".stamp"))]:

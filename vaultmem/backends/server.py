@@ -143,4 +143,4 @@ def checked_url(url: str) -> str:
         if is_plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
             return url.rstrip("/")
     # It is not repeated, since it may hold a password.
-    raise InvalidInput("that is no server's address. Give one such as https://memory.example.com, with no password.")
+    raise InvalidInput("that is no server's address.", "Give one such as https://memory.example.com, with no password.")

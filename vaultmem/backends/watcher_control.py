@@ -64,13 +64,16 @@ class WatcherLock:
         self._is_held = False
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not is_private(self.folder):
-            raise Refused(f"{self.folder.parent} is not yours alone, so no socket is opened there. Remove that folder.")
+            raise Refused(
+                f"{self.folder.parent} is not yours alone, so no socket is opened there.", "Remove that folder."
+            )
         self.folder.mkdir(mode=0o700, exist_ok=True)
         try:
             self._held.enter_context(locked(self.folder, 0.3))
         except Busy:
             raise Refused(
-                f"{self._root} has a watcher already (process {_pid_in(self.folder)}). `vaultmem watch --stop` ends it."
+                f"{self._root} has a watcher already (process {_pid_in(self.folder)}).",
+                "`vaultmem watch --stop` ends it.",
             ) from None
         (self.folder / PID).write_text(str(os.getpid()))
         self._is_held = True
@@ -167,7 +170,9 @@ def await_watcher(root: Path, process: "subprocess.Popen[bytes] | None" = None) 
         time.sleep(0.05)
     if state.running:
         return state
-    raise StorageFailed(f"the watcher did not start. See {log_file(root)}, or run `vaultmem watch` to watch it start.")
+    raise StorageFailed(
+        "the watcher did not start.", f"See {log_file(root)}, or run `vaultmem watch` to watch it start."
+    )
 
 
 def replace_outdated(root: Path) -> bool:
@@ -204,5 +209,5 @@ def stop_watcher(root: Path) -> WatcherState:
             os.kill(pid, signal.SIGKILL if watcher_state(root).is_outdated else signal.SIGTERM)
             os.kill(pid, signal.SIGCONT)
     if _is_locked(root, _STOP_SECONDS):
-        raise Busy(f"the watcher (process {pid}) has not stopped. It is safe to kill it.")
+        raise Busy(f"the watcher (process {pid}) has not stopped.", "It is safe to kill it.")
     return WatcherState(False, pid)

@@ -44,7 +44,7 @@ class Clock:
 
     def _checked(self, moment: datetime) -> datetime:
         if not 1900 <= moment.year < 9000:
-            raise InvalidInput(f"{moment.date()} is no time that can be stored. Give a year from 1900 to 8999.")
+            raise InvalidInput(f"{moment.date()} is no time that can be stored.", "Give a year from 1900 to 8999.")
         return self.local(moment)
 
     def read(self, stored: str | None) -> datetime | None:

@@ -160,7 +160,7 @@ def parse_span(given: str | date, today: date) -> Span:
     is_in_words = re.search(r"[^\W\d_]{3}", text)  # dateparser would guess at 01/02/2026.
     if span := _span_of_words(text, today) if is_in_words else None:
         return span
-    raise InvalidInput(f"{text!r} is no date. Write it as YYYY-MM-DD, YYYY-MM, or in words such as `last week`.")
+    raise InvalidInput(f"{text!r} is no date.", "Write it as YYYY-MM-DD, YYYY-MM, or in words such as `last week`.")
 
 
 def parse_deadline(words: str, today: date) -> Span:

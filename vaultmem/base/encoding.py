@@ -30,14 +30,14 @@ def decode(data: bytes, declared: str | None = None) -> tuple[str, str]:
     )["encoding"]
     # chardet also names no codec for plain text that opens like a binary format, as "BMW" does like a bitmap.
     if not guess and b"\0" in data:
-        raise UnreadableNote("it holds binary data, not text. Rename or exclude it.")
+        raise UnreadableNote("it holds binary data, not text.", "Rename or exclude it.")
     encoding = guess or "utf-8"
     if encoding in _LEGACY:
         _refuse_damaged_utf8(data)
     try:
         return data.decode(encoding, "replace" if declared else "strict"), encoding
     except UnicodeDecodeError:
-        raise UnreadableNote("it is damaged, or is not text. Save it as UTF-8.") from None
+        raise UnreadableNote("it is damaged, or is not text.", "Save it as UTF-8.") from None
 
 
 def _refuse_damaged_utf8(data: bytes) -> None:
@@ -46,7 +46,9 @@ def _refuse_damaged_utf8(data: bytes) -> None:
     stray = text.count("\ufffd")
     if 0 < stray <= len(text) - len(text.encode("ascii", "ignore")) - stray:
         line = text.count("\n", 0, text.index("\ufffd")) + 1
-        raise UnreadableNote(f"it is UTF-8, but for a stray byte in line {line}. Mend that in an editor, and save it.")
+        raise UnreadableNote(
+            f"it is UTF-8, but for a stray byte in line {line}.", "Mend that in an editor, and save it."
+        )
 
 
 def without_surrogates(text: str) -> str:

@@ -171,7 +171,7 @@ class Git:
 
 
 def git_failed(reason: str) -> StorageFailed:
-    return StorageFailed(f"git failed: {reason} Your notes are safe. Mend that, then try again.")
+    return StorageFailed(f"git failed: {reason} Your notes are safe.", "Mend that, then try again.")
 
 
 def literal(path: str) -> str:

@@ -95,7 +95,7 @@ def _hiding_gits_message() -> Iterator[None]:
         yield
     except StorageFailed:
         raise StorageFailed(
-            "git cannot read this vault's history. Run `git log` and `git status` there to see why."
+            "git cannot read this vault's history.", "Run `git log` and `git status` there to see why."
         ) from None
 
 

@@ -45,14 +45,14 @@ Item = TypeVar("Item")
 
 def required(text: str, what: str) -> str:
     if not text.strip():
-        raise InvalidInput(f"the {what} is empty. Give some text.")
+        raise InvalidInput(f"the {what} is empty.", "Give some text.")
     return text
 
 
 def last_of(items: list[Item], last: int | None) -> list[Item]:
     """The last few items, or all of them for None."""
     if last is not None and last < 0:
-        raise InvalidInput(f"--last must not be negative, as {last} is. Give how many entries you want.")
+        raise InvalidInput(f"--last must not be negative, as {last} is.", "Give how many entries you want.")
     return items if last is None else items[max(len(items) - last, 0) :]
 
 

@@ -69,7 +69,8 @@ def operator_name(given: str | None, of_machine: str) -> str:
 def checked_name(name: str, role: str) -> str:
     if not name.strip() or len(name) > _MAX_NAME_CHARS or not name.isprintable():
         raise InvalidInput(
-            f"{name[:_MAX_NAME_CHARS]!r} cannot name this {role}. Use one line of 1 to {_MAX_NAME_CHARS} characters."
+            f"{name[:_MAX_NAME_CHARS]!r} cannot name this {role}.",
+            f"Use one line of 1 to {_MAX_NAME_CHARS} characters.",
         )
     return nfc(name.strip())
 

@@ -62,7 +62,7 @@ def locked(folder: Path, timeout: float = 600.0) -> Iterator[None]:
         turn = queued.enter_context(_place_in_queue(os.fstat(handle)))
         wait = _wait_blocking if timeout > _MAX_POLLING_SECONDS else _poll
         if not (_wait_until(turn, deadline) and (_try_lock(handle) or wait(handle, deadline))):
-            raise Busy(f"another vaultmem process is busy in {folder}. Try again when it is done.")
+            raise Busy(f"another vaultmem process is busy in {folder}.", "Try again when it is done.")
         yield
 
 

@@ -107,7 +107,7 @@ class Outage:
     def check(self) -> None:
         """Raise ModelUnavailable if the server was down a moment ago."""
         if why := self.recent():
-            raise ModelUnavailable(f"{why} It is tried again within a minute, or at once by `vaultmem index`.")
+            raise ModelUnavailable(why, "It is tried again within a minute, or at once by `vaultmem index`.")
 
 
 def _folder() -> Path:

@@ -55,7 +55,7 @@ class Scopes:
                 if kind == "person":
                     persons.add(nfc(name))
             else:
-                raise InvalidInput(f"{text!r} is no scope. Use {_SCOPE_NAMES}.")
+                raise InvalidInput(f"{text!r} is no scope.", f"Use {_SCOPE_NAMES}.")
             if kind == "staff":
                 names.add(site_scope(name) if name else "sites")
         return cls(tuple(sorted(names)), () if "people" in names else tuple(sorted(persons)))
@@ -87,7 +87,8 @@ class Scopes:
         """Narrowed to one scope. Raises Refused, in words that do not tell whether it exists."""
         if not self.allows(scope):
             raise Refused(
-                f"that is outside the scopes that are open here: {', '.join(self.names)}. Only whoever gave you those can widen them."
+                f"that is outside the scopes that are open here: {', '.join(self.names)}.",
+                "Only whoever gave you those can widen them.",
             )
         return Scopes((scope,))
 

@@ -74,7 +74,7 @@ def text_or_stdin(given: str) -> str:
     if given != "-":
         return decode(os.fsencode(given))[0]
     if sys.stdin is None:
-        raise InvalidInput("a text of `-` is read from stdin, which is closed. Pipe the text in.")
+        raise InvalidInput("a text of `-` is read from stdin, which is closed.", "Pipe the text in.")
     return decode(sys.stdin.buffer.read())[0].replace("\r\n", "\n")
 
 
@@ -101,9 +101,11 @@ class Call(argparse.Namespace):
         if url is None:
             return
         if is_local:
-            raise InvalidInput(f"`{command.name}` works on this machine only. Run it on the server, without --server.")
+            raise InvalidInput(
+                f"`{command.name}` works on this machine only.", "Run it on the server, without --server."
+            )
         if command.name != "hook" and (self.vault_path or self.operator or self.scopes):
-            raise InvalidInput("with a server, the token decides --vault, --operator and --scope. Leave them out.")
+            raise InvalidInput("with a server, the token decides --vault, --operator and --scope.", "Leave them out.")
         self.server = url
 
     def _follow_connection(self, *, is_local: bool) -> str | None:
@@ -146,7 +148,7 @@ class Call(argparse.Namespace):
         names = [argument.name.lstrip("-") for argument in command.arguments if argument.piped]
         piped = [name for name in names if getattr(self, name) == "-"]
         if len(piped) > 1:
-            raise InvalidInput("only one text can be read from stdin. Give the others as arguments.")
+            raise InvalidInput("only one text can be read from stdin.", "Give the others as arguments.")
         for name in names:
             setattr(self, name, text_or_stdin(getattr(self, name)))
 

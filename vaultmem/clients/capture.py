@@ -131,7 +131,7 @@ def named_files(given: Iterable[str | os.PathLike[str]]) -> list[Path]:
     files = []
     for path in (expanded(name).resolve() for name in given):
         if not path.exists() and not ((client := client_of(path)) and client.transcripts.changed_at(path)):
-            raise NotFound(f"there is no file {path}. Name a transcript, or use --all for all on this machine.")
+            raise NotFound(f"there is no file {path}.", "Name a transcript, or use --all for all on this machine.")
         if path.is_dir():
             files += sorted(file for file in path.rglob("*") if file.suffix == ".md" or client_of(file))
         else:

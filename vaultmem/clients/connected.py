@@ -86,7 +86,7 @@ def load_connections() -> list[Connection]:
     except FileNotFoundError:
         return []
     except (OSError, ValueError, TypeError, AttributeError):
-        raise InvalidSettings(f"{file} cannot be read. Delete it, and run `vaultmem connect` again.") from None
+        raise InvalidSettings(f"{file} cannot be read.", "Delete it, and run `vaultmem connect` again.") from None
     return [connection for connection in found if connection]
 
 

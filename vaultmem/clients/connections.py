@@ -90,7 +90,7 @@ def connect(
 ) -> ConnectReport:
     """Install our hooks and MCP server in a client's settings. Without `hooks`, only have this repository captured."""
     if user and not hooks:
-        raise InvalidInput("--no-hooks is for one repository. Run it there, without --user.")
+        raise InvalidInput("--no-hooks is for one repository.", "Run it there, without --user.")
     user = user or client.settings.TRAITS.is_for_people
     hooks_file = client.settings.hooks_file(user)
     connection = Connection(client.name, str(hooks_file), target.place, has_hooks=hooks, pinned=target.project)
@@ -126,8 +126,8 @@ def _connect_repository(connection: Connection, target: Target) -> list[str]:
     repository = workplace.repository
     if Path.home().resolve().is_relative_to(repository.folder):
         raise Refused(
-            f"{repository.folder} holds all your work, and is no project. Run this in a repository, or add --user "
-            "for context and recall everywhere."
+            f"{repository.folder} holds all your work, and is no project.",
+            "Run this in a repository, or add --user for context and recall everywhere.",
         )
     earlier = workplace.connection_to(target.place)
     if earlier:
@@ -155,7 +155,9 @@ def disconnect(client: Client, *, user: bool, place: str | None = None) -> Conne
     """Remove them again. Raises Refused if they lead elsewhere than to the `place` that was named."""
     for connection in _made_here(load_connections(), client, client.settings.hooks_file(user), user=user):
         if place and connection.place != place and not connection.token_file:
-            raise Refused(f"these hooks lead to {connection.place}, not to {place}. Leave out --vault to remove them.")
+            raise Refused(
+                f"these hooks lead to {connection.place}, not to {place}.", "Leave out --vault to remove them."
+            )
     changed = client.settings.install(None, user)
     with changing_connections() as connections:
         for connection in _made_here(connections, client, client.settings.hooks_file(user), user=user):

@@ -55,7 +55,7 @@ def _memories_to_import(workplaces: Workplaces, named: str | os.PathLike[str] | 
         project = workplaces.connected_project(here) if is_in_a_project else None
         return connected_memories(workplaces, project, include_user, [str(here.repository.main)])
     if not expanded(named).is_dir():
-        raise NotFound(f"{named} is not a folder. Name a memory folder, or none to import this repository's.")
+        raise NotFound(f"{named} is not a folder.", "Name a memory folder, or none to import this repository's.")
     found: Found = []
     for folder in DEFAULT_CLIENT.memories.folders(expanded(named)):
         workplace = workplaces.at(folder.worked_in) if folder.worked_in else here if is_in_a_project else None

@@ -88,7 +88,7 @@ class JsonFile(SettingsFile):
             self.data = self._parse(path.read_bytes() if path.exists() else b"")
         except (OSError, ValueError) as error:
             raise InvalidSettings(
-                f"{path} is not valid {self._FORMAT} ({error}), so nothing was changed. Mend it first."
+                f"{path} is not valid {self._FORMAT} ({error}), so nothing was changed.", "Mend it first."
             ) from None
         self._before = copy.deepcopy(self.data)
         self.at()
@@ -110,7 +110,7 @@ class JsonFile(SettingsFile):
             value = value[key] if isinstance(value, dict) else None
         if not isinstance(value, kind):
             place = ".".join(keys) or "its top"
-            raise InvalidSettings(f"{self.path} has an unexpected value at {place}. Mend it first.")
+            raise InvalidSettings(f"{self.path} has an unexpected value at {place}.", "Mend it first.")
         return value
 
     def prune(self, *keys: str) -> None:
@@ -194,8 +194,8 @@ class ProjectFiles:
     def check_untracked(self, name: str) -> None:
         if self.tracks(name):
             raise Refused(
-                f"{name} is committed, and would carry this machine's paths. "
-                "`git rm --cached` it, or connect with --user."
+                f"{name} is committed, and would carry this machine's paths.",
+                "`git rm --cached` it, or connect with --user.",
             )
 
     def keep_out(self, names: list[str], wanted: list[str]) -> Path | None:

@@ -79,7 +79,9 @@ class Workplace:
             return None
         found = {connection.place: connection for connection in self.connections}
         if len(found) > 1:
-            raise InvalidInput(f"this folder is connected to {' and '.join(found)}. Name one with --vault or --server.")
+            raise InvalidInput(
+                f"this folder is connected to {' and '.join(found)}.", "Name one with --vault or --server."
+            )
         if not found and not nearest:
             found = {connection.place: connection for connection in self.for_every_project()}
         return next(iter(found.values())) if len(found) == 1 else None
@@ -188,8 +190,8 @@ class Workplaces:
         """Raises Refused if it is not connected."""
         if not self.is_connected(workplace):
             raise Refused(
-                f"{workplace.repository.top} is not connected to {self.place}, so nothing of it is shared. "
-                "Run `vaultmem connect CLIENT` there first, or name the files to take."
+                f"{workplace.repository.top} is not connected to {self.place}, so nothing of it is shared.",
+                "Run `vaultmem connect CLIENT` there first, or name the files to take.",
             )
         return self.project(workplace)
 

@@ -103,7 +103,7 @@ class EntryStore:
                 data = b"" if tree.ignored(path) else tree.read(path)
             return self._parsed(path, data)
         except UnreadableNote as error:
-            raise UnreadableNote(f"{path}: {error}") from error
+            raise UnreadableNote(f"{path}: {error.problem}", error.cure) from error
 
     def look_at(self, path: str) -> list[Entry]:
         """A file's entries. The next `in_time_order` takes these, and does not parse the file again."""

@@ -119,7 +119,7 @@ class Handoffs:
             path, outbox = known.note.path, Outbox(self._workspace, known.site_folder)
             text = change.mask(required(text, "answer"), by_shape=publish)
             if publish and known.transcript:
-                raise Refused(f"{path} holds one customer's conversation. Answer it without --publish.")
+                raise Refused(f"{path} holds one customer's conversation.", "Answer it without --publish.")
             if not change.is_retry(work=f"answer {path}"):
                 known = known if publish else self._of_one_asker(change, known, person)
                 path = known.note.path
@@ -175,7 +175,7 @@ class Handoffs:
                 "has several askers, and the answer would reach them all" if asker is None else "has no such asker"
             )
             names = listed([name for name in askers if name], 20)
-            raise InvalidInput(f"{path} {problem}. Name one with --person, or --publish it. They are: {names}.")
+            raise InvalidInput(f"{path} {problem}.", f"Name one with --person, or --publish it. They are: {names}.")
         if len(askers) < 2:
             return known
         theirs = {ask.id for ask in known.asks if asker_of(ask) == nfc(asker)}
@@ -230,9 +230,9 @@ class Handoffs:
             if f"/{path}".endswith(ending) and self._workspace.layout.kind_of(path) == kinds.HANDOFF
         ]
         if not found:
-            raise NotFound(f"there is no hand-off {name!r}. `vaultmem handoff list` gives their names.")
+            raise NotFound(f"there is no hand-off {name!r}.", "`vaultmem handoff list` gives their names.")
         if found[1:]:
-            raise InvalidInput(f"{name!r} can mean {', '.join(found)}. Give the whole path.")
+            raise InvalidInput(f"{name!r} can mean {', '.join(found)}.", "Give the whole path.")
         return found[0]
 
     def _described(self, known: HandoffNote) -> Handoff:

@@ -67,7 +67,7 @@ def load_webhook(folder: Path) -> Webhook | None:
         return None
     except (OSError, ValueError, TypeError) as error:
         raise InvalidSettings(
-            f"{folder / _FILE} cannot be read. Delete it, and run `vaultmem site webhook`."
+            f"{folder / _FILE} cannot be read.", "Delete it, and run `vaultmem site webhook`."
         ) from error
 
 
@@ -89,7 +89,7 @@ def delete_webhook(folder: Path) -> None:
         with suppress(FileNotFoundError):
             shutil.rmtree(folder)
     except OSError as error:
-        raise StorageFailed(f"{folder} cannot be removed: {error.strerror}. Check its permissions.") from error
+        raise StorageFailed(f"{folder} cannot be removed: {error.strerror}.", "Check its permissions.") from error
 
 
 def _check_url(url: str) -> None:
@@ -99,7 +99,7 @@ def _check_url(url: str) -> None:
     except ValueError:
         is_valid = False
     if not is_valid or not url.isprintable() or " " in url:
-        raise InvalidInput("that is no address of a webhook. Give one such as https://example.com/hook.")
+        raise InvalidInput("that is no address of a webhook.", "Give one such as https://example.com/hook.")
 
 
 def _post(webhook: Webhook, id: str, event: dict[str, Any]) -> None:

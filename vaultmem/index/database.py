@@ -58,8 +58,8 @@ def damage_in(place: Path, *also: type[Exception]) -> Iterator[None]:
             raise
         if isinstance(error, apsw.FullError | apsw.BusyError) or _is_disk_error(error):
             raise StorageFailed(
-                f"the cache in {place} cannot be used: {error}. Your notes are safe. "
-                "Free some room, or point VAULTMEM_CACHE_DIR at a folder that can be written."
+                f"the cache in {place} cannot be used: {error}. Your notes are safe.",
+                "Free some room, or point VAULTMEM_CACHE_DIR at a folder that can be written.",
             ) from error
         raise Damaged(str(error)) from error
 

@@ -102,7 +102,7 @@ class Embeddings:
         changed = adopted not in (None, asdict(self._model))
         if changed and not adopt:
             raise ModelUnavailable(
-                f"the model in vaultmem.toml has changed to {self._model.name}. Run `vaultmem index` to use it."
+                f"the model in vaultmem.toml has changed to {self._model.name}.", "Run `vaultmem index` to use it."
             )
         trusted = adopt or adopted is not None or (self._model.name, self._model.revision) == (DEFAULT_MODEL, "")
         opened = self._open_embedder(may_prepare=trusted and may_download, progress=progress)
@@ -257,6 +257,6 @@ def _check_width(store: VectorStore, width: int) -> None:
     """Raise ModelUnavailable if new vectors cannot be compared with the stored ones."""
     if (stored := store.width()) not in (0, width):
         raise ModelUnavailable(
-            f"the model now gives {width} dimensions, and the stored vectors have {stored}. "
-            "Check which model the endpoint runs. If the change is meant, run `vaultmem doctor --fix`."
+            f"the model now gives {width} dimensions, and the stored vectors have {stored}.",
+            "Check which model the endpoint runs. If the change is meant, run `vaultmem doctor --fix`.",
         )

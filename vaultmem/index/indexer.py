@@ -108,7 +108,7 @@ class Index:
                         )
                         self._discard()
         raise StorageFailed(
-            f"the index in {self.folder} cannot be built. Your notes are safe. Check that folder's disk."
+            f"the index in {self.folder} cannot be built. Your notes are safe.", "Check that folder's disk."
         )
 
     def read(

@@ -107,7 +107,7 @@ class Scan:
                 else:
                     record = self._record_builder.record(note, stamp)
                 if sum(len(labels) for _, labels in record.passages) > limits.LABELS:
-                    raise UnreadableNote("it has too many tags and property values for its length. Split it.")
+                    raise UnreadableNote("it has too many tags and property values for its length.", "Split it.")
                 return replace(record, size=len(data))
             except UnreadableNote as error:
                 return Record(path, stamp, scope, version=str(error), skipped=str(error))

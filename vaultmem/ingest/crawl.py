@@ -33,9 +33,9 @@ _ASSET = re.compile(r"image/|audio/|video/|font/|text/css|.*(?:javascript|zip|ta
 def start_url(address: str) -> httpx.URL:
     """The URL that a crawl starts from, as the user gave it. Raises InvalidInput."""
     if re.match(r"[^/]*//[^/]*@", address):
-        raise InvalidInput("a URL with a password is not crawled. Save the pages, and ingest those files.")
+        raise InvalidInput("a URL with a password is not crawled.", "Save the pages, and ingest those files.")
     if not (url := join_url(httpx.URL(), address)) or url.scheme not in ("http", "https") or (url.port or 0) > 65535:
-        raise InvalidInput(f"{address!r} is no web address. Write it as https://example.com/help/.")
+        raise InvalidInput(f"{address!r} is no web address.", "Write it as https://example.com/help/.")
     return url
 
 

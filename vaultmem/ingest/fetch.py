@@ -225,7 +225,7 @@ def open_fetcher(home: httpx.URL, rate: float, max_bytes: int) -> Iterator[Fetch
         client = httpx.AsyncClient(headers=headers, timeout=None)
     except (OSError, ImportError, ValueError, httpx.InvalidURL) as error:
         raise InvalidSettings(
-            f"no page can be fetched ({type(error).__name__}). Check this machine's proxy and certificate variables."
+            f"no page can be fetched ({type(error).__name__}).", "Check this machine's proxy and certificate variables."
         ) from None
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
         yield Fetcher(home, rate, max_bytes, portal, client)

@@ -124,7 +124,7 @@ def _read_sources(
     max_pages, max_bytes, rate = limits
     names = [os.fspath(source) for source in sources]
     if not names or not all(name.strip() and "\0" not in name for name in names):
-        raise InvalidInput("a source is missing or empty. Name a file, a folder, a URL or a sitemap.")
+        raise InvalidInput("a source is missing or empty.", "Name a file, a folder, a URL or a sitemap.")
     if not (max_pages > 0 and max_bytes > 0 and rate > 0):
         raise InvalidInput("--max-pages, --max-bytes and --rate must be above 0.")
     with workspace.change(**(options | {"sync": False})) as masker:
@@ -144,7 +144,7 @@ def _local_source(workspace: Workspace, name: str, folder: str) -> Path:
     site_folder = root / folder
     holds_site_folder = place.is_relative_to(root) and site_folder.is_relative_to(place)
     if place.is_relative_to(site_folder) or holds_site_folder:
-        raise Refused(f"{name} overlaps {folder}/, where the notes are written. Keep the source somewhere else.")
+        raise Refused(f"{name} overlaps {folder}/, where the notes are written.", "Keep the source somewhere else.")
     return place
 
 
@@ -155,7 +155,7 @@ def _crawl(
     if not urls:
         return []
     if not all(map(find_spec, ("protego", "lxml", "bs4", "markdownify"))):
-        raise Refused(f"crawling needs the ingest extra. {INSTALL}")
+        raise Refused("crawling needs the ingest extra.", INSTALL)
     from vaultmem.ingest.crawl import crawl, start_url
 
     starts = dict.fromkeys(map(start_url, urls))
@@ -284,7 +284,7 @@ def _check_outside(workspace: Workspace, sources: Sequence[str | os.PathLike[str
     for name in (os.fspath(source) for source in sources):
         is_path = not is_url(name) and "\0" not in name
         if is_path and Path(os.path.realpath(os.path.expanduser(name))).is_relative_to(workspace.tree.root.resolve()):
-            raise Refused(f"{name} lies in the vault, and scopes are set. Cite it where it lies, as a [[wikilink]].")
+            raise Refused(f"{name} lies in the vault, and scopes are set.", "Cite it where it lies, as a [[wikilink]].")
 
 
 def _as_sources(source_pages: SourcePages, *, is_single_page: bool) -> None:

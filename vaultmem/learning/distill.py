@@ -166,7 +166,7 @@ def _mark_done(workspace: Workspace, subject: Subject, waiting: list[Entry], don
     store = subject.store()
     if not ids and not done & seen_by([store]):
         raise InvalidInput(
-            "none of those ids is waiting to be distilled. Copy them from the prompt, with the same --person."
+            "none of those ids is waiting to be distilled.", "Copy them from the prompt, with the same --person."
         )
     with workspace.change() as change:
         _mark_seen(store, change, ids)

@@ -48,7 +48,7 @@ def reflect(workspace: Workspace, chat: Chat | None, task: str) -> Learnt:
     stores = ServedEntries.of_all_operators(workspace)
     episodes: list[Entry] = [*episodes_in(workspace, stores, task)] if task.strip() else []
     if not episodes:
-        raise NotFound(f"the task {task!r} has no episodes. `vaultmem episode list` shows those there are.")
+        raise NotFound(f"the task {task!r} has no episodes.", "`vaultmem episode list` shows those there are.")
     path = f"{workspace.layout.folders.wiki}/reflections/{file_name(task.strip())} reflection.md"
     if not chat:
         return Learnt(_prompt(task, path, episodes), ())

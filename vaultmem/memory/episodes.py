@@ -81,7 +81,7 @@ class Episodes:
         texts = (goal, str(step), observation, action, outcome)
         if not "".join(texts).strip():
             raise InvalidInput(
-                "the episode is empty. Give at least one of goal, step, observation, action and outcome."
+                "the episode is empty.", "Give at least one of goal, step, observation, action and outcome."
             )
         store = EntryStore.of_operator(self._workspace)
         with self._workspace.change("episode add", **options) as change:

@@ -87,7 +87,7 @@ def _erase_colleagues_turn(workspace: Workspace, change: Change, owner: str, id:
 def _forget_ask(workspace: Workspace, change: Change, id: str) -> str:
     handoffs = remove_asks(workspace, change, lambda entry: entry.id == id, mentioning=id)
     if not handoffs:
-        raise NotFound(f"no entry has the id {id!r}. Searches and lists show each entry's id with --json.")
+        raise NotFound(f"no entry has the id {id!r}.", "Searches and lists show each entry's id with --json.")
     change.warnings += _history_warnings(workspace, handoffs[0])
     return handoffs[0]
 

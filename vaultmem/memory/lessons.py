@@ -133,9 +133,9 @@ class Lessons:
         lessons = all_lessons(self._workspace)
         paths = [lesson.path for lesson in lessons if wanted in (caseless(lesson.name), caseless(lesson.path[:-3]))]
         if not paths:
-            raise NotFound(f"there is no lesson {name!r}. `vaultmem lesson list` gives their names.")
+            raise NotFound(f"there is no lesson {name!r}.", "`vaultmem lesson list` gives their names.")
         if len(paths) > 1:
-            raise InvalidInput(f"{name!r} can mean {', '.join(paths)}. Give the whole path.")
+            raise InvalidInput(f"{name!r} can mean {', '.join(paths)}.", "Give the whole path.")
         return paths[0]
 
 

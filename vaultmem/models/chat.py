@@ -138,7 +138,7 @@ class Chat:
                 )
             except (OSError, ValueError, IndexError) as error:
                 raise ModelUnavailable(
-                    f"chat.command cannot be run: {error}. Mend it with `vaultmem config set`."
+                    f"chat.command cannot be run: {error}.", "Mend it with `vaultmem config set`."
                 ) from None
             with process:
                 try:
@@ -147,12 +147,12 @@ class Chat:
                     end_process_group(process)
                     if isinstance(error, subprocess.TimeoutExpired):
                         raise ModelUnavailable(
-                            "chat.command did not answer in time. Check it, or raise chat.timeout."
+                            "chat.command did not answer in time.", "Check it, or raise chat.timeout."
                         ) from None
                     raise
         if process.returncode:
             said = " ".join((errors or out).decode(errors="replace").split())[:200]
-            raise ModelUnavailable(f"chat.command exited with {process.returncode} ({said}). Try it in a terminal.")
+            raise ModelUnavailable(f"chat.command exited with {process.returncode} ({said}).", "Try it in a terminal.")
         return out.decode(errors="replace")
 
 

@@ -64,8 +64,8 @@ def open_embedder(
     if model.provider == "openai":
         if not machine.url:
             raise ModelUnavailable(
-                f"this vault embeds with {model.name} at an endpoint, and this machine has no address for it. "
-                "Run `vaultmem config set embedding.url URL`."
+                f"this vault embeds with {model.name} at an endpoint, and this machine has no address for it.",
+                "Run `vaultmem config set embedding.url URL`.",
             )
         return _LazyEmbedder(
             partial(_connect, model, machine),
@@ -77,8 +77,8 @@ def open_embedder(
     folder, manifest = prepared_model(model, machine.device, models_dir, may_prepare=may_prepare, progress=progress)
     if model.dimensions > manifest.width:
         raise ModelUnavailable(
-            f"{model.name} has {manifest.width} dimensions, not {model.dimensions}. "
-            "Lower `dimensions` under [model] in vaultmem.toml, or remove it."
+            f"{model.name} has {manifest.width} dimensions, not {model.dimensions}.",
+            "Lower `dimensions` under [model] in vaultmem.toml, or remove it.",
         )
     return _LazyEmbedder(
         partial(_load, folder, manifest),

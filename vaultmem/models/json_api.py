@@ -65,13 +65,13 @@ class JsonApi:
         self._set_url = f"`vaultmem config set {section}.url URL`"
         self._set_key = f"`vaultmem config set {section}.key KEY`"
         if not (self._key.isascii() and self._key.isprintable()):
-            raise ModelUnavailable(f"the {section} key holds characters that cannot be sent. Run {self._set_key}.")
+            raise ModelUnavailable(f"the {section} key holds characters that cannot be sent.", f"Run {self._set_key}.")
         try:
             base = httpx.URL(url.strip())
         except (httpx.InvalidURL, ValueError):
             base = httpx.URL()
         if base.scheme not in ("http", "https") or not base.host:
-            raise ModelUnavailable(f"{section}.url is no http:// or https:// address. Run {self._set_url}.")
+            raise ModelUnavailable(f"{section}.url is no http:// or https:// address.", f"Run {self._set_url}.")
         base_path = base.path.rstrip("/").removesuffix(f"/{route}")
         self._url = base.copy_with(path=f"{base_path}/{route}")
         self._secrets = [secret for secret in (self._key, base.password, *base.params.values()) if secret]

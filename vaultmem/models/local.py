@@ -43,7 +43,7 @@ def failures(action: str, folder: Path) -> Iterator[None]:
         yield
     except Exception as error:  # onnxruntime, tokenizers and torch share no narrower base.
         raise ModelUnavailable(
-            f"cannot {action}: {first_line(error)}. Delete {folder.parent} and run `vaultmem index`."
+            f"cannot {action}: {first_line(error)}.", f"Delete {folder.parent} and run `vaultmem index`."
         ) from error
 
 

@@ -73,8 +73,8 @@ def prepared_model(
         if is_from_callback(error):
             raise
         raise ModelUnavailable(
-            f"cannot store {model.name}: {error}. Make room in {models_dir} or set VAULTMEM_CACHE_DIR, "
-            "then run `vaultmem index`."
+            f"cannot store {model.name}: {error}.",
+            f"Make room in {models_dir} or set VAULTMEM_CACHE_DIR, then run `vaultmem index`.",
         ) from error
 
 
@@ -87,7 +87,7 @@ def _model_folder(model: ModelSettings, role: str, models_dir: Path) -> Path:
 def _intact_build(home: Path, model: ModelSettings, device: str) -> tuple[Path, Manifest]:
     """The build that the manifest names. Raises ModelUnavailable if it is missing, damaged or out of date."""
     if not os.path.exists(home / MANIFEST):
-        raise ModelUnavailable(f"the model {model.name} is not on this machine yet. Run `vaultmem index`.")
+        raise ModelUnavailable(f"the model {model.name} is not on this machine yet.", "Run `vaultmem index`.")
     try:
         manifest = Manifest(**json.loads((home / MANIFEST).read_bytes()))
         build = home / manifest.build
@@ -95,13 +95,13 @@ def _intact_build(home: Path, model: ModelSettings, device: str) -> tuple[Path, 
     except (OSError, ValueError, TypeError, AttributeError):
         intact = False
     if not intact:
-        raise ModelUnavailable(f"this machine's copy of {model.name} is damaged. Run `vaultmem index`.")
+        raise ModelUnavailable(f"this machine's copy of {model.name} is damaged.", "Run `vaultmem index`.")
     if manifest.recipe != recipe():
-        raise ModelUnavailable(f"{model.name} was prepared by another version of vaultmem. Run `vaultmem index`.")
+        raise ModelUnavailable(f"{model.name} was prepared by another version of vaultmem.", "Run `vaultmem index`.")
     if manifest.device != (manifest.auto_device if device == "auto" else device):
-        raise ModelUnavailable(f"{model.name} is not prepared for the device {device}. Run `vaultmem index`.")
+        raise ModelUnavailable(f"{model.name} is not prepared for the device {device}.", "Run `vaultmem index`.")
     if _source_state(model.name) not in ("", manifest.source):
-        raise ModelUnavailable(f"the model in {model.name} has changed. Run `vaultmem index`.")
+        raise ModelUnavailable(f"the model in {model.name} has changed.", "Run `vaultmem index`.")
     return build, manifest
 
 
@@ -184,6 +184,6 @@ def _build_in_child(build: Path, model: ModelSettings, role: str, device: str, p
                 case {"error": message}:
                     raise ModelUnavailable(message)
     raise ModelUnavailable(
-        f"preparing {model.name} stopped with status {child.returncode}, perhaps for lack of memory. "
-        "Run `vaultmem index` again."
+        f"preparing {model.name} stopped with status {child.returncode}, perhaps for lack of memory.",
+        "Run `vaultmem index` again.",
     )

@@ -38,8 +38,8 @@ def unit_vectors(raw: Vectors, width: int, refused: dict[int, str] | None = None
     """
     if raw.shape[1] < width:
         raise ModelUnavailable(
-            f"the model gave {raw.shape[1]} dimensions, not {width}. "
-            "Lower `dimensions` under [model] in vaultmem.toml, or remove it."
+            f"the model gave {raw.shape[1]} dimensions, not {width}.",
+            "Lower `dimensions` under [model] in vaultmem.toml, or remove it.",
         )
     cut = raw[:, : width or None].astype(np.float64)
     lengths = np.linalg.norm(cut, axis=1, keepdims=True)

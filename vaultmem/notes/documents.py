@@ -167,7 +167,7 @@ def canvas_as_markdown(text: str) -> str:
         sections["Arrows"] = [*sections.get("Arrows", []), "\n".join(arrows)]
         written = {label: "\n\n".join(filter(None, cards)) for label, cards in sections.items()}
     except (ValueError, TypeError, AttributeError, RecursionError):
-        raise UnreadableNote("it is broken, or no canvas. Open it in Obsidian.") from None
+        raise UnreadableNote("it is broken, or no canvas.", "Open it in Obsidian.") from None
     parts = [f"# {label}\n\n{cards}" if label else cards for label, cards in written.items() if cards]
     body = "\n\n".join(parts) + "\n"
     return f"\n{body}" if body.startswith("---") else body  # A card's first lines are no frontmatter.

@@ -165,7 +165,7 @@ class Note:
     def _block(self, block_id: str) -> tuple[int, int]:
         first = last = self.markdown.block_ids.get(block_id, 0)
         if not last:
-            raise NotFound(f"{self.path} has no block ^{block_id}. Read the whole note to see its blocks.")
+            raise NotFound(f"{self.path} has no block ^{block_id}.", "Read the whole note to see its blocks.")
         lines = ["", *self.lines, ""]
         if lines[first].strip().lower() == f"^{block_id}" and first > 2 and not lines[first - 1].strip():
             first -= 2

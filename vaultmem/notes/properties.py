@@ -86,7 +86,7 @@ def load_properties(frontmatter: str) -> Properties | None:
 
 
 def _over_limit(limit: str) -> UnreadableNote:
-    return UnreadableNote(f"its frontmatter has more than {limit}. Simplify it.")
+    return UnreadableNote(f"its frontmatter has more than {limit}.", "Simplify it.")
 
 
 def _check_limits(frontmatter: str) -> None:

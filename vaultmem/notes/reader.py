@@ -40,7 +40,7 @@ class Reader:
         try:
             return self._parsed(path, self._tree.read(path))
         except UnreadableNote as error:
-            raise UnreadableNote(f"{path}: {error}") from error
+            raise UnreadableNote(f"{path}: {error.problem}", error.cure) from error
 
     def each(self, paths: Iterable[str], mentioning: str = "") -> Iterator[Note]:
         """The notes that can be read, and hold a text. `index` names the ones that cannot."""
@@ -64,13 +64,13 @@ class Reader:
             name, anchor = address[:cut].strip(), address[cut + 1 :].strip()
             paths = resolver.candidates(name)
             if len(paths) > 1:
-                raise InvalidInput(f"{name!r} can mean {', '.join(paths[:10])}. Give the whole path.")
+                raise InvalidInput(f"{name!r} can mean {', '.join(paths[:10])}.", "Give the whole path.")
             if paths:
                 return paths[0], anchor
         for note in self.each(filter(is_note, notes) if name else (), mentioning=name):
             if caseless(name) in map(caseless, (note.title, *note.aliases)):
                 return note.path, anchor
-        raise NotFound(f"there is no note {reference!r}. {suggestion(name, notes)}")
+        raise NotFound(f"there is no note {reference!r}.", suggestion(name, notes))
 
     def read(self, reference: str, lines: str | tuple[int, int] | None) -> NoteText:
         path, anchor = self.find(reference)
@@ -123,7 +123,7 @@ class Reader:
             self._documents.extract(path, data)
             return self._shown(self._documents.note(path, data))
         except UnreadableNote as error:
-            raise UnreadableNote(f"{path}: {error}") from error
+            raise UnreadableNote(f"{path}: {error.problem}", error.cure) from error
 
 
 def _mentions(text: str, name: str) -> bool:
@@ -142,10 +142,10 @@ def _line_range(lines: str | tuple[int, int], note: Note) -> tuple[int, int]:
     written = lines.strip() if isinstance(lines, str) else "-".join(map(str, lines))
     found = re.fullmatch(r"(\d{1,9})(-(\d{0,9}))?", written)
     if not found or int(found[1]) < 1 or (found[3] and int(found[3]) < int(found[1])):
-        raise InvalidInput(f"{lines!r} is no range of lines. Write it as 10-20, counting from 1.")
+        raise InvalidInput(f"{lines!r} is no range of lines.", "Write it as 10-20, counting from 1.")
     first, count = int(found[1]), len(note.lines)
     if first > count:
-        raise InvalidInput(f"{note.path} has only {count} lines. Ask for a range within them.")
+        raise InvalidInput(f"{note.path} has only {count} lines.", "Ask for a range within them.")
     if not found[2]:
         return first, first
     return first, min(int(found[3] or count), count)

@@ -88,8 +88,8 @@ class Source:
 
     def _refusal(self, problem: str) -> Refused:
         return Refused(
-            f"the note is saved as {self.encoding}, which {problem}. "
-            "Nothing was changed. Save the note as UTF-8 in an editor, then try again."
+            f"the note is saved as {self.encoding}, which {problem}. Nothing was changed.",
+            "Save the note as UTF-8 in an editor, then try again.",
         )
 
 
@@ -99,7 +99,7 @@ def _check_combining_marks(text: str) -> None:
         return
     for run in _SYMBOL_RUN.findall(text):
         if sum(1 for char in run if unicodedata.combining(char)) > limits.ACCENTS_IN_A_ROW:
-            raise UnreadableNote(f"it has more than {limits.ACCENTS_IN_A_ROW:,} accents in a row. Remove them.")
+            raise UnreadableNote(f"it has more than {limits.ACCENTS_IN_A_ROW:,} accents in a row.", "Remove them.")
 
 
 def comment_spans(text: str) -> list[tuple[int, int]]:

@@ -137,19 +137,21 @@ class Tree:
                 raise FileNotFoundError(path)
             status = os.lstat(file)
             if stat.S_ISLNK(status.st_mode):
-                raise UnreadableNote("it is a symbolic link, which is never followed. Move the target into the vault.")
+                raise UnreadableNote(
+                    "it is a symbolic link, which is never followed.", "Move the target into the vault."
+                )
             if not stat.S_ISREG(status.st_mode):
-                raise UnreadableNote("it cannot be opened as a file or a folder. Check its type and permissions.")
+                raise UnreadableNote("it cannot be opened as a file or a folder.", "Check its type and permissions.")
             if status.st_size > limits.NOTE_BYTES:
-                raise UnreadableNote(f"it is larger than {limits.NOTE_BYTES // 1_000_000} MB. Split or exclude it.")
+                raise UnreadableNote(f"it is larger than {limits.NOTE_BYTES // 1000000} MB.", "Split or exclude it.")
             with open(file, "rb") as opened:
                 return opened.read()
         except (FileNotFoundError, NotADirectoryError):
-            raise NotFound(f"there is no note {path}. Look for it with `vaultmem search`.") from None
+            raise NotFound(f"there is no note {path}.", "Look for it with `vaultmem search`.") from None
         except UnicodeEncodeError:
-            raise UnreadableNote("its name is not valid Unicode. Rename it.") from None
+            raise UnreadableNote("its name is not valid Unicode.", "Rename it.") from None
         except OSError as error:
-            raise UnreadableNote(f"it cannot be read: {error.strerror}. Check its permissions.") from error
+            raise UnreadableNote(f"it cannot be read: {error.strerror}.", "Check its permissions.") from error
 
     def _descend(self, path: str, is_folder: bool) -> tuple[Ignore, str | None]:
         """The rules in force beside a path, and why it is ignored if it is."""

@@ -62,7 +62,7 @@ def build_context(
         left_out = {section.name: len(section.items) for section in sections if section.items}
         body, withheld = f"Left out: {sum(left_out.values())} items. Raise --budget.\n", ""
         if len(head + body + guide) > budget:
-            raise InvalidInput(f"a budget of {budget} characters cannot hold even the frame. Give at least 1000.")
+            raise InvalidInput(f"a budget of {budget} characters cannot hold even the frame.", "Give at least 1000.")
     return Context(head + of_pinned + body + withheld + guide, left_out | sources.withheld, tuple(marks))
 
 

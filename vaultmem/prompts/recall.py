@@ -80,9 +80,9 @@ def score_queries(
     texts = [request.queries] if isinstance(request.queries, str) else list(request.queries)
     if len(texts) > _MOST_QUERIES:
         limit = f"there are {len(texts)} queries, and the limit is {_MOST_QUERIES}."
-        raise InvalidInput(f"{limit} Put quotes round each one.")
+        raise InvalidInput(limit, "Put quotes round each one.")
     if request.mode not in ("hybrid", "keyword"):
-        raise InvalidInput(f"{request.mode!r} is no mode of recall. Use hybrid or keyword.")
+        raise InvalidInput(f"{request.mode!r} is no mode of recall.", "Use hybrid or keyword.")
     texts = [key_lines(text) for text in texts if not is_small_talk(text) or scorer.names_a_note(text)]
     if len(texts) == 1 and not is_small_talk(request.before) and is_follow_up(texts[0]):
         texts.append(f"{key_lines(request.before)[:_EARLIER_CHARS]}\n{texts[0]}")

@@ -146,7 +146,7 @@ class CloseTexts:
         if len({len(vector) for vector in vectors.values()}) > 1:
             file.unlink(missing_ok=True)
             _caches.pop(embedder, None)
-            raise ModelUnavailable("the model's vectors have changed their width. Try again.")
+            raise ModelUnavailable("the model's vectors have changed their width.", "Try again.")
         if vectors.keys() != kept.keys():
             data = io.BytesIO()
             numpy.savez(data, model=embedder.fingerprint, keys=list(vectors), vectors=list(vectors.values()))

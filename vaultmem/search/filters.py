@@ -58,7 +58,7 @@ def filtered(
         first = day_number(parse_span(since or date.min, today).start.date().isoformat())
         last = day_number(parse_span(until or date.max, today).end.date().isoformat())
         if first > last:
-            raise InvalidInput(f"since ({since}) is after until ({until}), so nothing can match. Swap them.")
+            raise InvalidInput(f"since ({since}) is after until ({until}), so nothing can match.", "Swap them.")
         selection = replace(selection, days=(first, last))
     return selection
 
@@ -132,14 +132,16 @@ def parse_conditions(where: Mapping[str, Any] | str | Sequence[str] | None, toda
     else:
         parts = [_split(text) for text in ([where] if isinstance(where, str) else where or ()) if text]
     if len(parts) > _MOST_CONDITIONS:
-        raise InvalidInput(f"there are {len(parts):,} conditions, and the limit is {_MOST_CONDITIONS}. Give fewer.")
+        raise InvalidInput(f"there are {len(parts):,} conditions, and the limit is {_MOST_CONDITIONS}.", "Give fewer.")
     return [Condition(_folded(str(name)), operator, value.strip(), today) for name, operator, value in parts]
 
 
 def _split(text: str) -> tuple[str, str, str]:
     found = _CONDITION.fullmatch(text)
     if not found or not found[1].strip(" !<>=") or (found[2] in ("<", ">", "<=", ">=") and not found[3].strip()):
-        raise InvalidInput(f"{text[:100]!r} is no condition. Write it as KEY=VALUE, such as status=open or due<today.")
+        raise InvalidInput(
+            f"{text[:100]!r} is no condition.", "Write it as KEY=VALUE, such as status=open or due<today."
+        )
     return found[1], _SYNONYMS.get(found[2], found[2]), found[3]
 
 

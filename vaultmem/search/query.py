@@ -59,7 +59,7 @@ def parse_query(text: str, today: date | None = None) -> Query:
     """With `today`, a time that the text names is read too."""
     if len(text) > limits.QUERY_CHARS:
         raise InvalidInput(
-            f"the query has {len(text):,} characters, and the limit is {limits.QUERY_CHARS:,}. Shorten it."
+            f"the query has {len(text):,} characters, and the limit is {limits.QUERY_CHARS:,}.", "Shorten it."
         )
     text = nfc(" ".join(without_surrogates(text).replace("\0", " ").split()))
     phrases = tuple(filter(None, (tuple(phrase_terms(phrase)) for phrase in _PHRASE.findall(text))))

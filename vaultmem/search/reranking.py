@@ -24,11 +24,11 @@ _LOGIT_WEIGHT = 0.05
 def ready_reranker(settings: RerankerSettings) -> Reranker:
     """This machine's reranker. It is never prepared here, as a request would wait a minute. Raises ModelUnavailable."""
     if not settings.enabled:
-        raise ModelUnavailable("it is turned off. Run `vaultmem config set reranker.enabled true`.")
+        raise ModelUnavailable("it is turned off.", "Run `vaultmem config set reranker.enabled true`.")
     try:
         folder = prepared_reranker(settings, cache_dir() / "models", may_prepare=False)
     except ModelUnavailable as error:
-        raise ModelUnavailable(str(error).replace("`vaultmem index`", "`vaultmem index --reranker`")) from None
+        raise ModelUnavailable(error.problem, "Run `vaultmem index --reranker`.") from None
     return open_reranker(folder.resolve())
 
 

@@ -93,7 +93,7 @@ class Searcher:
         rerank: RerankerSettings | None = None,
     ) -> SearchResult:
         if mode not in MODES:
-            raise InvalidInput(f"{mode!r} is no search mode. Use one of {', '.join(MODES)}.")
+            raise InvalidInput(f"{mode!r} is no search mode.", f"Use one of {', '.join(MODES)}.")
         checked_limit(limit, limits.HITS)
         query = parse_query(text, today)
         found = self.find(query, [selection], max(limit, reranking.DEPTH) if rerank else limit, mode)

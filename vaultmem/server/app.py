@@ -148,7 +148,7 @@ def _endpoint(operation: Operation) -> Callable[..., Awaitable[Response]]:
 
     async def endpoint(request: Request, body: Any = None) -> Response:
         if body is None and any(field.is_required() for field in model.model_fields.values()):
-            raise errors.InvalidInput("the arguments are missing. Send them as a JSON object.")
+            raise errors.InvalidInput("the arguments are missing.", "Send them as a JSON object.")
         arguments = dict(body or model())
         if needs_person and arguments["person"] is None and not _caller(request.scope).scopes.sole_person:
             return refusal(422, errors.InvalidInput("person: only a token for one person may leave it out."))

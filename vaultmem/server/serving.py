@@ -56,7 +56,7 @@ def _listen(host: str, port: int) -> socket.socket:
         listening = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
         raise InvalidInput(
-            f"cannot listen on {host}, port {port}: {error}. Choose another with --host or --port."
+            f"cannot listen on {host}, port {port}: {error}.", "Choose another with --host or --port."
         ) from None
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listening

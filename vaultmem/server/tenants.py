@@ -33,7 +33,9 @@ class Tenant:
 
     def check_running(self) -> None:
         if self.stopped.is_set():
-            raise StorageFailed("this vault is no longer served. Have the server's owner read its log, and restart it.")
+            raise StorageFailed(
+                "this vault is no longer served.", "Have the server's owner read its log, and restart it."
+            )
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,13 @@ def tenants_of(vaults: Sequence[Vault]) -> list[Tenant]:
     paths = [vault.path.resolve() for vault in vaults]
     for outer, inner in permutations(paths, 2):
         if inner == outer:
-            raise InvalidInput(f"{outer} is given twice. Name each vault once.")
+            raise InvalidInput(f"{outer} is given twice.", "Name each vault once.")
         if inner.is_relative_to(outer):
-            raise InvalidInput(f"{inner} lies inside {outer}, whose tokens could read it. Move it out.")
+            raise InvalidInput(f"{inner} lies inside {outer}, whose tokens could read it.", "Move it out.")
     if len(vaults) > 1 and vaults[0].machine_settings.vectors.postgres:
         raise InvalidInput(
-            "these vaults would share one database, and forgetting in one would erase the others' vectors. "
-            "Unset vectors.postgres, or run a server for each, with its own VAULTMEM_VECTORS_POSTGRES."
+            "these vaults would share one database, and forgetting in one would erase the others' vectors.",
+            "Unset vectors.postgres, or run a server for each, with its own VAULTMEM_VECTORS_POSTGRES.",
         )
     return [Tenant(vault, _name_among(path, paths)) for vault, path in zip(vaults, paths, strict=True)]
 

@@ -63,7 +63,7 @@ class Tokens:
         with locked(self._file.parent):
             grants = self._load()
             if any(known.name == name for known in grants.values()):
-                raise Refused(f"a token is called {name!r} already. Choose another name, or revoke that one.")
+                raise Refused(f"a token is called {name!r} already.", "Choose another name, or revoke that one.")
             self._save(grants | {_hash(token): grant})
         return NewToken(**vars(grant), token=token)
 
@@ -73,7 +73,7 @@ class Tokens:
     def revoke(self, name: str) -> GrantList:
         """End a token, and return its grant."""
         if not (gone := tuple(grant for grant in self._load().values() if grant.name == name)):
-            raise NotFound(f"no token is called {name!r}. `vaultmem token list` gives their names.")
+            raise NotFound(f"no token is called {name!r}.", "`vaultmem token list` gives their names.")
         with locked(self._file.parent):
             self._save({digest: grant for digest, grant in self._load().items() if grant.name != name})
         return GrantList(gone)
@@ -99,7 +99,7 @@ class Tokens:
         except FileNotFoundError:
             return {}
         except (OSError, ValueError, TypeError, AttributeError):
-            raise InvalidSettings(f"{self._file} cannot be read. Delete it, and add the tokens again.") from None
+            raise InvalidSettings(f"{self._file} cannot be read.", "Delete it, and add the tokens again.") from None
 
     def _save(self, grants: dict[str, Grant]) -> None:
         replace_file(

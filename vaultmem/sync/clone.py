@@ -34,8 +34,9 @@ class Clone:
         self.config = self.git.config()
         if self.is_on("core.sparsecheckout"):
             raise Refused(
-                f"{checkout.top} is a sparse checkout, and sync cannot merge files that are not on disk, so it changed "
-                "nothing. Run `git sparse-checkout disable`, or use plain git here."
+                f"{checkout.top} is a sparse checkout, and sync cannot merge files that are not on disk, so it "
+                "changed nothing.",
+                "Run `git sparse-checkout disable`, or use plain git here.",
             )
         signs = self.is_on("commit.gpgsign")
         self.objects = Objects(self.git, checkout, signs=signs, timeout=timeout)
@@ -64,12 +65,15 @@ class Clone:
         """The name of the branch. Raises Refused if HEAD is detached, or a merge or rebase is unfinished."""
         if operation := self._unfinished_operation():
             raise Refused(
-                f"a git {operation} is unfinished in {self.checkout.top}, so sync has stopped. Finish it with "
-                f"`git {operation} --continue` or give it up with `git {operation} --abort`, then sync again."
+                f"a git {operation} is unfinished in {self.checkout.top}, so sync has stopped.",
+                f"Finish it with `git {operation} --continue` or give it up with `git {operation} --abort`, then sync "
+                "again.",
             )
         done = self.git.attempt("symbolic-ref", "--quiet", "HEAD")
         if done.status == 1:
-            raise Refused("HEAD is detached, so there is no branch to sync. Run `git switch BRANCH`, then sync again.")
+            raise Refused(
+                "HEAD is detached, so there is no branch to sync.", "Run `git switch BRANCH`, then sync again."
+            )
         ref = self.git("symbolic-ref", "HEAD") if done.status else done.output
         return os.fsdecode(ref).strip().removeprefix("refs/heads/")
 
@@ -101,8 +105,8 @@ class Clone:
         done = self.git.attempt(*command, index=self.objects.index_of(files), timeout=self._timeout)
         if done.status:
             raise Refused(
-                f"the git hook {hook} refused the commit: {done.error} Your notes are safe on disk. "
-                "Mend what it names, then sync again."
+                f"the git hook {hook} refused the commit: {done.error} Your notes are safe on disk.",
+                "Mend what it names, then sync again.",
             )
 
     def check_no_operation_in_progress(self) -> None:
@@ -111,10 +115,10 @@ class Clone:
         Call with the index locked: until then, plain git can start something.
         """
         if self._current_branch() != self.branch:
-            raise Refused("the branch was switched while sync ran. Sync again.")
+            raise Refused("the branch was switched while sync ran.", "Sync again.")
         if unmerged := self.git("ls-files", "--unmerged", "-z"):
             path = os.fsdecode(unmerged.partition(b"\t")[2].partition(b"\0")[0])
-            raise Refused(f"a git merge left {path} unresolved. Mend it, `git add` it, then sync again.")
+            raise Refused(f"a git merge left {path} unresolved.", "Mend it, `git add` it, then sync again.")
 
     def resolve(self, ref: str) -> str | None:
         """The object id that a ref names, or None if there is no such ref."""

@@ -64,7 +64,7 @@ class Conflicts:
     def resolve(self, copy: str, keep: str, **options: Unpack[WriteOptions]) -> Receipt:
         """End a conflict. The copy is deleted."""
         if keep not in _CHOICES:
-            raise InvalidInput(f"{keep[:100]!r} cannot be kept. Choose note, copy or both.")
+            raise InvalidInput(f"{keep[:100]!r} cannot be kept.", "Choose note, copy or both.")
         with self._workspace.change(**options) as change:
             if change.is_retry(work=f"resolve {copy}"):
                 path = original_of(copy)
@@ -76,7 +76,7 @@ class Conflicts:
         change.guard.check(copy)
         path = original_of(copy)
         if self._tree.layout.kind_of(path) in (kinds.LOG, kinds.TOMBSTONE) and keep != "both":
-            raise Refused(f"{path} only grows, so neither side may be dropped. Use --keep both.")
+            raise Refused(f"{path} only grows, so neither side may be dropped.", "Use --keep both.")
         is_folder = (self._tree.root / path).is_dir()
         in_note, in_copy = None if is_folder else change.read(path), change.read(copy) or b""
         if keep == "both" and (is_folder or (in_note is not None and not is_note(path))):
@@ -106,9 +106,9 @@ class Conflicts:
         notes = Resolver({original_of(copy) for copy in copies}).candidates(name)
         found = Resolver(copies).candidates(name) or [copy for copy in copies if original_of(copy) in notes]
         if not found:
-            raise NotFound(f"there is no conflict copy {reference[:200]!r}. `vaultmem conflict list` names them.")
+            raise NotFound(f"there is no conflict copy {reference[:200]!r}.", "`vaultmem conflict list` names them.")
         if len(found) > 1:
-            raise InvalidInput(f"{reference!r} can mean {listed(found)}. Give the copy's whole path.")
+            raise InvalidInput(f"{reference!r} can mean {listed(found)}.", "Give the copy's whole path.")
         return found[0]
 
     def _free_name(self, path: str) -> str:

@@ -84,8 +84,8 @@ class Filters:
         if data.startswith(_CIPHERTEXT):
             raise Locked(
                 f"{path} must be read for the merge, and is encrypted with a key that this clone does not use for it, "
-                "so nothing was pulled or pushed. Your notes are committed locally. "
-                "Run `git-crypt unlock`, or merge with `git pull`, then sync again."
+                "so nothing was pulled or pushed. Your notes are committed locally.",
+                "Run `git-crypt unlock`, or merge with `git pull`, then sync again.",
             )
         return data
 
@@ -103,8 +103,8 @@ class Filters:
         if self.is_set_up(names[path]) and names[copy] != names[path]:
             raise Refused(
                 f"{path} was changed both here and on the remote, and its filter {names[path]} would not cover the "
-                f"conflict copy {copy}, so nothing was pulled or pushed. Your notes are committed locally. "
-                "Widen its pattern in .gitattributes, then sync again."
+                f"conflict copy {copy}, so nothing was pulled or pushed. Your notes are committed locally.",
+                "Widen its pattern in .gitattributes, then sync again.",
             )
 
     def _applies_to(self, path: str) -> bool:

@@ -86,9 +86,10 @@ class History:
                 continue
             if any(path.startswith(start) for path in pulled):
                 raise Refused(
-                    f"a colleague has put {folder}/ into git, and this machine keeps its own out of it, so nothing was "
-                    "pulled or pushed. Your notes are committed locally. To share yours too, run "
-                    f"`vaultmem init --no-private-people`. Else move {folder}/ out of the vault. Then sync again."
+                    f"a colleague has put {folder}/ into git, and this machine keeps its own out of it, so nothing "
+                    "was pulled or pushed. Your notes are committed locally.",
+                    f"To share yours too, run `vaultmem init --no-private-people`. Else move {folder}/ out of the "
+                    "vault. Then sync again.",
                 )
 
     def start_over_from(self, base: str | None) -> str:
@@ -170,9 +171,9 @@ class History:
             committed_before = count_conflicts(self.rules.filters.read(path, before[path])) if path in before else 0
             if found > committed_before:
                 raise Refused(
-                    f"{self.rules.local(path)} holds git's conflict markers, so it was not committed. Keep the text "
-                    "you want and delete the <<<<<<<, ======= and >>>>>>> lines (or put them in a code fence), "
-                    "then sync again."
+                    f"{self.rules.local(path)} holds git's conflict markers, so it was not committed.",
+                    "Keep the text you want and delete the <<<<<<<, ======= and >>>>>>> lines (or put them in a code "
+                    "fence), then sync again.",
                 )
 
     def _conflicts_on_disk(self, path: str) -> int:
@@ -254,8 +255,9 @@ class History:
 
 def _in_the_way(path: str) -> Refused:
     return Refused(
-        f"the remote changes {path}, which lies outside the vault and has uncommitted changes here. "
-        "Your notes are committed locally. Commit that file and run `git pull`, then sync again."
+        f"the remote changes {path}, which lies outside the vault and has uncommitted changes here. Your notes are "
+        "committed locally.",
+        "Commit that file and run `git pull`, then sync again.",
     )
 
 

@@ -86,8 +86,8 @@ def index_locked(checkout: Checkout) -> Iterator[None]:
     while not _try_lock(lock, signed):
         if time.monotonic() > deadline:
             raise Busy(
-                f"another git process holds {lock}. Sync again when it is done. "
-                "If no git is running, one crashed: delete that file."
+                f"another git process holds {lock}. Sync again when it is done.",
+                "If no git is running, one crashed: delete that file.",
             )
         time.sleep(0.02)
     try:

@@ -192,8 +192,9 @@ class Merge:
     def _check_inside(self, path: str) -> None:
         if not self._rules.inside(path):
             raise Refused(
-                f"{path} lies outside the vault and was changed both here and on the remote, so nothing was pulled "
-                "or pushed. Your notes are committed locally. Merge with `git pull`, then sync again."
+                f"{path} lies outside the vault and was changed both here and on the remote, so nothing was pulled or "
+                "pushed. Your notes are committed locally.",
+                "Merge with `git pull`, then sync again.",
             )
 
 

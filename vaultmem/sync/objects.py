@@ -143,8 +143,8 @@ class Objects:
         done = self.git.attempt("commit-tree", "--gpg-sign", *arguments, stdin=message.encode(), timeout=self._timeout)
         if done.status:
             raise Refused(
-                f"git is set to sign commits, and could not: {done.error} Your notes are safe on disk. Unlock the key "
-                "in its agent, or run `git config commit.gpgSign false` in the vault, then sync again."
+                f"git is set to sign commits, and could not: {done.error} Your notes are safe on disk.",
+                "Unlock the key in its agent, or run `git config commit.gpgSign false` in the vault, then sync again.",
             )
         return done.output.decode().strip()
 

@@ -166,8 +166,8 @@ class Remote:
         if self._clone.is_on("merge.verifysignatures") and self.run("verify-commit", tip).status:
             raise Refused(
                 f"git is set to merge only signed commits (merge.verifySignatures), and the newest on {self} has no "
-                "good signature, so nothing was pulled or pushed. Your notes are committed locally. "
-                f"Look at it with `git log --show-signature {self}`."
+                "good signature, so nothing was pulled or pushed. Your notes are committed locally.",
+                f"Look at it with `git log --show-signature {self}`.",
             )
 
     def _fetch(self, *depth: str) -> str | None:
@@ -209,8 +209,9 @@ class Remote:
             else:
                 cure = f"Its branch is gone. If it should be there, run {push}."
             raise Refused(
-                f"the history of {theirs} was rewritten, so nothing was pulled or pushed. "
-                f"Your notes are committed locally. {cure} Then sync again."
+                f"the history of {theirs} was rewritten, so nothing was pulled or pushed. Your notes are committed "
+                "locally.",
+                f"{cure} Then sync again.",
             )
 
     def push(self, commit: str) -> str | None:

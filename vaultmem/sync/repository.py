@@ -94,8 +94,9 @@ def check_holds_no_code(root: Path) -> None:
         beside = shlex.quote(f"{root}-memory")
         raise Refused(
             f"{root} is a repository of code ({listed(code, 3)}), and sync would commit and push all of it. Nothing "
-            f"was changed. Make the vault beside it with `vaultmem init {beside}`, then run "
-            f"`vaultmem connect CLIENT --vault {beside}` here. If these really are notes, add --allow-code."
+            "was changed.",
+            f"Make the vault beside it with `vaultmem init {beside}`, then run `vaultmem connect CLIENT --vault "
+            f"{beside}` here. If these really are notes, add --allow-code.",
         )
 
 

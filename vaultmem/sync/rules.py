@@ -141,7 +141,7 @@ class Rules:
             with suppress(ValueError, TypeError, UnreadableNote):  # A later format need not fit today's settings.
                 if (format := tomllib.loads(decode(data)[0]).get("format", 0)) > FORMAT:
                     return VaultSettings(format=format)
-            raise InvalidSettings(str(error).replace(str(file), VAULT_FILE)) from None
+            raise InvalidSettings(error.problem.replace(str(file), VAULT_FILE), error.cure) from None
 
     def check_incoming_settings(self, base: Files, theirs: Files) -> None:
         """Refuse settings that must not be pulled, and take on the folders that they name."""
@@ -154,13 +154,14 @@ class Rules:
             settings = self.parse_settings(self.filters.read(self.settings_path, blob))
         except InvalidSettings as error:
             raise Refused(
-                f"the remote's {VAULT_FILE} cannot be used, so nothing was pulled or pushed. {error} "
-                "Push the mended file with plain git, then sync again."
+                f"the remote's {VAULT_FILE} cannot be used, so nothing was pulled or pushed. {error}",
+                "Push the mended file with plain git, then sync again.",
             ) from None
         if settings.format > FORMAT:
             raise Refused(
                 f"the remote vault has format {settings.format} and this vaultmem knows format {FORMAT}, so nothing "
-                "was pulled or pushed. Your notes are committed locally. Upgrade vaultmem, then sync again."
+                "was pulled or pushed. Your notes are committed locally.",
+                "Upgrade vaultmem, then sync again.",
             )
         self.layout = Layout(settings.folders, initialised=True)
 
@@ -172,5 +173,6 @@ def check_paths(paths: Iterable[str]) -> None:
         if any(map(_UNSAFE_NAME.fullmatch, names)):
             raise Refused(
                 f"the remote holds the path {path!r}, which could leave the vault or enter .git, so nothing was "
-                "pulled or pushed. Remove it from the remote, then sync again."
+                "pulled or pushed.",
+                "Remove it from the remote, then sync again.",
             )

@@ -80,8 +80,8 @@ def sync(
         return replace(report, first_push=plan.first_push, outgoing=plan.outgoing, deleted=plan.deleted)
     except OSError as error:
         raise StorageFailed(
-            f"sync could not use {error.filename or root}: {error.strerror}. Nothing is lost. "
-            "Check the disk's room and permissions, then sync again."
+            f"sync could not use {error.filename or root}: {error.strerror}. Nothing is lost.",
+            "Check the disk's room and permissions, then sync again.",
         ) from error
 
 
@@ -147,12 +147,12 @@ def _checkout_to_sync(root: Path, settings: SyncSettings) -> Checkout:
     if not (checkout := find_checkout(root)):
         if (root / ".git").exists():
             Git(root)("rev-parse")  # It raises with git's own reason, such as another user's folder.
-        raise Refused(f"{root} is not a git repository, so there is nothing to sync. Run `vaultmem init` there.")
+        raise Refused(f"{root} is not a git repository, so there is nothing to sync.", "Run `vaultmem init` there.")
     if checkout.top != root and not settings.nested:
         raise Refused(
-            f"the vault lies inside the larger repository {checkout.top}, and sync would pull and push all of that. "
-            "Allow it on this machine with `vaultmem config set sync.nested true`, "
-            "or give the vault a repository of its own."
+            f"the vault lies inside the larger repository {checkout.top}, and sync would pull and push all of that.",
+            "Allow it on this machine with `vaultmem config set sync.nested true`, or give the vault a repository of "
+            "its own.",
         )
     return checkout
 

@@ -415,7 +415,7 @@ class Vault:
         from vaultmem.health.doctor.search import SearchChecks
 
         if self.is_scoped:
-            raise Refused("doctor examines the whole vault. Run it without --scope.")
+            raise Refused("doctor examines the whole vault.", "Run it without --scope.")
         workspace = replace(self._workspace(), project=None)
         search = SearchChecks(workspace.tree, *self._runtime.index_and_embeddings(), workspace.progress)
         return run_checks(workspace, search, also or {}, fix=fix)

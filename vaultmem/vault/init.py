@@ -98,7 +98,7 @@ def create_vault(
                 created.append(".gitattributes")
     except OSError as error:
         raise StorageFailed(
-            f"no vault could be made in {root}: {error.strerror}. Choose a folder that can be written."
+            f"no vault could be made in {root}: {error.strerror}.", "Choose a folder that can be written."
         ) from error
     if GUIDES[1] in files:
         warnings.append(f"{GUIDES[0]} is yours and was left alone. Add a line to it that points agents to {GUIDES[1]}.")

@@ -65,7 +65,7 @@ class People:
                 warnings.append(f"{path} is not in this export: {error}")
         files = tuple(path for path in paths if not is_note(path))
         if not (facts or messages or handoffs or paths):
-            raise NotFound(f"nothing is kept of {person!r} on this clone. Check the id with `vaultmem person list`.")
+            raise NotFound(f"nothing is kept of {person!r} on this clone.", "Check the id with `vaultmem person list`.")
         warnings += [f"also hand over these files themselves: {', '.join(files)}."] if files else []
         warnings += stray_warnings(tree, person)
         warnings += [] if tree.scopes.allows("sites") else ["hand-offs outside your scopes are left out."]

@@ -91,7 +91,7 @@ class Runtime:
     def config(self) -> Config:
         """The settings as they are now."""
         if not self.root.is_dir():
-            raise NotFound(f"the vault {self.root} is gone. Put it back, or open another.")
+            raise NotFound(f"the vault {self.root} is gone.", "Put it back, or open another.")
         outdated = None
         with self._lock:
             if (contents := self._read_files()) != self._contents:

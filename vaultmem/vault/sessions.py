@@ -49,7 +49,7 @@ class Sessions:
         self._workspace.tree.scopes.only(TEAM)
         entry = next(self._entries(required(source, "source").strip()), None)
         if entry is None:
-            raise NotFound(f"no captured turn has the source {source!r}. Recall and search give each turn's source.")
+            raise NotFound(f"no captured turn has the source {source!r}.", "Recall and search give each turn's source.")
         masker = Masker()
         if turn := self._original(entry, masker):
             return SessionTurn(masker.mask(f"User: {turn.asked}\n\nAssistant: " + "\n\n".join(turn.steps)), False, ())

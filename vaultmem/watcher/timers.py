@@ -132,7 +132,9 @@ def distill_until(stopping: threading.Event, vault: Vault, seconds: float) -> No
 def _distill(vault: Vault, person: str | None) -> None:
     """Distill one person's messages, or the team's work. The log names no person: forgetting does not reach it."""
     if not vault.machine_settings.chat.is_set:
-        raise ModelUnavailable("there is no chat model. Set chat.command or chat.url, or stop distilling on a timer.")
+        raise ModelUnavailable(
+            "there is no chat model.", "Set chat.command or chat.url, or stop distilling on a timer."
+        )
     try:
         if receipts := vault.distill(person).receipts:
             _log.info("distill: %d new", len(receipts))

@@ -203,7 +203,9 @@ class Watcher:
             self._changes.ensure()
             self._lock.ensure()
         except (FileNotFoundError, VaultError) as error:
-            gone = NotFound(f"the vault {self._vault.path} is gone. Put it back, or start again with its new --vault.")
+            gone = NotFound(
+                f"the vault {self._vault.path} is gone.", "Put it back, or start again with its new --vault."
+            )
             self._fatal = error if isinstance(error, VaultError) else gone
             self.stopping.set()
             raise

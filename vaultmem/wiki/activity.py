@@ -248,7 +248,7 @@ def span_of(workspace: Workspace, since: str | date | None, until: str | date | 
     start = workspace.clock.parse(since).timestamp() if since else -math.inf
     end = workspace.clock.parse_end(until).timestamp() if until else math.inf
     if start > end:
-        raise InvalidInput(f"since ({since}) is after until ({until}), so nothing can match. Swap them.")
+        raise InvalidInput(f"since ({since}) is after until ({until}), so nothing can match.", "Swap them.")
     return start, end
 
 

@@ -139,7 +139,7 @@ class Change:
     def mask(self, text: str, before: str = "", after: str = "", known: str = "", *, by_shape: bool = False) -> str:
         """New text, as it may be stored. The arguments are those of `masked`."""
         if len(text) > limits.NOTE_BYTES:
-            raise InvalidInput(f"the text is longer than {limits.NOTE_BYTES:,} characters. Split it.")
+            raise InvalidInput(f"the text is longer than {limits.NOTE_BYTES:,} characters.", "Split it.")
         if self._options.get("mask", True):
             from vaultmem.writing.secrets import masked  # Its patterns are slow to compile.
 
@@ -154,7 +154,7 @@ class Change:
         except NotFound:
             data = None
         except UnreadableNote as error:
-            raise UnreadableNote(f"{path}: {error}") from error
+            raise UnreadableNote(f"{path}: {error.problem}", error.cure) from error
         self._versions[path] = None if data is None else version_of(data)
         return data
 
@@ -166,7 +166,7 @@ class Change:
         if version_of(data) == self._versions.get(path):
             return
         if len(data) > limits.NOTE_BYTES:
-            raise Refused(f"{path} would pass {limits.NOTE_BYTES // 1_000_000} MB, and drop out of search. Split it.")
+            raise Refused(f"{path} would pass {limits.NOTE_BYTES // 1000000} MB, and drop out of search.", "Split it.")
         with self._modifying(path):
             file = self._tree.root / path
             self._keep_first_person_out_of_git(path)
@@ -174,7 +174,7 @@ class Change:
                 leftover.unlink(missing_ok=True)  # We hold the lock, so its writer was killed.
             replace_file(file, data)
         if self.read(path) != data:
-            raise StorageFailed(f"{path} did not read back as it was written. Check the disk, then the note.")
+            raise StorageFailed(f"{path} did not read back as it was written.", "Check the disk, then the note.")
 
     def keep(self, *paths: str) -> None:
         """Copy these files to the trash, unless a commit holds them. Call it before their text is lost."""
@@ -188,7 +188,7 @@ class Change:
                 self._trashed.append(f"{folder}/{path}")
         except OSError as error:
             raise StorageFailed(
-                f"the old text cannot be kept in {TRASH}/: {error.strerror}. Mend that, then try again."
+                f"the old text cannot be kept in {TRASH}/: {error.strerror}.", "Mend that, then try again."
             ) from error
 
     def _keep_first_person_out_of_git(self, path: str) -> None:
@@ -222,7 +222,7 @@ class Change:
             flush_folder(root / folder)
         except OSError as error:
             raise StorageFailed(
-                f"{folder} could not be emptied: {error.strerror}. Check its permissions, then try again."
+                f"{folder} could not be emptied: {error.strerror}.", "Check its permissions, then try again."
             ) from error
 
     def rename(self, path: str, to: str) -> None:
@@ -253,15 +253,15 @@ class Change:
         expected = self._versions.get(path)
         self.read(path)
         if self._versions[path] != expected:
-            raise Refused(f"{path} was saved by another program during this write, and is left as it is. Try again.")
+            raise Refused(f"{path} was saved by another program during this write, and is left as it is.", "Try again.")
         try:
             if expected and not os.access(self._tree.root / path, os.W_OK):
                 raise PermissionError(0, "it is read-only")
             yield
         except OSError as error:
             raise StorageFailed(
-                f"{path} could not be written: {error.strerror}. The old file is whole. "
-                "Check the disk's room and the folder's permissions, then try again."
+                f"{path} could not be written: {error.strerror}. The old file is whole.",
+                "Check the disk's room and the folder's permissions, then try again.",
             ) from error
         self._changed.append(path)
 

@@ -56,7 +56,8 @@ class Notes:
             if not change.is_retry(work=f"write {path}") and (old is None or source.text != new):
                 if old is not None and not if_version:
                     raise NoteChanged(
-                        f"{path} exists. Read it and give its version as --if-version, or use `vaultmem note append`."
+                        f"{path} exists.",
+                        "Read it and give its version as --if-version, or use `vaultmem note append`.",
                     )
                 _check_version(path, old, if_version)
                 if source.text.strip() not in new:
@@ -97,16 +98,16 @@ class Notes:
         from vaultmem.writing.appending import appended, as_card, has_section
 
         if not text.strip():
-            raise InvalidInput("there is no text to append. Give some, or pipe it in with `-`.")
+            raise InvalidInput("there is no text to append.", "Give some, or pipe it in with `-`.")
         if under and not under.strip("# \t\n"):
-            raise InvalidInput("the heading to append under has no name. Give its text, such as Notes.")
+            raise InvalidInput("the heading to append under has no name.", "Give its text, such as Notes.")
         with self._workspace.change(**options) as change:
             path = self._found(change, path, appending=True)
             data = change.read(path)
             try:
                 note = Note(path, data or b"")
             except UnreadableNote as error:
-                raise UnreadableNote(f"{path}: {error}") from error
+                raise UnreadableNote(f"{path}: {error.problem}", error.cure) from error
             if by_agent:
                 self._check_is_no_instruction(note if data else Note(path, _clean(text).encode()))
             marker = change.request.marker
@@ -126,7 +127,7 @@ class Notes:
         """Replace a text that stands exactly once in a note."""
         old, new = _clean(old), _clean(new)
         if not old:
-            raise InvalidInput("the text to replace is empty. Give some of the note's text, or use append.")
+            raise InvalidInput("the text to replace is empty.", "Give some of the note's text, or use append.")
         with self._workspace.change(**options) as change:
             path = self._found(change, path)
             data = self._existing(change, path)
@@ -142,7 +143,7 @@ class Notes:
                 masked = change.mask(new, before, after, known=source.text, by_shape=self._tree.layout.is_public(path))
                 edited = source.text[:start] + masked + source.text[end:]
                 if options.get("mask", True) and exposes_a_secret(source.text, edited):
-                    raise Refused(f"that would leave a secret of {path} unrecognised. Replace its value too.")
+                    raise Refused(f"that would leave a secret of {path} unrecognised.", "Replace its value too.")
                 if old not in new:
                     change.keep(path)
                 self._save(change, path, source.spliced((start, end, masked)))
@@ -180,7 +181,7 @@ class Notes:
             if not change.is_retry(work=f"move {path}", traced=new is not None and (old is None or path == to)):
                 self._existing(change, path)
                 if to in self._tree.notes([to.rpartition("/")[0]]):
-                    raise Refused(f"{to} exists, and a move never replaces a note. Choose another path.")
+                    raise Refused(f"{to} exists, and a move never replaces a note.", "Choose another path.")
                 warn_of_namesakes(change, self._tree, to, besides=path)
                 relinking = Relinking(self._tree, path, to)
                 change.rename(path, to)
@@ -201,12 +202,12 @@ class Notes:
         """Written as a plain note, an agent's lesson would hold in every project at once."""
 
         if self._workspace.policy.kind_of(Note(path, text.encode())) == kinds.LESSON:
-            raise Refused(f"{path} would be a lesson. Use `vaultmem lesson add`.")
+            raise Refused(f"{path} would be a lesson.", "Use `vaultmem lesson add`.")
 
     def _check_is_no_instruction(self, note: Note) -> None:
         """An agent may append without being asked, so that must not be a way to steer all others."""
         if note.path in GUIDES or self._workspace.policy.kind_of(note) in (kinds.LESSON, kinds.RULES):
-            raise Refused(f"{note.path} instructs agents. Use `vaultmem lesson add`, or `vaultmem note edit`.")
+            raise Refused(f"{note.path} instructs agents.", "Use `vaultmem lesson add`, or `vaultmem note edit`.")
 
     def _found(self, change: Change, given: str, *, appending: bool = False) -> str:
         """As `_checked`. But where no file has that path, the name of a note elsewhere means that note."""
@@ -220,7 +221,7 @@ class Notes:
         from vaultmem.notes.reader import suggestion
 
         if (data := change.read(path)) is None:
-            raise NotFound(f"there is no note {path}. {suggestion(path, self._tree.notes())}")
+            raise NotFound(f"there is no note {path}.", suggestion(path, self._tree.notes()))
         return data
 
     def _checked(self, change: Change, given: str, *, appending: bool = False, renaming: str = "") -> str:
@@ -228,7 +229,7 @@ class Notes:
         path = change.guard.check(note_path(given, self._tree.root), renaming=renaming)
         kind = self._tree.layout.kind_of(path)
         if kind == kinds.TOMBSTONE or (kind == kinds.LOG and not appending):
-            raise Refused(f"{path} only grows. Use `vaultmem log add`, or `vaultmem forget ID` to remove an entry.")
+            raise Refused(f"{path} only grows.", "Use `vaultmem log add`, or `vaultmem forget ID` to remove an entry.")
         return path
 
     def _save(self, change: Change, path: str, source: Source, *, is_new: bool = False) -> None:
@@ -238,7 +239,7 @@ class Notes:
             if Source.of(data).text.startswith("---"):
                 change.warnings += filter(None, [Note(path, data).warning])
         except VaultError as error:
-            raise InvalidInput(f"{path} was not written, because {error}") from error
+            raise InvalidInput(f"{path} was not written, because {error.problem}", error.cure) from error
         if is_new:
             from vaultmem.writing.new_note import create
 
@@ -254,7 +255,7 @@ def _clean(text: str) -> str:
 def _property(change: Change, key: str, value: Value) -> tuple[str, Value]:
     """A property's name and value, as they may be stored."""
     if not key.strip():
-        raise InvalidInput("the property has no name. Give one, such as status.")
+        raise InvalidInput("the property has no name.", "Give one, such as status.")
     if key.lower() in _LIST_PROPERTIES and isinstance(value, str | int | float):
         value = [item.strip() for item in str(value).split(",") if item.strip()]
     return change.mask(nfc(_clean(key).strip())), _masked_value(change, key, value)
@@ -275,7 +276,7 @@ def _masked_value(change: Change, key: str, value: Value) -> Value:
 
 def _check_version(path: str, data: bytes | None, expected: str | None) -> None:
     if expected and (data is None or version_of(data) != expected):
-        raise NoteChanged(f"{path} has changed since that version, and is left as it is. Read it again, then retry.")
+        raise NoteChanged(f"{path} has changed since that version, and is left as it is.", "Read it again, then retry.")
 
 
 def _difference(old: str, new: str) -> tuple[int, int, str]:
@@ -298,7 +299,7 @@ def _only_place(path: str, text: str, old: str) -> tuple[int, int]:
     old = next((form for form in (old, nfc(old), unicodedata.normalize("NFD", old)) if form in text), old)
     start = text.find(old)
     if start < 0:
-        raise NotFound(f"{path} does not hold that text. Read the note, and copy the text exactly.")
+        raise NotFound(f"{path} does not hold that text.", "Read the note, and copy the text exactly.")
     if text.find(old, start + 1) >= 0:
-        raise InvalidInput(f"that text stands more than once in {path}. Give more of what is around it.")
+        raise InvalidInput(f"that text stands more than once in {path}.", "Give more of what is around it.")
     return start, start + len(old)

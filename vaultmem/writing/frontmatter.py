@@ -52,20 +52,20 @@ def frontmatter(properties: Mapping[str, Value]) -> str:
 def with_property(note: Note, name: str, value: Value) -> bytes:
     """A note's bytes with one property set. Raises Refused rather than change the meaning of any other property."""
     if note.broken:
-        raise Refused(f"{note.warning} Until then, use `vaultmem note edit`.")
+        raise Refused(f"{note.warning}", "Until then, use `vaultmem note edit`.")
     if name not in note.properties:  # Keep the note's own spelling of the name.
         name = next((known for known in note.properties if known.lower() == name.lower()), name)
     try:
         data = note.source.spliced(_splice(note, name, as_yaml(value))).encode()
     except yaml.YAMLError:
         raise Refused(
-            f"the frontmatter of {note.path} is too unusual to set {name}. Use `vaultmem note edit`."
+            f"the frontmatter of {note.path} is too unusual to set {name}.", "Use `vaultmem note edit`."
         ) from None
     after = Note(note.path, data)
     others_are_unchanged = {**after.properties, name: None} == {**note.properties, name: None}
     if name not in after.properties or not others_are_unchanged:
         raise Refused(
-            f"{name} cannot be set in {note.path} without changing other properties. Use `vaultmem note edit`."
+            f"{name} cannot be set in {note.path} without changing other properties.", "Use `vaultmem note edit`."
         )
     return data
 

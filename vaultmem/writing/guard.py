@@ -33,11 +33,11 @@ def note_path(given: str, root: Path) -> str:
         given = Path(given).relative_to(root).as_posix()
     path = given.removeprefix("./")
     if path.startswith("/") or ".." in path.split("/"):
-        raise Refused(f"{given!r} could leave the vault. Give a path from the vault's root, without `..`.")
+        raise Refused(f"{given!r} could leave the vault.", "Give a path from the vault's root, without `..`.")
     if {"", "."}.intersection(path.split("/")) or "\0" in path:
-        raise InvalidInput(f"{given!r} is no path of a note. Write it as folder/name.md.")
+        raise InvalidInput(f"{given!r} is no path of a note.", "Write it as folder/name.md.")
     if not is_note(path) and re.search(r"\.[A-Za-z]{1,5}\Z", path):
-        raise InvalidInput(f"{given!r} is no Markdown note. End its name in .md.")
+        raise InvalidInput(f"{given!r} is no Markdown note.", "End its name in .md.")
     return path if is_note(path) else f"{path}.md"
 
 
@@ -70,14 +70,14 @@ class Guard:
         if scope.startswith("site:"):
             tree.scopes.only(scope.replace("site", "staff", 1))  # Only staff change a site.
         if not tree.holds(path):
-            raise Refused("a caller who is limited to a person cannot change hand-offs. Use a token for the staff.")
+            raise Refused("a caller who is limited to a person cannot change hand-offs.", "Use a token for the staff.")
         if self.is_foreign(path):
             raise Refused(
-                f"{path} belongs to another operator, and you are {self.operator}. "
-                "Write in your own folder or the wiki."
+                f"{path} belongs to another operator, and you are {self.operator}.",
+                "Write in your own folder or the wiki.",
             )
         if reason := tree.ignored(path):
-            raise Refused(f"{path} would not be synced or searched: {reason}. Choose another path.")
+            raise Refused(f"{path} would not be synced or searched: {reason}.", "Choose another path.")
         known = ""  # The part of the path that exists, while `names` has the rest.
         names = path.split("/")
         while names and names[0] in (siblings := _listing(tree.root / known)):
@@ -85,7 +85,7 @@ class Guard:
             if (tree.root / known).is_symlink() or (tree.root / known / ".git").exists():
                 raise Refused(f"{known} is a symbolic link or a repository of its own, so git would not carry {path}.")
             if (tree.root / known).is_dir() != bool(names):
-                raise Refused(f"{known.rstrip('/')} is in the way of {path}. Choose another path.")
+                raise Refused(f"{known.rstrip('/')} is in the way of {path}.", "Choose another path.")
         if not names:
             return path
         first_new_name = names[0]
@@ -94,7 +94,8 @@ class Guard:
             existing = known + sibling
             if caseless(sibling) == caseless(first_new_name) and existing != renaming and tree.holds(existing + suffix):
                 raise Refused(
-                    f"{existing} exists, and other systems cannot tell it from {known}{first_new_name}. Use that name."
+                    f"{existing} exists, and other systems cannot tell it from {known}{first_new_name}.",
+                    "Use that name.",
                 )
         return self._check_new(known + nfc("/".join(names)), names)
 
@@ -102,17 +103,17 @@ class Guard:
         """Refuse a new path that another system cannot hold, or that git ignores."""
         for name in new_names:
             if problem := name_problem(name):
-                raise Refused(f"Obsidian or Windows cannot hold the name {name!r}: {problem}. Choose another.")
+                raise Refused(f"Obsidian or Windows cannot hold the name {name!r}: {problem}.", "Choose another.")
         layout = self._tree.layout
         standard_folders = list(vars(layout.folders).values()) if layout.initialised else []
         for folder in standard_folders:
             if caseless(path).startswith(caseless(folder) + "/") and not path.startswith(folder + "/"):
                 raise Refused(
-                    f"this vault spells that folder {folder}/, and other systems cannot tell the two apart. Use it."
+                    f"this vault spells that folder {folder}/, and other systems cannot tell the two apart.", "Use it."
                 )
         self.expect([path])
         if self._is_ignored_by_git[path] and not self._tree.folder_out_of_git(path):
-            raise Refused(f"git ignores {path}, so it would never be synced. Choose another path.")
+            raise Refused(f"git ignores {path}, so it would never be synced.", "Choose another path.")
         return path
 
 

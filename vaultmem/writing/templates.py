@@ -69,12 +69,12 @@ class NewNote:
         name, templates = one_line(fold(kind)), _templates_by_kind(workspace)
         name = kinds.WIKI.name if name == "note" and name not in templates else name
         if name == kinds.LESSON.name:
-            raise InvalidInput("a lesson needs its why and its how. Use `vaultmem lesson add`.")
+            raise InvalidInput("a lesson needs its why and its how.", "Use `vaultmem lesson add`.")
         known = {known.name for known in kinds.KINDS if known.is_wiki} | templates.keys()
         known -= {known.name for known in kinds.KINDS if not known.is_wiki}
         if name not in known:
             choice = listed(sorted(known, key=lambda name: (kinds.of_type(name) not in kinds.KINDS, name)), 20)
-            raise InvalidInput(f"{kind[:100]!r} is no kind of note here. Add a template for it, or use: {choice}.")
+            raise InvalidInput(f"{kind[:100]!r} is no kind of note here.", f"Add a template for it, or use: {choice}.")
         self._kind = kinds.of_type(name)
         self._template = templates.get(name, _PLAIN_TEMPLATE)
         self._title = change.mask(nfc(one_line(title)))
@@ -89,7 +89,7 @@ class NewNote:
         existing = change.read(self.path)
         is_retry = change.is_retry(work=f"new {self.path}", traced=existing == note.text.encode())
         if existing is not None and not is_retry:
-            raise NoteChanged(f"{self.path} exists. Choose another title, or add to it with `vaultmem note append`.")
+            raise NoteChanged(f"{self.path} exists.", "Choose another title, or add to it with `vaultmem note append`.")
         if not is_retry:
             create(change, tree, self.path, note.text.encode())
         change.warnings += filter(None, [self._template.warning])
@@ -117,10 +117,12 @@ class NewNote:
         reader, policy = Reader(self._workspace.tree), self._workspace.policy
         old = reader.load(self._change.guard.check(reader.find(reference)[0]))
         if old.path == self.path or policy.place_of(old.path).is_fixed:
-            raise InvalidInput(f"{old.path} cannot be superseded by this note. Name another, or choose another title.")
+            raise InvalidInput(
+                f"{old.path} cannot be superseded by this note.", "Name another, or choose another title."
+            )
         later = [name for name in successors_of(old) if name.rpartition("/")[2] != stem_of(self.path)]
         if later:
-            raise Refused(f"{old.path} is already superseded by {later[0]}. Supersede that one.")
+            raise Refused(f"{old.path} is already superseded by {later[0]}.", "Supersede that one.")
         with_property(old, "status", "superseded")
         return old
 
@@ -151,7 +153,7 @@ class NewNote:
 def _file_name(title: str) -> str:
     name = one_line(_NOT_IN_A_NAME.sub(" ", title)).encode()[:_MAX_NAME_BYTES].decode(errors="ignore").strip(". ")
     if not name:
-        raise InvalidInput("the title has nothing that a file can be named by. Give it some words.")
+        raise InvalidInput("the title has nothing that a file can be named by.", "Give it some words.")
     return name
 
 

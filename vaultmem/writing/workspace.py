@@ -62,7 +62,8 @@ class Workspace:
         """Raise Refused if this is a plain folder of notes, not yet a vault."""
         if not self.layout.initialised:
             raise Refused(
-                f"{self.tree.root} is a plain folder of notes, with no place for this yet. Run `vaultmem init` on it."
+                f"{self.tree.root} is a plain folder of notes, with no place for this yet.",
+                "Run `vaultmem init` on it.",
             )
 
     def in_project(self, *projects: str | None) -> bool:

@@ -63,16 +63,16 @@ def store_setting(root: Path | None, key: str, text: str) -> SettingList:
     field = of_machine.get(key) or of_vault.get(key)
     if field is None or key == "format":
         known = (of_machine.keys() | of_vault.keys()) - {"format"}
-        raise InvalidInput(f"`{key}` cannot be set. {loading.suggestion_for(key, known)}")
+        raise InvalidInput(f"`{key}` cannot be set.", loading.suggestion_for(key, known))
     if key == "vault" and text:
         text = str(loading.find_vault(text))
     if any("\ud800" <= char <= "\udfff" for char in text):
-        raise InvalidInput(f"the value for `{key}` is not valid Unicode. Type it in a terminal that uses UTF-8.")
+        raise InvalidInput(f"the value for `{key}` is not valid Unicode.", "Type it in a terminal that uses UTF-8.")
     value = loading.checked(loading.from_text(text, field), field, key) if text else field.default
     if key in of_machine:
         file, mode = loading.machine_file(), 0o600
     elif root is None:
-        raise NotFound(f"`{key}` is a setting of a vault, and there is none here. Name one with --vault DIR.")
+        raise NotFound(f"`{key}` is a setting of a vault, and there is none here.", "Name one with --vault DIR.")
     else:
         file, mode = root / VAULT_FILE, 0o666
         _check_vault_with(file, key, value)
@@ -107,7 +107,7 @@ def _with_value(file: Path, key: str, value: Any) -> str:
     section, _, name = key.rpartition(".")
     table = document.setdefault(section, tomlkit.table()) if section else document
     if not isinstance(table, dict):
-        raise InvalidSettings(f"`{section}` in {file} must be a table, [{section}]. Remove that line first.")
+        raise InvalidSettings(f"`{section}` in {file} must be a table, [{section}].", "Remove that line first.")
     if value is None:
         del table[name]
     else:

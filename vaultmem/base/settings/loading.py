@@ -37,12 +37,12 @@ def find_vault(given: str | os.PathLike[str] | None = None) -> Path:
     chosen = named_vault(given) or load_machine_settings().vault
     if not chosen:
         raise NotFound(
-            f"there is no {VAULT_FILE} here, in ./vault or above. "
-            "Name any folder of Markdown with --vault DIR, or make a vault with `vaultmem init DIR`."
+            f"there is no {VAULT_FILE} here, in ./vault or above.",
+            "Name any folder of Markdown with --vault DIR, or make a vault with `vaultmem init DIR`.",
         )
     root = expanded(chosen).resolve()
     if not root.is_dir():
-        raise NotFound(f"the vault {root} is not a folder. Name an existing one with --vault DIR.")
+        raise NotFound(f"the vault {root} is not a folder.", "Name an existing one with --vault DIR.")
     return root
 
 
@@ -106,8 +106,8 @@ def check_vault_settings(values: Values) -> VaultSettings:
     """A vault's settings from its dotted keys, which are completed in place. Raises InvalidSettings."""
     if "model" in values:  # Only a warning would leave the vault with another model than was meant.
         raise InvalidSettings(
-            f"{VAULT_FILE}: `model` must be a table. "
-            f"Remove that line, and write `name = {values['model']!r}` under [model]."
+            f"{VAULT_FILE}: `model` must be a table.",
+            f"Remove that line, and write `name = {values['model']!r}` under [model].",
         )
     _complete_folders(values)
     settings = build(VaultSettings, values, VAULT_FILE)
@@ -133,7 +133,7 @@ def _check_timezone(name: str) -> None:
     try:
         zoneinfo.ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        raise InvalidSettings(f"{VAULT_FILE}: {name!r} is no time zone. Use a name such as Europe/Madrid.") from None
+        raise InvalidSettings(f"{VAULT_FILE}: {name!r} is no time zone.", "Use a name such as Europe/Madrid.") from None
 
 
 def _check_folders(folders: Folders) -> None:
@@ -166,19 +166,19 @@ def declared(kind: type[Any], prefix: str = "") -> Iterator[tuple[str, Field[Any
 def read_values(file: Path) -> Values:
     """A TOML file as dotted keys. One that is not there is empty."""
     if file.name == VAULT_FILE and file.is_symlink():
-        raise InvalidSettings(f"{file} is a symbolic link, which is never followed. Put the file in its place.")
+        raise InvalidSettings(f"{file} is a symbolic link, which is never followed.", "Put the file in its place.")
     try:
         data = file.read_bytes()
     except FileNotFoundError:
         return {}
     except OSError as error:
-        raise InvalidSettings(f"{file} cannot be read: {error.strerror}. Check its permissions.") from error
+        raise InvalidSettings(f"{file} cannot be read: {error.strerror}.", "Check its permissions.") from error
     import tomllib
 
     try:
         return dict(_dotted(tomllib.loads(decode(data)[0])))
     except (ValueError, RecursionError, UnreadableNote) as error:
-        raise InvalidSettings(f"{file} is not valid TOML: {error}. Mend it in an editor.") from error
+        raise InvalidSettings(f"{file} is not valid TOML: {error}.", "Mend it in an editor.") from error
 
 
 def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -239,7 +239,7 @@ def checked(value: object, field: Field[Any], name: str) -> Any:
         return msgspec.convert(value, field.type)
     except msgspec.ValidationError:
         raise InvalidSettings(
-            f"{name} must be {_expected(field.type)}, not {value!r}. Correct it, or remove it to get the default."
+            f"{name} must be {_expected(field.type)}, not {value!r}.", "Correct it, or remove it to get the default."
         ) from None
 
 

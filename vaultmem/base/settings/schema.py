@@ -93,8 +93,9 @@ class VaultSettings:
     def check_writable(self) -> None:
         if self.format > FORMAT:
             raise Refused(
-                f"this vault has format {self.format} and this vaultmem knows format {FORMAT}, "
-                "so a write could damage it. Nothing was changed. Upgrade vaultmem."
+                f"this vault has format {self.format} and this vaultmem knows format {FORMAT}, so a write could "
+                "damage it. Nothing was changed.",
+                "Upgrade vaultmem.",
             )
 
 

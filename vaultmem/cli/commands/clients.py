@@ -24,7 +24,7 @@ def _connect(call: Call) -> ConnectReport | FoundClients:
     from vaultmem.clients.connections import connect, disconnect, find_clients, retention_question
 
     if not call.client and call.remove:
-        raise InvalidInput("name the client to remove. `vaultmem connect` lists those that are connected here.")
+        raise InvalidInput("name the client to remove.", "`vaultmem connect` lists those that are connected here.")
     if not call.client:
         return find_clients()
     if call.remove:

@@ -26,10 +26,10 @@ def _watch(call: Call) -> WatcherState:
 
     if call.scopes:
         raise InvalidInput(
-            "a watcher serves the whole vault, and each call keeps to its own scopes. Leave out --scope."
+            "a watcher serves the whole vault, and each call keeps to its own scopes.", "Leave out --scope."
         )
     if not (call.idle_exit >= 0 and call.distill >= 0):
-        raise InvalidInput("--idle-exit and --distill take a number of seconds. Give 0, for never, or more.")
+        raise InvalidInput("--idle-exit and --distill take a number of seconds.", "Give 0, for never, or more.")
     root = call.find_root()
     if call.stop:
         return stop_watcher(root)
@@ -66,9 +66,9 @@ def _serve(call: Call) -> None:
     try:
         from vaultmem.server.serving import serve
     except ModuleNotFoundError as error:
-        raise NotFound(f"`serve` needs {error.name}. Run `pip install '.[server]'` in the checkout.") from None
+        raise NotFound(f"`serve` needs {error.name}.", "Run `pip install '.[server]'` in the checkout.") from None
     if call.scopes:
-        raise InvalidInput("each token carries its own scopes. Give --scope to `token add`.")
+        raise InvalidInput("each token carries its own scopes.", "Give --scope to `token add`.")
     paths = [call.vault_path, *call.vaults] if call.vault_path else call.vaults
     with ExitStack() as opened:
         vaults = [opened.enter_context(_open_for_others(call, path)) for path in paths or [call.find_root()]]

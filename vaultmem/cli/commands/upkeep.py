@@ -56,7 +56,7 @@ def _sync(call: Call) -> SyncReport:
     if call.dry_run:
         return call.vault.sync(dry_run=True)
     if agrees_to_first_push(call) is False:
-        raise Refused(f"nothing was synced. {_KEEP_HOME}")
+        raise Refused("nothing was synced.", _KEEP_HOME)
     return call.vault.sync()
 
 

@@ -53,7 +53,7 @@ class HermesSettings(Settings):
         earlier = installed.get("earlier_provider") if config.provider == SERVER else config.provider
         provider = OwnFile(path, _provider(setup, earlier) if setup else None)
         if setup and provider.is_the_users:
-            raise Refused(f"{path} is not a file of ours, so nothing was changed. Rename its folder first.")
+            raise Refused(f"{path} is not a file of ours, so nothing was changed.", "Rename its folder first.")
         if setup or (config.provider == SERVER and not provider.is_the_users):
             config.set_provider(SERVER if setup else earlier)
         if installed and (not setup or installed.get("program") != setup.program):
@@ -110,7 +110,7 @@ class ConfigYaml(SettingsFile):
             self.provider, self._others = _parsed(self._text)
         except (OSError, ValueError, TypeError, yaml.YAMLError):
             raise InvalidSettings(
-                f"{path} is not valid YAML settings, so nothing was changed. Mend it first."
+                f"{path} is not valid YAML settings, so nothing was changed.", "Mend it first."
             ) from None
 
     def set_provider(self, name: str | None) -> None:
@@ -124,7 +124,7 @@ class ConfigYaml(SettingsFile):
             provider, others = None, {"": "it no longer parses"}
         if (provider or None) != (name or None) or others != self._others:
             cure = f"Set memory.provider to {json.dumps(name or '')} there by hand, and run this again."
-            raise InvalidSettings(f"{self.path} is laid out in a way that cannot be edited safely. {cure}")
+            raise InvalidSettings(f"{self.path} is laid out in a way that cannot be edited safely.", cure)
         self._text, self.provider = text, name
 
     def save(self) -> bool:

@@ -35,7 +35,7 @@ class OpenCodeSettings(Settings):
     def install(self, setup: Setup | None, user: bool) -> list[str]:
         plugin = OwnFile(self.hooks_file(user), _plugin(setup) if setup else None, names_this_machine=True)
         if setup and plugin.is_the_users:
-            raise Refused(f"{plugin.path} is not a file of ours, so nothing was changed. Rename it first.")
+            raise Refused(f"{plugin.path} is not a file of ours, so nothing was changed.", "Rename it first.")
         skill = skill_file(plugin.path.parents[1], is_set=bool(setup))
         return save_files({plugin: "hooks and MCP server", skill: "skill"}, is_set=bool(setup), user=user)
 

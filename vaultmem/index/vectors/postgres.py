@@ -109,7 +109,7 @@ class PostgresVectors:
             return []
         except psycopg.errors.InsufficientPrivilege as error:
             self.close()
-            raise ModelUnavailable(f"the vector database says: {error.diag.message_primary}. {_GRANT}") from None
+            raise ModelUnavailable(f"the vector database says: {error.diag.message_primary}.", _GRANT) from None
         except psycopg.Error as error:
             self.close()
             if was_open:  # The server may only have been restarted.
@@ -138,7 +138,7 @@ def _driver() -> Any:
         import psycopg
     except ImportError:
         raise ModelUnavailable(
-            "vectors.postgres needs psycopg. Run `pip install '.[postgres]'` in the checkout."
+            "vectors.postgres needs psycopg.", "Run `pip install '.[postgres]'` in the checkout."
         ) from None
     return psycopg
 
@@ -146,8 +146,8 @@ def _driver() -> Any:
 def _indexed_as(width: int) -> str:
     if width > _WIDEST_HALFVEC:
         raise ModelUnavailable(
-            f"pgvector's HNSW indexes at most {_WIDEST_HALFVEC:,} dimensions, and this model gives {width:,}. "
-            "Run `vaultmem config set model.dimensions 1536`, then `vaultmem index`."
+            f"pgvector's HNSW indexes at most {_WIDEST_HALFVEC:,} dimensions, and this model gives {width:,}.",
+            "Run `vaultmem config set model.dimensions 1536`, then `vaultmem index`.",
         )
     return f"{'vector' if width <= _WIDEST_VECTOR else 'halfvec'}({width})"
 

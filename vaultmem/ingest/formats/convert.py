@@ -34,7 +34,7 @@ def convert(kind: str, data: bytes, max_bytes: int, charset: str | None = None, 
     except UnusablePage:
         raise
     except ImportError as error:
-        raise UnusablePage(f"reading {kind} needs the ingest extra. {INSTALL}") from error
+        raise UnusablePage(f"reading {kind} needs the ingest extra.", INSTALL) from error
     except UnreadableNote as error:
         raise UnusablePage(str(error)) from error
     except Exception as error:  # Parsers raise anything on a damaged file, and one file must not end the run.

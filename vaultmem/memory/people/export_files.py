@@ -51,9 +51,9 @@ def texts_in(path: Path) -> list[Text]:
                 texts += _unpacked(opened, file.name, depth=2)
         return texts
     except FileNotFoundError:
-        raise NotFound(f"there is no file {path}. Check the path.") from None
+        raise NotFound(f"there is no file {path}.", "Check the path.") from None
     except (OSError, BadZipFile, zlib.error, EOFError, RuntimeError, UnreadableNote) as error:
-        raise InvalidInput(f"{path} cannot be read: {str(error).rstrip('.')}. {_FORMATS}") from None
+        raise InvalidInput(f"{path} cannot be read: {str(error).rstrip('.')}.", _FORMATS) from None
 
 
 def _unpacked(file: IO[bytes], name: str, depth: int) -> Iterator[Text]:
@@ -62,13 +62,13 @@ def _unpacked(file: IO[bytes], name: str, depth: int) -> Iterator[Text]:
     if start != b"PK\x03\x04" or not depth:
         data = start + file.read(MOST_BYTES)
         if len(data) > MOST_BYTES:
-            raise InvalidInput(f"{name} is larger than {MOST_BYTES // 1_000_000} MB. Split it.")
+            raise InvalidInput(f"{name} is larger than {MOST_BYTES // 1000000} MB.", "Split it.")
         yield Text(*decode(data))
         return
     with ZipFile(file if file.seekable() else BytesIO(start + file.read(MOST_BYTES))) as archive:
         members = _chosen(archive.namelist(), name)
         if sum(archive.getinfo(member).file_size for member in members) > MOST_BYTES:
-            raise InvalidInput(f"{name} holds over {MOST_BYTES // 1_000_000} MB of text. Import its files one by one.")
+            raise InvalidInput(f"{name} holds over {MOST_BYTES // 1000000} MB of text.", "Import its files one by one.")
         for member in members:
             yield from _unpacked(BytesIO(archive.read(member)), member, depth - 1)
 
@@ -78,13 +78,13 @@ def _chosen(paths: list[str], container: str) -> list[str]:
     for pattern in _MEMBERS:
         if chosen := [path for path, name in names.items() if re.fullmatch(pattern, name) and name[0] != "."]:
             return chosen
-    raise InvalidInput(f"{container} holds no conversations.json, and no .jsonl or .txt file. {_FORMATS}")
+    raise InvalidInput(f"{container} holds no conversations.json, and no .jsonl or .txt file.", _FORMATS)
 
 
 def read_export(texts: list[Text], hints: Hints, clock: Clock) -> Export:
     """The messages in the texts of one export. Raises InvalidInput, which names the place, before any is stored."""
     if hints.dates not in (None, *DATE_ORDERS):
-        raise InvalidInput(f"{hints.dates!r} is no order of dates. Use dmy or mdy.")
+        raise InvalidInput(f"{hints.dates!r} is no order of dates.", "Use dmy or mdy.")
     export = _read([text.removeprefix("\ufeff") for text, _ in texts], hints, clock)
     guesses = {encoding for _, encoding in texts if not encoding.startswith(("ascii", "utf"))}
     warnings = [
@@ -96,7 +96,9 @@ def read_export(texts: list[Text], hints: Hints, clock: Clock) -> Export:
 def _read(texts: list[str], hints: Hints, clock: Clock) -> Export:
     if any(map(is_whatsapp, texts)):
         if len(texts) > 1:
-            raise InvalidInput(f"there are {len(texts)} chats here, which may be of several people. Import each alone.")
+            raise InvalidInput(
+                f"there are {len(texts)} chats here, which may be of several people.", "Import each alone."
+            )
         return read_chat(texts[0], hints.person, hints.speaker, hints.dates, clock)
     items = [item for text in texts for item in _json_items(text)]
     if items and is_conversation(items[0][1]):
@@ -114,9 +116,9 @@ def _json_items(text: str) -> Iterator[tuple[str, Any]]:
             value, end = decoder.raw_decode(text, at)
         except json.JSONDecodeError as error:
             cure = "Mend that line." if text[at] in "{[" else _FORMATS
-            raise InvalidInput(f"line {error.lineno} is not JSON: {error.msg.lower()}. {cure}") from None
+            raise InvalidInput(f"line {error.lineno} is not JSON: {error.msg.lower()}.", cure) from None
         except (RecursionError, ValueError):
-            raise InvalidInput(f"line {line} is nested too deeply, or has too long a number. {_FORMATS}") from None
+            raise InvalidInput(f"line {line} is nested too deeply, or has too long a number.", _FORMATS) from None
         if isinstance(value, list):
             yield from ((f"item {number}", item) for number, item in enumerate(value, 1))
         else:
@@ -138,8 +140,8 @@ def read_conversations(conversations: list[Json], person: str | None, clock: Clo
             rows += list(read(conversation, whose, clock))
         except (AttributeError, KeyError, TypeError, InvalidInput) as error:
             raise InvalidInput(
-                f"conversation {number} is not as {product} writes it ({type(error).__name__}: {error}). "
-                "Export it again, or convert it to JSONL."
+                f"conversation {number} is not as {product} writes it ({type(error).__name__}: {error}).",
+                "Export it again, or convert it to JSONL.",
             ) from None
     return Export.of(format, rows)
 

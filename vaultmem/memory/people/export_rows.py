@@ -55,7 +55,7 @@ def read_time(value: object, clock: Clock) -> datetime | None:
 
 def named_person(person: str | None, export: str) -> str:
     if person is None:
-        raise InvalidInput(f"this is {export}, which does not say whose it is. Give their id with --person.")
+        raise InvalidInput(f"this is {export}, which does not say whose it is.", "Give their id with --person.")
     return person
 
 
@@ -64,14 +64,14 @@ def read_rows(items: Iterable[tuple[str, object]], person: str | None, clock: Cl
     rows, unknown = [], set()
     for place, item in items:
         if not isinstance(item, dict):
-            raise InvalidInput(f'{place} is no JSON object. Write each message as {{"role": …, "text": …}}.')
+            raise InvalidInput(f"{place} is no JSON object.", 'Write each message as {"role": …, "text": …}.')
         given = {name.strip().lower(): value for name, value in item.items()}
         fields = {_OTHER_NAMES[name]: value for name, value in given.items() if name in _OTHER_NAMES} | given
         unknown |= given.keys() - {*_NAMES, *_OTHER_NAMES}
         try:
             rows.append(_row(fields, person, clock))
         except InvalidInput as error:
-            raise InvalidInput(f"{place}: {error}") from None
+            raise InvalidInput(f"{place}: {error.problem}", error.cure) from None
     warnings = []
     if timeless := sum(row.time is None for row in rows):
         warnings.append(f"{timeless:,} of the rows have no `time`, and are dated now.")
@@ -86,9 +86,9 @@ def _row(fields: dict[str, object], person: str | None, clock: Clock) -> Row:
             raise InvalidInput(f"it has no `{name}`. A row has {', '.join(_NAMES)}.")
     named = _text(fields, "person")
     if named and person is not None and named != person:
-        raise InvalidInput(f"it is of {named!r}, and --person names {person!r}. Leave --person out.")
+        raise InvalidInput(f"it is of {named!r}, and --person names {person!r}.", "Leave --person out.")
     if not (whose := named or person):
-        raise InvalidInput("it has no `person`. Add that, or give --person.")
+        raise InvalidInput("it has no `person`.", "Add that, or give --person.")
     role = checked_name(_text(fields, "role"), "role")
     time = read_time(fields.get("time"), clock)
     return Row(checked_id(whose, "person"), role, _text(fields, "text"), time, _text(fields, "conversation") or None)
@@ -100,5 +100,5 @@ def _text(fields: dict[str, object], name: str) -> str:
     if value is None:
         return ""
     if isinstance(value, bool) or not isinstance(value, str | int):
-        raise InvalidInput(f"its `{name}` must be a text, not {type(value).__name__}. Give it as a string.")
+        raise InvalidInput(f"its `{name}` must be a text, not {type(value).__name__}.", "Give it as a string.")
     return str(value)

@@ -120,7 +120,9 @@ class Facts:
                 forget_facts(self._workspace, store, change, file, [entry.id for entry in chosen])
                 path = file.path
             else:
-                raise NotFound(f"this person has no fact with the key or id {key_or_id!r}. See `vaultmem fact list`.")
+                raise NotFound(
+                    f"this person has no fact with the key or id {key_or_id!r}.", "See `vaultmem fact list`."
+                )
         return change.receipt(path, chosen[-1].id if chosen else None)
 
     def list(self, history: bool = False, as_of: str | date | None = None) -> FactList:
@@ -176,7 +178,7 @@ def _add(
     current = current_facts(file)
     named = [entry for entry in current if entry.id == replaces]
     if replaces and not named:
-        raise NotFound(f"no current fact has the id {replaces!r}. `vaultmem fact list` gives the ids.")
+        raise NotFound(f"no current fact has the id {replaces!r}.", "`vaultmem fact list` gives the ids.")
     if pin is not None and not new.key and not named:  # To pin a fact that has no key, one says it again.
         named = [entry for entry in current if entry.text == new.text]
     key = new.key or next((entry.key for entry in named), None)

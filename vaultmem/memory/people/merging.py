@@ -33,13 +33,15 @@ def merge_people(workspace: Workspace, old: str, new: str, options: WriteOptions
         stray = stray_folder(tree, old) if own == target.owner else None
         source = EntryStore(workspace, stray or own)
         if source.owner == target.owner:
-            raise InvalidInput(f"{old!r} cannot be merged into itself. Give two different ids.")
+            raise InvalidInput(f"{old!r} cannot be merged into itself.", "Give two different ids.")
         if tree.person_folder(old) not in (own, target.owner):
-            raise Refused(f"{old!r} is merged into another id. Undo that first, with `vaultmem person unmerge`.")
+            raise Refused(f"{old!r} is merged into another id.", "Undo that first, with `vaultmem person unmerge`.")
         merge = _Merge(workspace, change, (source, old), (target, new))
         if not change.is_retry(work=f"merge {old} {new}"):
             if not merge.copy():
-                raise NotFound(f"nothing is kept of {old!r} on this clone. Check the id with `vaultmem person list`.")
+                raise NotFound(
+                    f"nothing is kept of {old!r} on this clone.", "Check the id with `vaultmem person list`."
+                )
             if source.owner == own:
                 into = target.owner.rpartition("/")[2]
                 record = source.new_entry(change, "", into=into, moved=sorted(merge.ids), notes=merge.notes)
@@ -57,7 +59,7 @@ def unmerge_person(workspace: Workspace, person: str, options: WriteOptions) -> 
         records = EntryFile(path, change.read(path) or b"", workspace.layout).entries
         if not change.is_retry(work=f"unmerge {person}"):
             if not records:
-                raise NotFound(f"{person!r} is merged into no other id. Give the id that was given up.")
+                raise NotFound(f"{person!r} is merged into no other id.", "Give the id that was given up.")
             holder = EntryStore(workspace, tree.person_folder(person))
             merge = _Merge(workspace, change, (holder, ""), (own, person), undoes=records)
             merge.copy()

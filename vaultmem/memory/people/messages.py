@@ -169,7 +169,7 @@ def expire_messages(
 ) -> ExpiryReceipt:
     """Forget the old messages of one person, or of all. Each person is one write, so that others need not wait."""
     if not isinstance(days, int) or not 0 <= days <= _MOST_DAYS:
-        raise InvalidInput(f"{days!r} is no age for --older-than. Give whole days, from 0 to {_MOST_DAYS:,}.")
+        raise InvalidInput(f"{days!r} is no age for --older-than.", f"Give whole days, from 0 to {_MOST_DAYS:,}.")
     limit, folder = workspace.clock.now() - timedelta(days=days), workspace.layout.folders.people
     stores = EntryStore.all_in(workspace, folder) if person is None else [EntryStore.of_person(workspace, person)]
     open_handoffs = (
@@ -181,7 +181,8 @@ def expire_messages(
         if count and not dry_run:
             raise Refused(
                 f"{counted(count, 'message')} from before {limit:%Y-%m-%d} would be erased for good, so nothing was "
-                "changed. To do that, add --yes."
+                "changed.",
+                "To do that, add --yes.",
             )
         return ExpiryReceipt(folder, None, (), None, False, (), expired=count)
     expired: set[tuple[str, str]] = set()

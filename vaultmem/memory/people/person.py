@@ -46,7 +46,7 @@ class Person:
         with workspace.change("person forget", **options) as change:
             has_asked = any(any(map(is_theirs, known.asks)) for known in handoff_notes(tree))
             if not (tree.root / store.owner).is_dir() and not has_asked:
-                raise NotFound(f"nothing is kept of {self._person!r} on this clone. Check the id, and sync first.")
+                raise NotFound(f"nothing is kept of {self._person!r} on this clone.", "Check the id, and sync first.")
             if stray := stray_folder(tree, self._person):
                 _empty(workspace, change, EntryStore(workspace, stray))
             if _empty(workspace, change, store):

@@ -50,10 +50,12 @@ def read_chat(text: str, person: str | None, speaker: str | None, dates: str | N
     if not names:
         return Export.of("whatsapp", [])
     if person is None and speaker is None:
-        raise InvalidInput(f"this is a WhatsApp chat of {listed(names)}. Say with --person whose memory it goes into.")
+        raise InvalidInput(
+            f"this is a WhatsApp chat of {listed(names)}.", "Say with --person whose memory it goes into."
+        )
     own_name = next((name for name in names if _key(name) == _key(speaker or person or "")), None)
     if speaker and not own_name:
-        raise InvalidInput(f"nobody in this chat is called {speaker!r}. Give --speaker one of: {listed(names)}.")
+        raise InvalidInput(f"nobody in this chat is called {speaker!r}.", f"Give --speaker one of: {listed(names)}.")
     warnings = []
     if not own_name:
         warnings.append(
@@ -117,8 +119,8 @@ def _times(messages: Sequence[_Message], dates: str | None, clock: Clock) -> lis
         return candidates[likely[0]]
     first = next(message for message, one, other in zip(messages, *days, strict=True) if one != other)
     raise InvalidInput(
-        f"line {first.line}: {first.stamp['date']} may have the day or the month first, and no other date settles it. "
-        "Give --dates dmy or --dates mdy."
+        f"line {first.line}: {first.stamp['date']} may have the day or the month first, and no other date settles it.",
+        "Give --dates dmy or --dates mdy.",
     )
 
 
@@ -139,4 +141,4 @@ def _time(message: _Message, order: str) -> datetime:
             return time.replace(second=int(stamp["second"] or 0))
     except ValueError:
         pass
-    raise InvalidInput(f"line {message.line}: {stamp['date']} is no date in the order {order}. Mend it, or --dates.")
+    raise InvalidInput(f"line {message.line}: {stamp['date']} is no date in the order {order}.", "Mend it, or --dates.")

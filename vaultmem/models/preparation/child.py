@@ -137,7 +137,7 @@ def _locate(request: _Request, announce: Announce) -> str:
     if os.path.isdir(path):
         return path
     if os.path.isabs(path) or name.startswith("."):
-        raise ModelUnavailable(f"there is no model folder {name}. Correct {request.setting}.")
+        raise ModelUnavailable(f"there is no model folder {name}.", f"Correct {request.setting}.")
     if not _is_downloaded(request):
         _require_hub(request)
         announce(f"Downloading {name} (once)")
@@ -162,8 +162,8 @@ def _require_hub(request: _Request) -> None:
         get_session().head(f"{constants.ENDPOINT}/{request.name}/resolve/main/config.json", timeout=HUB_SECONDS)
     except Exception as error:  # Its HTTP library, and so the errors, change from version to version.
         raise ModelUnavailable(
-            f"cannot download {request.name}: {first_line(error)}. Run `vaultmem index` when the network is back, "
-            f"or give a model's folder as {request.setting}."
+            f"cannot download {request.name}: {first_line(error)}.",
+            f"Run `vaultmem index` when the network is back, or give a model's folder as {request.setting}.",
         ) from error
 
 
@@ -185,7 +185,7 @@ def _on_device(model: Any, device: str) -> Any:
         return model.to(device)
     except (RuntimeError, AssertionError, ImportError) as error:
         raise ModelUnavailable(
-            f"cannot use the device {device}: {first_line(error)}. Run `vaultmem config set embedding.device auto`."
+            f"cannot use the device {device}: {first_line(error)}.", "Run `vaultmem config set embedding.device auto`."
         ) from error
 
 
