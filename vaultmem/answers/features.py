@@ -164,13 +164,13 @@ class Features(NamedTuple):
 
 
 WEIGHTS = Features(
-    rerank_logit=0.24,
-    closeness=4.17,
-    margin=3.68,
-    missing_words=-0.96,
-    question_length=0.67,
-    own_trouble=-1.82,
-    intercept=-4.3,
+    rerank_logit=0.25,
+    closeness=4.06,
+    margin=3.69,
+    missing_words=-0.94,
+    question_length=0.66,
+    own_trouble=-1.81,
+    intercept=-4.27,
 )
 """As scripts/benchmarks/fit.py prints them for `ask`. It fits them on the sets sites, helpdesk, shop and support."""
 
