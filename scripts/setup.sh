@@ -134,8 +134,7 @@ except BlockingIOError:
     fi
     [[ $1 == dev ]] && extras+=,dev
     install=("$venv/bin/python" -m pip install --quiet --disable-pip-version-check)
-    # An older pip writes a `vaultmem` command that imports `re`, which slows every warm search.
-    "${install[@]}" 'pip>=25.3' && "${install[@]}" -c constraints.txt --editable ".[$extras]" ||
+    "${install[@]}" -c constraints.txt --editable ".[$extras]" ||
         fail "the install failed, as shown above. Run the same command to try again."
 
     # Stamped last, so that an interrupted set-up is done again. A dev install serves `run` too.

@@ -177,6 +177,14 @@ def test_a_tools_error_names_tools(team_server, tool, arguments, cure):
     assert cure in asyncio.run(call())
 
 
+def test_a_model_is_not_told_how_to_turn_masking_off(team_server):
+    async def call():
+        async with mcp.Client(team_server) as client:
+            return (await client.call_tool("log_add", {"text": "Use ghp" + "_" + "q7Zk2VbN9" * 4})).content[0].text
+
+    assert asyncio.run(call()).endswith("secrets were masked (1 token).")
+
+
 def test_the_prompts_name_only_tools_that_exist(team_server):
     async def texts():
         async with mcp.Client(team_server) as client:

@@ -12,7 +12,7 @@ import pytest
 from tests.support import put, run, run_json
 from vaultmem import InvalidInput
 from vaultmem.base.places import webhooks_folder
-from vaultmem.watcher import timers as notifying
+from vaultmem.watcher import timers
 
 MARIMBAS = "Do you sell marimbas?"
 
@@ -115,8 +115,8 @@ def test_the_watcher_sends_it_again_when_it_is_due(receiver, refused, vault, mon
     assert vault.handoffs.notify(due_only=True).sent == 0
     for file in webhooks_folder(vault.path).rglob("outbox/*.json"):
         os.utime(file, (1, 1))
-    monkeypatch.setattr(notifying, "_SECONDS", 0.01)
-    notifying.notify_until(receiver.accepted, vault)
+    monkeypatch.setattr(timers, "_WEBHOOK_SECONDS", 0.01)
+    timers.notify_until(receiver.accepted, vault)
     assert len(receiver.calls) == 2
 
 

@@ -14,6 +14,7 @@ from mcp.types import Tool, ToolAnnotations
 from vaultmem.agents.tool_results import for_model
 from vaultmem.base.errors import VaultError
 from vaultmem.base.version import __version__
+from vaultmem.base.wording import NO_MASK_HINT
 from vaultmem.vault.operations import Arguments, Operation
 from vaultmem.vault.schemas import description_of, parameters_of
 
@@ -129,7 +130,7 @@ def _tool(
 
 def _tool_words(tools: Mapping[Operation, list[inspect.Parameter]]) -> dict[str, str]:
     """Each command that has a tool, with that tool's name. Likewise each option, with its argument's name."""
-    words: dict[str, str] = {}
+    words = {NO_MASK_HINT: ""}
     for operation, parameters in tools.items():
         command = operation.name.replace("_", " ")
         words |= {f"`vaultmem {command}": f"`{operation.name}", f"`{command}": f"`{operation.name}"}

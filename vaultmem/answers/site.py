@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 from urllib.parse import urlsplit
 
 from vaultmem.answers.answering import Answer, Answerer, Message
@@ -46,14 +46,25 @@ class Site:
         self._of_caller = of_caller
 
     def ingest(
-        self, sources: str | os.PathLike[str] | Sequence[str | os.PathLike[str]], **options: Any
+        self,
+        sources: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+        *,
+        max_pages: int = 500,
+        max_bytes: int = 20_000_000,
+        rate: float = 4.0,
+        force: bool = False,
+        **options: Unpack[WriteOptions],
     ) -> IngestReport:
-        """Turn files, folders, URLs and sitemaps into this site's pages. Limits: `max_pages`, `max_bytes`, `rate`."""
-        from vaultmem.ingest.run import ingest
+        """Turn files, folders, URLs and sitemaps into this site's pages.
+
+        `max_pages` counts for each URL, `max_bytes` for each file or page, and `rate` is in requests a second.
+        `force` removes the notes of pages that are gone even if they are a large share.
+        """
+        from vaultmem.ingest.run import Limits, ingest
 
         self._check_is_staff()
         listed = [sources] if isinstance(sources, str | os.PathLike) else sources
-        report = ingest(self._workspace, self._name, listed, self._workspace.progress, **options)
+        report = ingest(self._workspace, self._name, listed, Limits(max_pages, max_bytes, rate), options, force=force)
         return replace(report, warnings=report.warnings + prepare_reranker(self._workspace))
 
     def remove(self, **options: Unpack[WriteOptions]) -> Receipt:

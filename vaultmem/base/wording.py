@@ -2,6 +2,9 @@
 
 import re
 
+NO_MASK_HINT = " If one is no secret, the command line's --no-mask keeps it."
+"""For people only. A model is not told how to get round masking."""
+
 
 def counted(number: int, noun: str) -> str:
     """Such as `1 note` or `1,200 notes`."""

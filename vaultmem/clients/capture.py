@@ -17,6 +17,7 @@ from vaultmem.base.names import project_key
 from vaultmem.base.places import expanded
 from vaultmem.base.progress import Progress, no_progress
 from vaultmem.base.results import Skipped
+from vaultmem.base.settings.loading import machine_warnings
 from vaultmem.clients.bookmarks import Bookmark, Bookmarks, tail_of
 from vaultmem.clients.events import EXCLUDED, NO_CONVERSATION, NO_TIME, UNREAD_TURNS
 from vaultmem.clients.memsearch import folder_of_daily_file, memsearch_drafts
@@ -183,7 +184,7 @@ class Capture:
             except (OSError, UnreadableNote) as error:
                 self._skipped[Skipped(str(file), str(error))] = None
             self._destination.progress("Capturing", done, len(files))
-        return CaptureReport(captured, 0, tuple(self._skipped), tuple(self._destination.warnings))
+        return CaptureReport(captured, 0, tuple(self._skipped), (*machine_warnings(), *self._destination.warnings))
 
     def _daily_file(self, file: Path) -> int:
         folder = folder_of_daily_file(file)

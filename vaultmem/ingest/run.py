@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple
 
 from vaultmem.base import kinds
 from vaultmem.base.encoding import without_surrogates
@@ -59,25 +59,16 @@ def ingest(
     workspace: Workspace,
     site: str,
     sources: Sequence[str | os.PathLike[str]],
-    progress: Progress,
+    limits: Limits,
+    options: WriteOptions,
     *,
-    max_pages: int = 500,
-    max_bytes: int = 20_000_000,
-    rate: float = 4.0,
-    force: bool = False,
-    **options: Unpack[WriteOptions],
+    force: bool,
 ) -> IngestReport:
-    """Make a site's notes match these files, folders, URLs and sitemaps. Raises InvalidInput or Refused.
-
-    `max_pages` counts for each URL, `max_bytes` for each file or page, and `rate` is in requests a second.
-    `force` removes the notes of pages that are gone even if they are a large share.
-    """
+    """Make a site's notes match these files, folders, URLs and sitemaps. Raises InvalidInput or Refused."""
     workspace.check_initialised()
     required(site, "site")
     folder = f"{workspace.layout.folders.sites}/{file_name(site)}"
-    all_sources, masker = _read_sources(
-        workspace, folder, sources, progress, Limits(max_pages, max_bytes, rate), options
-    )
+    all_sources, masker = _read_sources(workspace, folder, sources, workspace.progress, limits, options)
     add_contact_pages(all_sources)
     for source_pages in all_sources:
         _mask(source_pages, masker, is_public=True)

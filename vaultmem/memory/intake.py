@@ -73,7 +73,7 @@ class Intake:
         with workspace.change() as change:
             summarise = has_transcripts and workspace.machine.chat.is_set
             captured = TurnStore(workspace).store(change, drafts, summarise=summarise)
-        warnings = list(workspace.settings_warnings)
+        warnings = []
         if any(MASK in (draft.content if isinstance(draft.content, str) else draft.content.text) for draft in drafts):
             warnings.append("secrets were masked in some turns.")
         return CaptureReport(captured, 0, (), tuple(warnings))

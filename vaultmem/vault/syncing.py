@@ -37,7 +37,7 @@ def sync_vault(workspace: Workspace, scopes: Scopes, *, unattended: bool, dry_ru
     try:
         report = _sync_and_forget(workspace, run)
     except VaultError as error:
-        raise type(error)(f"the sync failed, and nothing was lost. {_CURE}") from None
+        raise type(error)("the sync failed, and nothing was lost.", _CURE) from None
     is_visible = workspace.tree.within(scopes).holds
     conflicts = tuple(filter(is_visible, report.conflicts))
     left_behind = tuple(left for left in report.left_behind if is_visible(left.path))

@@ -17,6 +17,7 @@ from vaultmem.base.files import TEMPORARY_SUFFIX, flush_folder, make_folder, rep
 from vaultmem.base.git import uncommitted
 from vaultmem.base.layout import TRASH, below
 from vaultmem.base.places import config_dir, vault_id
+from vaultmem.base.wording import NO_MASK_HINT
 from vaultmem.notes.text import version_of
 from vaultmem.notes.tree import Tree
 from vaultmem.writing.git_files import keep_on_this_machine, new_trash_folder, set_private_people
@@ -273,9 +274,7 @@ class Change:
         warnings = list(self.warnings)
         if self.masked:
             kinds = ", ".join(f"{count} {kind}" for kind, count in self.masked.items())
-            is_owner = not self._tree.scopes.names  # A tool or a token cannot turn masking off.
-            cure = " If one is no secret, the command line's --no-mask keeps it." if is_owner else ""
-            warnings.append(f"secrets were masked ({kinds}).{cure}")
+            warnings.append(f"secrets were masked ({kinds}).{NO_MASK_HINT}")
         synced = False
         if self._options.get("sync"):
             try:
