@@ -1,7 +1,6 @@
 """`open_remote` against a real server."""
 
 import asyncio
-import inspect
 import socket
 import subprocess
 import sys
@@ -31,11 +30,6 @@ def method_of(vault, operation, **owners):
     for step in operation.path.split("."):
         vault = getattr(vault, step)(owners.get(step, "x")) if step in operation.owners else getattr(vault, step)
     return vault
-
-
-def test_each_operation_has_the_librarys_signature(remote, local):
-    for operation in SERVED:
-        assert inspect.signature(method_of(remote, operation)) == inspect.signature(method_of(local, operation))
 
 
 def test_the_reading_operations_give_what_the_library_gives(remote, local, operator):

@@ -1,13 +1,17 @@
 """What a conversation has been given, so that the prompt hook gives nothing twice."""
 
+from __future__ import annotations
+
 import json
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from vaultmem import HookText
+if TYPE_CHECKING:
+    from vaultmem import HookText
 
 _COMPACTED = "compacted"
 _KEEP_SECONDS = 30 * 86_400

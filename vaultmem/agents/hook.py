@@ -102,7 +102,11 @@ class Hook:
         conversation = self._conversation(event)
         vault = vault_behind(self._backend.call, self._project(event))
         found = vault.hook_prompt(
-            event.prompt, _LIMIT_BYTES, event.previous_prompt, conversation.marks(), conversation.lessons()
+            prompt=event.prompt,
+            limit=_LIMIT_BYTES,
+            before=event.previous_prompt,
+            without=conversation.marks(),
+            lessons=conversation.lessons(),
         )
         conversation.remember(found)
         return context + found.text

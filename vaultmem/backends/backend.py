@@ -6,7 +6,6 @@ import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import is_dataclass
 from functools import cache
 from pathlib import Path
 from types import UnionType
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args, get_origin, get_typ
 
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.progress import Progress, no_progress
-from vaultmem.vault.operations import OPERATIONS, Arguments, Operation
+from vaultmem.vault.operations import Arguments, Operation
 
 if TYPE_CHECKING:
     from vaultmem.clients.connections import Target
@@ -83,7 +82,7 @@ def _plain(value: Any) -> object:
         return value.isoformat()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if is_dataclass(value):
+    if _is_dataclass(value):
         return vars(value)
     if hasattr(value, "keys"):
         return dict(value)
@@ -92,22 +91,22 @@ def _plain(value: Any) -> object:
     return list(value)
 
 
-def result_from(name: str, fields: object) -> Any:
-    """An operation's dataclass, from its JSON. Raises TypeError or AttributeError if that has another shape.
+def _is_dataclass(value: object) -> bool:
+    return hasattr(value, "__dataclass_fields__")
+
+
+def result_from(fields: Any, kind: Any) -> Any:
+    """A result of this type, from its JSON. Raises TypeError or AttributeError if that has another shape.
 
     msgspec and pydantic do this too, but importing either would take a warm call past its time.
     """
-    return _rebuilt(fields, OPERATIONS[name].result_type)
-
-
-def _rebuilt(value: Any, kind: Any) -> Any:
-    if value is None:
+    if fields is None:
         return None
     if get_origin(kind) is UnionType:  # In a result, only `X | None` holds dataclasses.
-        return _rebuilt(value, get_args(kind)[0])
+        return result_from(fields, get_args(kind)[0])
     if get_origin(kind) is tuple:
-        return tuple(_rebuilt(item, get_args(kind)[0]) for item in value)
-    if isinstance(kind, type) and is_dataclass(kind):
+        return tuple(result_from(item, get_args(kind)[0]) for item in fields)
+    if _is_dataclass(kind):
         kinds = _field_types(kind)
-        return kind(**{name: _rebuilt(item, kinds[name]) for name, item in value.items() if name in kinds})
-    return value
+        return kind(**{name: result_from(value, kinds[name]) for name, value in fields.items() if name in kinds})
+    return fields

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,6 +40,8 @@ class LocalBackend(Backend):
         vault = self._vault().view(arguments.pop("as_operator", None))  # A queued write names its own.
         if name not in ("doctor", "status"):
             return OPERATIONS[name].run(vault, arguments)
+        from dataclasses import replace
+
         from vaultmem.backends.watcher_control import watcher_check
 
         # The facade knows nothing of watchers and queues, so their part of these two reports is added here.
@@ -106,7 +107,9 @@ def ask_watcher(
     root: Path, name: str, arguments: Arguments, operator: str | None = None, scopes: Sequence[str] | None = None
 ) -> Any:
     """The operation's result, or None if no watcher answers. Raises the operation's VaultError."""
-    reply = exchange(root, name, arguments, {"operator": operator, "scopes": scopes})
+    operation, caller = OPERATIONS[name], {"operator": operator, "scopes": scopes}
+    # Importing the result's class takes about as long as a search, so the two overlap.
+    reply = exchange(root, name, arguments, caller, meanwhile=lambda: operation.result_type)
     if reply and "error" in reply:
         raise error_from(reply["error"])
-    return result_from(name, reply) if reply else None
+    return result_from(reply, operation.result_type) if reply else None

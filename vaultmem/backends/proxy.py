@@ -1,22 +1,23 @@
 """A stand-in for a vault, which turns each method call into a call by name. With it, mypy checks a door's calls."""
 
-import inspect
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, cast
+from __future__ import annotations
 
-from vaultmem.vault.facade import Vault
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, cast
+
 from vaultmem.vault.operations import OPERATIONS, OWNERS, Arguments, Operation
+
+if TYPE_CHECKING:
+    from vaultmem import Vault
 
 Call = Callable[[str, Arguments], Any]
 
 _BY_PATH = {operation.path: operation for operation in OPERATIONS.values()}
-_WRITE_OPTIONS = {"mask", "sync", "request_id"}
 
 
 def vault_behind(call: Call, project: str | None = None) -> Vault:
     """`vault.person("ana").facts.list()` on it is `call("fact_list", {"person": "ana"})`."""
-    return cast(Vault, Proxy(call, "", {"project": project} if project else {}))
+    return cast("Vault", Proxy(call, "", {"project": project} if project else {}))
 
 
 class Proxy:
@@ -45,22 +46,17 @@ class Proxy:
         return Proxy(self._call, f"{path}.", self._arguments)
 
     def _method(self, operation: Operation) -> Callable[..., Any]:
-        @wraps(operation.method.__get__(self))  # For its description and signature, without `self`.
         def method(*positional: Any, **keywords: Any) -> Any:
-            named = operation.signature.bind(*positional, **keywords).arguments
-            options = named.pop("options", {})
-            if unknown := options.keys() - _WRITE_OPTIONS:
-                raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-            return self._call(operation.name, self._arguments | named | options)
+            named = operation.signature.bind_partial(*positional).arguments if positional else {}
+            return self._call(operation.name, dict(**self._arguments, **named, **keywords))
 
         return method
 
-    def _owner(self, name: str) -> Callable[..., "Proxy"]:
+    def _owner(self, name: str) -> Callable[..., Proxy]:
         """Such as `person`, which takes an id."""
-        signature = inspect.Signature([inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD)])
 
         def owner(*positional: Any, **keywords: Any) -> Proxy:
-            named = signature.bind(*positional, **keywords).arguments
+            named = {name: positional[0] if positional else keywords[name]}
             return Proxy(self._call, f"{self._prefix}{name}.", self._arguments | named)
 
         return owner

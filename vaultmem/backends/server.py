@@ -21,7 +21,7 @@ from vaultmem.base.errors import (
 )
 from vaultmem.base.places import TOKEN_VARIABLE
 from vaultmem.base.retries import LONGEST_PAUSE_SECONDS, TryAgain, requested_pause, with_retries
-from vaultmem.vault.operations import OPERATIONS, Arguments
+from vaultmem.vault.operations import OPERATIONS, Arguments, Operation
 
 RETRIES = 4
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -53,6 +53,7 @@ class Server:
         operation, arguments = OPERATIONS[name], dict(arguments)
         if not operation.is_served:
             raise Refused(*NEEDS_CLONE)
+        _check_names(operation, arguments)
         if not arguments.pop("mask", True):
             raise Refused("a server always masks secrets.", "To keep what looks like one, write it on a clone.")
         arguments = operation.with_request_id(arguments)
@@ -64,7 +65,7 @@ class Server:
         except ValueError:
             raise self._error_in(response) from None
         try:
-            return result_from(name, fields)
+            return result_from(fields or {}, operation.result_type)
         except (TypeError, AttributeError):
             problem = f"the server at {self.url} answered in a form that this release cannot read."
             raise ServerUnavailable(problem, "Give both machines the same release.") from None
@@ -121,6 +122,14 @@ class Server:
         return ServerUnavailable(
             f"{self.url} answered {response.status_code}, and not as a vaultmem server does.", cure
         )
+
+
+def _check_names(operation: Operation, arguments: Arguments) -> None:
+    """Raise TypeError for a missing or unknown argument, as the method itself would."""
+    own = {name: value for name, value in arguments.items() if name not in ("project", *operation.owners)}
+    options = operation.signature.bind(**own).arguments.get("options", {})
+    if unknown := options.keys() - {"mask", "sync", "request_id"}:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
 
 
 def _checked_token(given: str | None) -> str:

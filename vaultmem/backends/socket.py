@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import stat
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -52,10 +53,11 @@ def exchange(
     arguments: dict[str, Any] | None = None,
     caller: dict[str, Any] | None = None,
     timeout: float = ANSWER_SECONDS,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> dict[str, Any] | None:
     """Send one line of JSON. The watcher takes it with an empty line, and then answers with one line.
 
-    None when there is no watcher, or it hangs, dies or has another signature.
+    `meanwhile` runs while the watcher works. None when there is no watcher, or it hangs, dies or has another signature.
     """
     folder = watcher_folder(root)
     request = {"signature": signature(), "operation": name, "arguments": arguments or {}, "caller": caller or {}}
@@ -64,6 +66,7 @@ def exchange(
             connection.settimeout(_ACKNOWLEDGE_SECONDS)
             connection.connect(str(folder / SOCKET))
             connection.sendall(to_json(request) + b"\n")
+            meanwhile()
             connection.recv(1)
             connection.settimeout(timeout)
             with connection.makefile("rb") as lines:

@@ -3,16 +3,20 @@
 To add an operation: write its method, give it a row here, and declare its command in cli/commands/.
 """
 
-import inspect
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass, replace
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import vaultmem
 from vaultmem.base.errors import StorageFailed
-from vaultmem.vault.facade import Vault
+
+if TYPE_CHECKING:  # A warm call is sent before these load, so that the watcher works meanwhile.
+    import inspect
+
+    from vaultmem.vault.facade import Vault
 
 Arguments = dict[str, Any]
 """An operation's arguments by name. `project` may be among those of any."""
@@ -52,6 +56,8 @@ class Operation(NamedTuple):
     @property
     def signature(self) -> inspect.Signature:
         """Its method's, without `self`."""
+        import inspect
+
         signature = inspect.signature(self.method)
         return signature.replace(parameters=list(signature.parameters.values())[1:])
 
@@ -61,7 +67,7 @@ class Operation(NamedTuple):
 
     def with_request_id(self, arguments: Arguments) -> Arguments:
         """The arguments with an id, if it takes one. The write can then be sent again, and is stored once."""
-        if "options" not in self.signature.parameters or arguments.get("request_id"):
+        if self.effect == "reads" or arguments.get("request_id") or "options" not in self.signature.parameters:
             return arguments
         return arguments | {"request_id": os.urandom(16).hex()}
 
@@ -93,7 +99,7 @@ class Operation(NamedTuple):
 def _method_at(path: str) -> Callable[..., Any]:
     """Found by the methods' annotations. Only the classes on the way are imported."""
     *steps, name = path.split(".")
-    owner: type = Vault
+    owner: type = vaultmem.Vault
     for step in steps:
         member = getattr(owner, step)
         owner = _class_returned_by(getattr(member, "fget", member))
@@ -109,6 +115,8 @@ def _class_returned_by(function: Callable[..., Any]) -> type:
 
 def _masked(result: Any) -> Any:
     """A result without the secrets that it quotes. A note that was typed in an editor may hold one."""
+    from dataclasses import fields, is_dataclass, replace
+
     from vaultmem.writing.secrets import without_secrets
 
     if isinstance(result, str):

@@ -13,7 +13,6 @@ from vaultmem.agents.hook import Hook
 from vaultmem.backends.backend import Caller
 from vaultmem.base.errors import VaultError
 from vaultmem.base.places import named_vault
-from vaultmem.base.scopes import TEAM, Scopes
 from vaultmem.cli.command import Argument, Call, Command, flag
 from vaultmem.clients.events import EVENTS
 from vaultmem.clients.registry import CLIENTS, DEFAULT_CLIENT
@@ -57,14 +56,6 @@ def _hook(call: Call) -> None:
     os._exit(0)  # Work that timed out may still run, and must not keep the client waiting.
 
 
-def _scopes(call: Call) -> Scopes:
-    """If a server does not tell them, the team's tools are offered all the same. Each call then says what is wrong."""
-    try:
-        return Scopes.parse(call.vault.whoami().scopes)
-    except VaultError:
-        return Scopes.parse(call.scopes)
-
-
 def _project(call: Call, writes: bool) -> str | None:
     """A repository that is not connected is made known to the vault only by a write."""
     if call.project or not call.auto_project or not call.sees_team:
@@ -75,9 +66,13 @@ def _project(call: Call, writes: bool) -> str | None:
 
 def _mcp(call: Call) -> None:
     from vaultmem.agents.mcp_server import INSTRUCTIONS, PERSON_INSTRUCTIONS, build_server
+    from vaultmem.base.scopes import TEAM, Scopes
 
     call.scopes = call.scopes or [TEAM]
-    scopes, backend, project = _scopes(call), call.backend, cache(partial(_project, call))
+    scopes = Scopes.parse(call.scopes)
+    with suppress(VaultError):  # If a server is down, the team's tools are offered all the same. Each call tells why.
+        scopes = Scopes.parse(call.vault.whoami().scopes)
+    backend, project = call.backend, cache(partial(_project, call))
 
     def carry_out(operation: Operation, arguments: Arguments, request: object) -> object:
         return backend.call(operation.name, {"project": project(operation.effect != "reads")} | arguments)

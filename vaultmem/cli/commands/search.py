@@ -20,9 +20,9 @@ _BUDGET = Argument("--budget", "at most this many characters", type=int, metavar
 
 def _search(call: Call) -> SearchResult:
     return call.vault.search(
-        text_or_stdin(" ".join(call.query)),
-        call.limit,
-        call.mode,
+        query=text_or_stdin(" ".join(call.query)),
+        limit=call.limit,
+        mode=call.mode,
         rerank=call.rerank,
         people=call.people,
         **filters_of(call),
@@ -118,7 +118,7 @@ COMMANDS = [
         "Print what an agent should read before it starts work",
         _BUDGET,
         example="context --project ferry-booking",
-        run=lambda call: call.vault.context(call.budget),
+        run=lambda call: call.vault.context(budget=call.budget),
         show=lambda context, call: printable(context.text),
     ),
 ]
