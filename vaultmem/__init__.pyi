@@ -27,15 +27,14 @@ from .base.results import Check as Check
 from .base.results import CheckReport as CheckReport
 from .base.results import Context as Context
 from .base.results import Identity as Identity
-from .base.results import IndexReport as IndexReport
 from .base.results import Mention as Mention
 from .base.results import NoteLinks as NoteLinks
 from .base.results import NoteText as NoteText
-from .base.results import Pointer as Pointer
-from .base.results import Recall as Recall
 from .base.results import Skipped as Skipped
 from .base.search_results import Hit as Hit
 from .base.search_results import Period as Period
+from .base.search_results import Pointer as Pointer
+from .base.search_results import Recall as Recall
 from .base.search_results import SearchResult as SearchResult
 from .base.settings.editing import Setting as Setting
 from .base.settings.editing import SettingList as SettingList
@@ -58,6 +57,7 @@ from .handoffs.webhooks import Deliveries as Deliveries
 from .handoffs.webhooks import Webhook as Webhook
 from .health.status import Layer as Layer
 from .health.status import Status as Status
+from .index.update import IndexReport as IndexReport
 from .ingest.run import IngestReport as IngestReport
 from .learning.material import Learnt as Learnt
 from .memory.episodes import Episode as Episode

@@ -93,9 +93,9 @@ def ask_samples(workspace: Workspace, case: Path) -> Iterator[Sample]:
         for question in questions[:: 1 + (len(questions) - 1) // MOST_QUESTIONS]:
             findings.clear()
             answer = site.ask(question["query"])
-            if len(findings) == 1 and answer.answered:
+            if len(findings) == 1 and answer.answered and (features := findings[0][0].features):
                 has_answer = bool(question.get("gold") or question.get("strings"))
-                yield Sample(name, findings[0][0].features, has_answer and score_ask.is_right(answer, question))
+                yield Sample(name, features, has_answer and score_ask.is_right(answer, question))
 
 
 def fit_recall(workspace: Workspace, sets: Path) -> None:

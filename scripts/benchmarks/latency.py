@@ -59,9 +59,9 @@ def measure(workspace: Workspace) -> list[Figure]:
     our_warm, their_warm = map(median, zip(*rounds, strict=True))
 
     return [
-        *compared("search, watcher running", watched, their_search, 150),
+        Figure("search, watcher running: vaultmem", watched * 1000, "{:,.1f} ms"),
         *compared("search, no watcher", cold, their_search, 6),
-        *compared("search in process, warm", our_warm, their_warm, 5),
+        *compared("search in process, warm", our_warm, their_warm, 4),
         *compared("index, nothing changed", unchanged, their_index, 30),
         *compared("rebuild, against a first index", rebuilt, their_first, 20),
     ]

@@ -6,8 +6,8 @@ from functools import singledispatch
 from typing import Any
 
 from vaultmem import Entry, LessonList
-from vaultmem.base.results import Context, NoteLinks, NoteText, Recall
-from vaultmem.base.search_results import SearchResult
+from vaultmem.base.results import Context, NoteLinks, NoteText
+from vaultmem.base.search_results import Recall, SearchResult
 from vaultmem.base.wiki_results import (
     Activity,
     NoteHistory,

@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import stat
 from collections.abc import Callable
 from contextlib import suppress
@@ -61,7 +60,9 @@ def exchange(
     """
     folder = watcher_folder(root)
     request = {"signature": signature(), "operation": name, "arguments": arguments or {}, "caller": caller or {}}
-    if is_private(folder):
+    if is_private(folder) and (folder / SOCKET).exists():
+        import socket
+
         with suppress(OSError, ValueError), socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(_ACKNOWLEDGE_SECONDS)
             connection.connect(str(folder / SOCKET))

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from vaultmem.base.search_results import Hit, Period
-
 OK, WARN, FAIL = "ok", "warn", "fail"
 
 
@@ -15,21 +13,6 @@ class Skipped:
 
     path: str
     reason: str
-
-
-@dataclass(frozen=True)
-class IndexReport:
-    """What `index` did."""
-
-    notes: int
-    passages: int
-    changed: int
-    removed: int
-    embedded: int
-    skipped: tuple[Skipped, ...]
-    warnings: tuple[str, ...]
-    failed: bool = False
-    """Vectors were needed, and the model or their store refused them all. The keywords are complete even so."""
 
 
 @dataclass(frozen=True)
@@ -79,36 +62,6 @@ class Identity:
     read_only: bool
     version: str
     """The server's release of vaultmem."""
-
-
-@dataclass(frozen=True)
-class Pointer:
-    """A note that may apply, for the agent to `read`."""
-
-    path: str
-    title: str
-    line: int
-    """Where its closest passage starts."""
-    text: str
-    """That passage's first words."""
-
-
-@dataclass(frozen=True)
-class Recall:
-    """A block for a prompt. Its `text` is empty when nothing is relevant."""
-
-    text: str
-    hits: tuple[Hit, ...]
-    """The passages that it quotes."""
-    mode: str
-    """As for a search. `none` if no search was needed."""
-    warnings: tuple[str, ...]
-    left_out: dict[str, int]
-    given: tuple[str, ...]
-    """A mark for each item. Pass these as `without` later, so that a conversation is not told the same twice."""
-    now: str
-    pointers: tuple[Pointer, ...] = ()
-    period: Period | None = None
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What `search` returns. It is apart from results.py, since a warm search pays for each class that it loads."""
+"""What `search` and `recall` return. It is apart from results.py, since a command pays for each class that it loads."""
 
 from dataclasses import dataclass
 
@@ -47,3 +47,33 @@ class SearchResult:
     period: Period | None = None
     reranked: bool = False
     """Whether the cross-encoder ordered the first hits."""
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """A note that may apply, for the agent to `read`."""
+
+    path: str
+    title: str
+    line: int
+    """Where its closest passage starts."""
+    text: str
+    """That passage's first words."""
+
+
+@dataclass(frozen=True)
+class Recall:
+    """A block for a prompt. Its `text` is empty when nothing is relevant."""
+
+    text: str
+    hits: tuple[Hit, ...]
+    """The passages that it quotes."""
+    mode: str
+    """As for a search. `none` if no search was needed."""
+    warnings: tuple[str, ...]
+    left_out: dict[str, int]
+    given: tuple[str, ...]
+    """A mark for each item. Pass these as `without` later, so that a conversation is not told the same twice."""
+    now: str
+    pointers: tuple[Pointer, ...] = ()
+    period: Period | None = None

@@ -1,5 +1,6 @@
 """Run one command, and print its result. Exit 0: done. Exit 1: failed or refused. Exit 2: wrong usage."""
 
+import gc
 import io
 import json
 import os
@@ -12,6 +13,8 @@ from vaultmem.cli.terminal import printable
 
 
 def main() -> None:
+    # Imports make many objects and few cycles. Searching them less often, and not at exit, saves `context` a tenth.
+    gc.set_threshold(50_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -23,6 +26,7 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails again.
         code = 0
+    gc.freeze()
     sys.exit(code)
 
 

@@ -4,10 +4,11 @@ import json
 import math
 import threading
 from contextlib import suppress
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec.structs import asdict
 
 from vaultmem.base.errors import ModelUnavailable
 from vaultmem.base.files import replace_file

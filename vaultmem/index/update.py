@@ -1,10 +1,11 @@
 """The `index` command: keywords first, then every missing vector."""
 
 import sys
+from dataclasses import dataclass
 
 from vaultmem.base.errors import ModelUnavailable
 from vaultmem.base.progress import Progress
-from vaultmem.base.results import IndexReport
+from vaultmem.base.results import Skipped
 from vaultmem.base.retries import ignoring_outages
 from vaultmem.base.scopes import Scopes
 from vaultmem.index.embeddings import REFUSAL_CURE, Embeddings
@@ -14,6 +15,21 @@ from vaultmem.index.scan import Changes
 
 
 @ignoring_outages()
+@dataclass(frozen=True)
+class IndexReport:
+    """What `index` did."""
+
+    notes: int
+    passages: int
+    changed: int
+    removed: int
+    embedded: int
+    skipped: tuple[Skipped, ...]
+    warnings: tuple[str, ...]
+    failed: bool = False
+    """Vectors were needed, and the model or their store refused them all. The keywords are complete even so."""
+
+
 def update(index: Index, embeddings: Embeddings, scopes: Scopes, progress: Progress, *, rebuild: bool) -> IndexReport:
     changes, embedded, has_stopped = Changes(), 0, False
     failures: list[str] = []

@@ -10,9 +10,8 @@ from typing import NamedTuple
 from vaultmem.base import kinds
 from vaultmem.base.layout import FACTS, RULES
 from vaultmem.base.names import caseless
-from vaultmem.base.results import Recall
 from vaultmem.base.scopes import EVERY_SCOPE
-from vaultmem.base.search_results import Hit
+from vaultmem.base.search_results import Hit, Recall
 from vaultmem.base.wording import as_reference, one_line, shortened
 from vaultmem.entries.entry import Entry, clashes
 from vaultmem.entries.store import EntryStore, ServedEntries

@@ -13,8 +13,7 @@ from typing import NamedTuple
 
 from vaultmem.base import kinds
 from vaultmem.base.errors import InvalidInput
-from vaultmem.base.results import Pointer, Recall
-from vaultmem.base.search_results import Hit
+from vaultmem.base.search_results import Hit, Pointer, Recall
 from vaultmem.base.wording import as_reference, one_line, shortened
 from vaultmem.entries.entry import new_id
 from vaultmem.index.labels import Selection, kind_label, labels_of_project

@@ -23,23 +23,15 @@ if TYPE_CHECKING:
     from datetime import date
 
     from vaultmem.answers.site import Site, Sites
-    from vaultmem.base.results import (
-        CheckReport,
-        Context,
-        Identity,
-        IndexReport,
-        Neighbours,
-        NoteLinks,
-        NoteText,
-        Recall,
-    )
-    from vaultmem.base.search_results import SearchResult
+    from vaultmem.base.results import CheckReport, Context, Identity, Neighbours, NoteLinks, NoteText
+    from vaultmem.base.search_results import Recall, SearchResult
     from vaultmem.base.settings.schema import MachineSettings, VaultSettings
     from vaultmem.base.wiki_results import Activity, NoteHistory, NoteList
     from vaultmem.clients.workplace import Workplaces
     from vaultmem.handoffs.staff import Handoffs
     from vaultmem.health.doctor.run import Checks
     from vaultmem.health.status import Status
+    from vaultmem.index.update import IndexReport
     from vaultmem.ingest.run import IngestReport
     from vaultmem.learning.material import Learnt
     from vaultmem.memory.episodes import Episodes
@@ -424,7 +416,7 @@ class Vault:
         """Find broken links, secrets, stale notes, twins, and lessons that overlap or contradict each other."""
         from vaultmem.health.lint.run import lint
 
-        return lint(self._workspace(), self._find_close, paths, strict=strict, from_root=from_root or self.is_scoped)
+        return lint(self._workspace(), self._find_close, paths, strict=strict, from_root=from_root)
 
     # What follows is for our own doors, and is no part of the public interface.
 

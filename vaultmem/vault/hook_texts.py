@@ -11,7 +11,8 @@ from vaultmem.base.errors import InvalidInput
 from vaultmem.base.timeouts import run_with_timeout
 
 if TYPE_CHECKING:  # The prompt hook imports this module for its result, and must stay quick.
-    from vaultmem.base.results import Context, Recall
+    from vaultmem.base.results import Context
+    from vaultmem.base.search_results import Recall
     from vaultmem.writing.workspace import Workspace
 
 _HYBRID_SECONDS = 2.0

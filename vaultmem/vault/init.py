@@ -12,6 +12,8 @@ from pathlib import Path
 from string import Template
 from zoneinfo import ZoneInfo
 
+from msgspec.structs import asdict
+
 from vaultmem.base.errors import StorageFailed
 from vaultmem.base.files import TEMPORARY_SUFFIX, make_folder, replace_file
 from vaultmem.base.git import UNTRACK, is_tracked
@@ -107,11 +109,11 @@ def create_vault(
             warnings.append(f"git still commits the files that it tracks in {folder}/. {UNTRACK.format(folder)}")
     if VIEWS in files and HOME not in files:
         warnings.append(f"your Home note was left alone. To show the team's views there, add ![[{VIEWS}]] to it.")
-    return InitReport(str(root), tuple(created), dict(vars(settings.folders)), operator, tuple(warnings))
+    return InitReport(str(root), tuple(created), asdict(settings.folders), operator, tuple(warnings))
 
 
 def _settings_text(folders: Folders) -> str:
-    lines = "\n".join(f"{name} = {json.dumps(folder, ensure_ascii=False)}" for name, folder in vars(folders).items())
+    lines = "\n".join(f"{name} = {json.dumps(folder, ensure_ascii=False)}" for name, folder in asdict(folders).items())
     return _SETTINGS.format(format=FORMAT, timezone=_local_zone(), model=DEFAULT_MODEL, folders=lines)
 
 
@@ -129,7 +131,7 @@ def _new_notes(tree: Tree) -> Iterator[tuple[str, bytes]]:
     A template whose name any note has is left out, or links to that note would become ambiguous.
     """
     folders, notes = tree.layout.folders, tree.notes()
-    guide = Template((_TEMPLATES / "AGENTS.md").read_text(encoding="utf-8")).substitute(vars(folders))
+    guide = Template((_TEMPLATES / "AGENTS.md").read_text(encoding="utf-8")).substitute(asdict(folders))
     at_top = {caseless(name): name for name in os.listdir(tree.root)}
     own = at_top.get(caseless(GUIDES[0]))
     if not own:
@@ -151,7 +153,7 @@ def new_views(tree: Tree, settings: VaultSettings) -> Iterator[tuple[str, bytes]
     """Each of the two files, unless any file in the vault has its name."""
     own = settings.statuses
     values: dict[str, object] = {
-        **vars(settings.folders),
+        **asdict(settings.folders),
         "closed": [*_CLOSED.split(), *map(str.lower, own.done + own.retired)],
         "proposed": [*_PROPOSED.split(), *map(str.lower, own.proposed)],
     }

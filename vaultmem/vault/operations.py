@@ -78,6 +78,8 @@ class Operation(NamedTuple):
             vault = vault.view(project=arguments.pop("project", None))
             if arguments.get("person", "") is None:
                 arguments["person"] = self._default_person(vault)
+            if self.name == "lint":
+                arguments["from_root"] = True  # The caller's current folder is not this process's.
             target: Any = vault
             for step in self.path.split("."):
                 target = getattr(target, step)

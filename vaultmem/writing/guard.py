@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec.structs import astuple
+
 from vaultmem.base.errors import InvalidInput, Refused
 from vaultmem.base.git import ignored_by_git
 from vaultmem.base.layout import below
@@ -105,7 +107,7 @@ class Guard:
             if problem := name_problem(name):
                 raise Refused(f"Obsidian or Windows cannot hold the name {name!r}: {problem}.", "Choose another.")
         layout = self._tree.layout
-        standard_folders = list(vars(layout.folders).values()) if layout.initialised else []
+        standard_folders = list(astuple(layout.folders)) if layout.initialised else []
         for folder in standard_folders:
             if caseless(path).startswith(caseless(folder) + "/") and not path.startswith(folder + "/"):
                 raise Refused(

@@ -11,7 +11,7 @@ from vaultmem.base.files import replace_file
 from vaultmem.base.places import VAULT_FILE
 from vaultmem.base.processes import locked
 from vaultmem.base.settings import loading
-from vaultmem.base.settings.schema import MachineSettings, VaultSettings
+from vaultmem.base.settings.schema import SECRETS, MachineSettings, Section, VaultSettings
 
 _HIDDEN = "(hidden)"
 
@@ -46,11 +46,11 @@ def show_settings(root: Path | None) -> SettingList:
     return SettingList(tuple(shown))
 
 
-def _described(settings: object, origins: dict[str, str]) -> list[Setting]:
+def _described(settings: Section, origins: dict[str, str]) -> list[Setting]:
     described = []
     for key, field in loading.declared(type(settings)):
-        value = reduce(getattr, key.split("."), settings)
-        if value and not field.repr:
+        value: object = reduce(getattr, key.split("."), settings)
+        if value and field.name in SECRETS:
             value = _HIDDEN
         described.append(Setting(key, value, origins.get(key, "default")))
     return described
@@ -79,7 +79,7 @@ def store_setting(root: Path | None, key: str, text: str) -> SettingList:
     _save(file, key, value, mode)
     if key == "operator" and root:
         _set_vault_operator(root, None)  # Or the new name would have no effect here.
-    shown = value if field.repr else _HIDDEN
+    shown = _HIDDEN if field.name in SECRETS else value
     return SettingList((Setting(key, shown, str(file)),))
 
 

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import Field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import FieldInfo, asdict, fields
 
 from vaultmem.base.encoding import decode
 from vaultmem.base.errors import InvalidSettings, NotFound, UnreadableNote
@@ -20,9 +20,9 @@ from vaultmem.base.places import (
     named_vault,
     vault_id,
 )
-from vaultmem.base.settings.schema import FORMAT, Folders, MachineSettings, VaultSettings
+from vaultmem.base.settings.schema import FORMAT, Folders, MachineSettings, Section, VaultSettings
 
-Settings = TypeVar("Settings")
+Settings = TypeVar("Settings", bound=Section)
 Values = dict[str, Any]
 
 OPERATORS = "operators"
@@ -137,7 +137,7 @@ def _check_timezone(name: str) -> None:
 
 
 def _check_folders(folders: Folders) -> None:
-    named: dict[str, str] = vars(folders)
+    named: dict[str, str] = asdict(folders)
     for name, folder in named.items():
         if not all(map(_is_visible_name, folder.split("/"))):
             problem = f"folders.{name} must be a visible folder inside the vault, such as 'a/b'."
@@ -154,10 +154,10 @@ def _is_visible_name(name: str) -> bool:
     return bool(name) and not name.startswith(".") and "\\" not in name and ":" not in name
 
 
-def declared(kind: type[Any], prefix: str = "") -> Iterator[tuple[str, Field[Any]]]:
+def declared(kind: type[Any], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
     """Each setting of a settings class under its dotted key."""
     for field in fields(kind):
-        if is_dataclass(field.default):
+        if isinstance(field.default, Section):
             yield from declared(type(field.default), f"{prefix}{field.name}.")
         else:
             yield prefix + field.name, field
@@ -204,7 +204,7 @@ def environment_values() -> Values:
     return values
 
 
-def from_text(text: str, field: Field[Any]) -> Any:
+def from_text(text: str, field: FieldInfo) -> Any:
     """A value as typed on a command line. One that does not fit is left as text, for `checked` to refuse."""
     kind = type(field.default)
     if kind is str:
@@ -222,16 +222,16 @@ def from_text(text: str, field: Field[Any]) -> Any:
 def build(kind: type[Settings], values: Values, origin: str, prefix: str = "") -> Settings:
     """An instance of a settings class from dotted keys. `origin` names their file in an error."""
     given: Values = {}
-    for field in fields(kind):  # type: ignore[arg-type]
+    for field in fields(kind):
         key = prefix + field.name
-        if is_dataclass(field.default):
+        if isinstance(field.default, Section):
             given[field.name] = build(type(field.default), values, origin, f"{key}.")
         elif key in values:
             given[field.name] = checked(values[key], field, f"{origin}: {key}")
     return kind(**given)
 
 
-def checked(value: object, field: Field[Any], name: str) -> Any:
+def checked(value: object, field: FieldInfo, name: str) -> Any:
     """A value in its setting's type. Raises InvalidSettings if it has another, or is out of range."""
     if isinstance(value, str) and isinstance(field.default, tuple):
         value = [value]

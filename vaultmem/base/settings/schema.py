@@ -1,17 +1,15 @@
-"""Every setting, with its type, range and default. The vault's travel through git; the machine's never do.
+"""Every setting, with its type, range and default. The vault's travel through git; the machine's never do."""
 
-A field with `repr=False` is a secret, which is never shown.
-"""
-
-from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from vaultmem.base.errors import Refused
 
 FORMAT = 1
 DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+SECRETS = ("key", "postgres")
+"""The names of the settings whose values are never shown."""
 _MOST = 1_000_000_000  # For numbers with no natural limit. It keeps out infinity, and what would overflow a timer.
 
 Positive = Annotated[int, Meta(ge=1, le=_MOST)]
@@ -19,8 +17,15 @@ Seconds = Annotated[float, Meta(ge=0.1, le=_MOST)]
 Relevance = Annotated[float, Meta(ge=0, le=2)]
 
 
-@dataclass(frozen=True)
-class ModelSettings:
+class Section(Struct, frozen=True):
+    """One table of a settings file."""
+
+    def __repr__(self) -> str:
+        shown = (f"{name}={getattr(self, name)!r}" for name in self.__struct_fields__ if name not in SECRETS)
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+class ModelSettings(Section, frozen=True):
     """The vault's one embedding model. An empty text or a 0 means the model's own default."""
 
     provider: Literal["local", "openai"] = "local"
@@ -31,8 +36,7 @@ class ModelSettings:
     document_prompt: str = ""
 
 
-@dataclass(frozen=True)
-class Folders:
+class Folders(Section, frozen=True):
     """Where each kind of memory lives, from the vault's root."""
 
     wiki: str = "wiki"
@@ -50,24 +54,21 @@ class Folders:
     handoffs: str = "handoffs"
 
 
-@dataclass(frozen=True)
-class Budgets:
+class Budgets(Section, frozen=True):
     """How many characters go into a prompt. They limit what is shown, never what is kept."""
 
     context: Annotated[int, Meta(ge=1000, le=_MOST)] = 9000
     recall: Annotated[int, Meta(ge=300, le=_MOST)] = 4000
 
 
-@dataclass(frozen=True)
-class Thresholds:
+class Thresholds(Section, frozen=True):
     """How relevant a passage must be, from about 0 to 1."""
 
     recall: Relevance = 0.47
     ask: Relevance = 0.57
 
 
-@dataclass(frozen=True)
-class StatusWords:
+class StatusWords(Section, frozen=True):
     """A vault's own words for each status, besides those in notes/statuses.py."""
 
     active: tuple[str, ...] = ()
@@ -76,8 +77,7 @@ class StatusWords:
     retired: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class VaultSettings:
+class VaultSettings(Section, frozen=True):
     """vaultmem.toml. It arrives by `git pull`, so it holds no address, key or command."""
 
     format: Annotated[int, Meta(ge=0, le=_MOST)] = FORMAT
@@ -99,18 +99,16 @@ class VaultSettings:
             )
 
 
-@dataclass(frozen=True)
-class EmbeddingSettings:
+class EmbeddingSettings(Section, frozen=True):
     """How this machine runs the vault's model: `url`, `key` and `batch` for an endpoint, else `device`."""
 
     url: str = ""
-    key: str = field(default="", repr=False)
+    key: str = ""
     batch: Annotated[int, Meta(ge=1, le=2048)] = 64
     device: str = "auto"
 
 
-@dataclass(frozen=True)
-class RerankerSettings:
+class RerankerSettings(Section, frozen=True):
     """The cross-encoder that `ask` and `search --rerank` rerank passages with."""
 
     enabled: bool = True
@@ -118,8 +116,7 @@ class RerankerSettings:
     """A name on huggingface.co, or a folder."""
 
 
-@dataclass(frozen=True)
-class SyncSettings:
+class SyncSettings(Section, frozen=True):
     """How this machine pulls and pushes."""
 
     nested: bool = False
@@ -132,8 +129,7 @@ class SyncSettings:
     """The team's branch, if it is not the remote's default one."""
 
 
-@dataclass(frozen=True)
-class WatchSettings:
+class WatchSettings(Section, frozen=True):
     """The watcher's timers, in seconds."""
 
     quiet: Seconds = 5.0
@@ -146,14 +142,13 @@ class WatchSettings:
     """Between two runs of `distill`. 0 is never."""
 
 
-@dataclass(frozen=True)
-class ChatSettings:
+class ChatSettings(Section, frozen=True):
     """The optional chat model: a `command` that reads a prompt on stdin, or else an OpenAI-compatible `url`."""
 
     command: str = ""
     url: str = ""
     model: str = ""
-    key: str = field(default="", repr=False)
+    key: str = ""
     timeout: Seconds = 120.0
     input_chars: Annotated[int, Meta(ge=500, le=_MOST)] = 12_000
     """How much material goes into one request."""
@@ -165,24 +160,21 @@ class ChatSettings:
         return bool(self.command or self.url)
 
 
-@dataclass(frozen=True)
-class CaptureSettings:
+class CaptureSettings(Section, frozen=True):
     """Which turns of coding agents are kept."""
 
     exclude: tuple[str, ...] = ()
     """Projects, by name or by folder, whose turns are never captured. `*` is a wildcard."""
 
 
-@dataclass(frozen=True)
-class VectorSettings:
+class VectorSettings(Section, frozen=True):
     """Where the vectors are stored, if not in the cache."""
 
-    postgres: str = field(default="", repr=False)
+    postgres: str = ""
     """The address of a database with pgvector, to keep the vectors there."""
 
 
-@dataclass(frozen=True)
-class ServerSettings:
+class ServerSettings(Section, frozen=True):
     """Whom `serve` answers, and its limits."""
 
     hosts: tuple[str, ...] = ()
@@ -194,8 +186,7 @@ class ServerSettings:
     log_requests: bool = True
 
 
-@dataclass(frozen=True)
-class MachineSettings:
+class MachineSettings(Section, frozen=True):
     """config.toml in the settings folder. `a.b` is overridden by the variable VAULTMEM_A_B."""
 
     vault: str = ""

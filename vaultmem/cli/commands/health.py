@@ -49,7 +49,7 @@ def _lint(call: Call) -> CheckReport:
     """A path counts from the current folder if it is there. A watcher has another, so that is settled here."""
     is_here = call.backend.folder is not None
     paths = [os.path.abspath(path) if is_here and os.path.lexists(path) else path for path in call.paths]
-    return call.vault.lint(paths, strict=call.strict, from_root=True)
+    return call.vault.lint(paths, strict=call.strict)
 
 
 def _show_findings(report: CheckReport, call: Call) -> str:

@@ -35,7 +35,9 @@ def _show_init(report: InitReport, call: Call) -> str:
 
     if not report.created:
         return printable(f"{report.path} is a vault already, and you are {report.operator}. No file in it was changed.")
-    moved = [(f"  {name}", f"{folder}/") for name, folder in report.folders.items() if folder != getattr(Folders, name)]
+    moved = [
+        (f"  {name}", f"{folder}/") for name, folder in report.folders.items() if folder != getattr(Folders(), name)
+    ]
     lines = [
         f"{report.path} is a vault, and you are {report.operator}.",
         *(f"  wrote {path}" for path in report.created),

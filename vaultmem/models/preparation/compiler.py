@@ -2,7 +2,7 @@
 
 onnxruntime's stock quantiser works on a graph that is already exported, and its dynamic mode rounds each layer as it
 finds it. Quantising the torch model lets us shrink large input channels first, which keeps the vectors closer to the
-original's. docs/performance.md has the figures.
+original's. scripts/benchmarks/README.md has the figures.
 """
 
 import json

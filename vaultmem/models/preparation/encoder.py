@@ -1,7 +1,8 @@
 """A faster encoder for BERT models, with fused attention and token merging. It takes one text, unpadded.
 
 Token merging (Bolya and others) is for models that are pooled by their first token. By the middle layers many tokens
-are alike, so their mean can replace them, if attention counts it once for each. docs/performance.md has the figures.
+are alike, so their mean can replace them, if attention counts it once for each. scripts/benchmarks/README.md
+has the figures.
 """
 
 from typing import Any
