@@ -9,7 +9,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-BOLD, DIM, MARK, PATH = "1", "2", "1;33", "36"
+# ANSI styles.
+BOLD = "1"
+DIM = "2"
+MARK = "1;33"
+PATH = "36"
 _CONTROLS = dict.fromkeys([*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)], "\ufffd")
 _QUIET_SECONDS = 1.0
 _LINE_SECONDS = 10.0

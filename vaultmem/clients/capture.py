@@ -34,8 +34,8 @@ _BATCH_BYTES = 200_000
 """Well below a server's limit for a body."""
 
 Item = TypeVar("Item")
-_BATCH = 200
-_READER = 3
+_BATCH_TURNS = 200
+_READER_VERSION = 3
 """Raise it when turns are read in a new way, so that each transcript is read once more."""
 
 
@@ -196,7 +196,7 @@ class Capture:
     def _transcript(self, path: Path) -> int:
         # What was passed over is read again once another repository is connected, or the file is named.
         reach = None if path in self._named else sorted({each.folder for each in self._workplaces.connections})
-        rules = new_id(repr((_READER, self._workplaces.excluded, self._only, reach)))
+        rules = new_id(repr((_READER_VERSION, self._workplaces.excluded, self._only, reach)))
         bookmark = self._bookmarks.load(path, rules)
         client = client_of(path) or DEFAULT_CLIENT
         with client.transcripts.open_file(path) as file:
@@ -286,6 +286,6 @@ class Capture:
     def _store(self, drafts: Iterator[Draft]) -> int:
         """Store drafts in batches, and count the new ones. A dry run only counts."""
         stored = 0
-        while batch := list(islice(drafts, _BATCH)):
+        while batch := list(islice(drafts, _BATCH_TURNS)):
             stored += self._destination.store(batch)
         return stored

@@ -14,8 +14,8 @@ from vaultmem.entries.handoff import ANSWER, ASKED, CONVERSATION, NEAREST, Hando
 from vaultmem.entries.store import EntryStore
 from vaultmem.entries.tombstones import Tombstones
 from vaultmem.handoffs.published import RESTS_ON, page_hashes_for_question
-from vaultmem.handoffs.summaries import Summary, conversation_key, question_key, summaries
 from vaultmem.handoffs.webhooks import HANDOFF, MESSAGE, Outbox
+from vaultmem.memory.handoff_summaries import Summary, conversation_key, question_key, summaries
 from vaultmem.notes.note import Note
 from vaultmem.writing.change import Change, WriteOptions
 from vaultmem.writing.frontmatter import frontmatter

@@ -61,7 +61,7 @@ def notices(workspace: Workspace) -> Iterator[str]:
     if len(copies) > len(of_team):
         yield f"Conflicts among people's or sites' notes: {len(copies) - len(of_team)}. `vaultmem doctor` names them."
     if any(path.startswith(f"{workspace.layout.folders.handoffs}/") for path in files):
-        from vaultmem.handoffs.summaries import count_open
+        from vaultmem.memory.handoff_summaries import count_open
 
         if waiting := count_open(workspace):
             yield f"Open hand-offs that wait for a person: {waiting}. See `vaultmem handoff list`."

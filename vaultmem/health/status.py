@@ -9,10 +9,10 @@ from vaultmem.base import kinds
 from vaultmem.base.clock import stamp
 from vaultmem.base.errors import ModelUnavailable, VaultError
 from vaultmem.base.kinds import KINDS
-from vaultmem.handoffs.summaries import count_open
 from vaultmem.index.embeddings import Embeddings
 from vaultmem.index.generation import ERASURE_PENDING, Generation
 from vaultmem.index.indexer import Index
+from vaultmem.memory.handoff_summaries import count_open
 from vaultmem.notes.tree import is_document
 from vaultmem.sync.outgoing import Backlog, backlog
 from vaultmem.sync.state import last_pull

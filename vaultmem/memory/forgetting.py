@@ -1,26 +1,24 @@
 """Removing entries for good. A tombstone keeps them from coming back from another clone."""
 
-import json
 import os
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
-from pathlib import Path
 from typing import Unpack
 
 from vaultmem.base import kinds
 from vaultmem.base.clock import stamp
 from vaultmem.base.errors import NotFound
-from vaultmem.base.files import UNSETTLED, change_stamp, replace_file
+from vaultmem.base.files import UNSETTLED, change_stamp
 from vaultmem.base.layout import FACTS, MESSAGES, TOMBSTONES, below, original_of
 from vaultmem.base.limits import required
-from vaultmem.base.places import cache_dir, vault_id
 from vaultmem.entries.entry import TYPED_PREFIX, Entry, new_id
 from vaultmem.entries.file import EntryFile
 from vaultmem.entries.handoff import HandoffNote, handoff_notes, quoted_messages
 from vaultmem.entries.store import EntryStore
 from vaultmem.entries.tombstones import ERASES, Tombstones, tombstones_path
+from vaultmem.memory.handoff_summaries import save_summaries, site_folders, summaries
 from vaultmem.memory.trash import purge_trash
 from vaultmem.notes.note import Note
 from vaultmem.notes.reader import Reader
@@ -237,16 +235,9 @@ def remove_forgotten_asks(workspace: Workspace) -> bool:
     """Remove the questions that tombstones cover from the hand-offs, and say whether there were any.
 
     Other clones write to hand-offs too, so every sync does this twice.
-    The cache keeps the stamps of the files as they were last found clean. Only what has changed since is read.
+    A hand-off is read only if it, or a tombstone, has changed since it was last checked.
     """
     tree, layout = workspace.tree, workspace.layout
-    record = cache_dir() / "handoffs" / vault_id(tree.root) / "clean.json"
-    stamps, clean = tree.stamps([layout.folders.handoffs]) | _peoples_tombstones(workspace), _load_stamps(record)
-    changed = [path for path, stamp in stamps.items() if stamp == UNSETTLED or stamp != clean.get(path)]
-    if not changed:
-        return False
-    paths = list(stamps) if any(path.endswith(f"/{TOMBSTONES}") for path in changed) else changed
-    notes = Reader(tree).each(path for path in paths if layout.kind_of(path) == kinds.HANDOFF)
     tombstones_in = cache(partial(Tombstones.read, tree))
 
     def is_forgotten(ask: Entry) -> bool:
@@ -257,11 +248,18 @@ def remove_forgotten_asks(workspace: Workspace) -> bool:
         of_person = tombstones_in(tree.person_folder(person))
         return of_person.covers(ask) or not of_person.ids.isdisjoint(quoted_messages(ask))
 
-    if any(is_forgotten(ask) for note in notes for ask in HandoffNote(note, layout).asks):
-        with workspace.change() as change:
-            return bool(remove_asks(workspace, change, is_forgotten))
-    with suppress(OSError):  # Then the next sync reads them again.
-        replace_file(record, json.dumps(stamps).encode(), mode=0o600)
+    of_people = _peoples_tombstones(workspace)
+    for folder in site_folders(workspace):
+        known = summaries(workspace, folder)
+        stamps = of_people | {path: each.stamp for path, each in known.items() if path.endswith(f"/{TOMBSTONES}")}
+        state = "" if UNSETTLED in stamps.values() else new_id(repr(sorted(stamps.items())))
+        unchecked = [path for path, each in known.items() if not state or each.checked_against != state]
+        notes = Reader(tree).each(path for path in unchecked if layout.kind_of(path) == kinds.HANDOFF)
+        if any(is_forgotten(ask) for note in notes for ask in HandoffNote(note, layout).asks):
+            with workspace.change() as change:
+                return bool(remove_asks(workspace, change, is_forgotten))
+        if unchecked and state:
+            save_summaries(workspace, folder, {path: known[path]._replace(checked_against=state) for path in known})
     return False
 
 
@@ -274,9 +272,3 @@ def _peoples_tombstones(workspace: Workspace) -> dict[str, str]:
         with suppress(OSError):
             stamps[path] = change_stamp(os.lstat(f"{root}/{path}"), now)
     return stamps
-
-
-def _load_stamps(record: Path) -> dict[str, str]:
-    with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads(record.read_bytes()))
-    return {}

@@ -24,7 +24,7 @@ _LONGEST_DEBOUNCE_SECONDS = 0.2
 _TICK_SECONDS = 2.0
 _SCAN_SHARE = 0.003
 """Of the time, at most this share goes to scans for lost events."""
-_BATCH = 16
+_BATCH_PASSAGES = 16
 """Small, since a fresh edit waits for the batch that is being embedded."""
 _CODE_SECONDS = 3.0
 """Between two looks at our own source files."""
@@ -183,7 +183,7 @@ class Watcher:
             self._has_backlog = False
             return
         if self._has_backlog:
-            embedded = self._vault.upkeep.embed_some(_BATCH)
+            embedded = self._vault.upkeep.embed_some(_BATCH_PASSAGES)
             self._has_backlog = embedded > 0
         self._problem = ""
 

@@ -18,7 +18,8 @@ from hermes_cli.config import load_config
 
 SETUP: Any = json.loads("null")
 
-_PROMPT_SECONDS, _WRITE_SECONDS = 7, 60
+_PROMPT_SECONDS = 7
+_WRITE_SECONDS = 60
 _OWN_PLATFORMS = ("cli", "tui", "desktop", "acp")
 """Whoever types there owns the machine."""
 _FORGET = {

@@ -24,9 +24,11 @@ from vaultmem.memory.intake import CaptureReport, Intake
 from vaultmem.memory.lesson_import import unshared_memories
 from vaultmem.writing.workspace import Workspace
 
-_DAY = 86_400
-_NEAR_EXPIRY_DAYS, _NO_CAPTURE_DAYS = 7, 3
-_KEEPS_FAILING = 3
+_DAY_SECONDS = 86_400
+_NEAR_EXPIRY_DAYS = 7
+_NO_CAPTURE_DAYS = 3
+_FAILURES_IN_A_ROW = 3
+"""With this many, a failing hook is a failure of `doctor`, and no longer a warning."""
 
 
 def client_checks(workspace: Workspace) -> Iterator[Check]:
@@ -66,7 +68,7 @@ def hook_problems(place: Path, connection: Connection) -> list[Check]:
 
 def _failing_hooks(root: Path) -> Iterator[Check]:
     for event, (count, why) in HookRecord(root).failures().items():
-        state = FAIL if count >= _KEEPS_FAILING else WARN
+        state = FAIL if count >= _FAILURES_IN_A_ROW else WARN
         detail = f"{event} failed on its last {count} runs: {why}"
         yield Check("hooks", state, detail, "Mend that. Its next good run clears this.")
 
@@ -128,7 +130,7 @@ def _capture_check(workspace: Workspace, client: Client, connected: list[Path], 
     if missed := report.captured:
         detail = f"hooks are connected, but {missed} turns were not captured"
         return Check("capture", WARN if has_turns else FAIL, detail, fix)
-    if not has_turns and time.time() - max(connected_at.values()) > _NO_CAPTURE_DAYS * _DAY:
+    if not has_turns and time.time() - max(connected_at.values()) > _NO_CAPTURE_DAYS * _DAY_SECONDS:
         return Check("capture", WARN, "hooks have been connected for days, and nothing was captured", fix)
     return Check("capture", OK, "no turn was missed")
 
@@ -140,7 +142,7 @@ def _retention_checks(workspace: Workspace, client: Client, transcripts: list[Pa
         yield Check("retention", WARN, problem, f"Run `vaultmem connect {client.name} --keep-transcripts`.")
     else:
         yield Check("retention", OK, f"{client.title} keeps transcripts for {days} days")
-    oldest_safe = time.time() - (days - _NEAR_EXPIRY_DAYS) * _DAY
+    oldest_safe = time.time() - (days - _NEAR_EXPIRY_DAYS) * _DAY_SECONDS
     if missed := _dry_run(
         workspace, [path for path in transcripts if _changed_at(client, path) < oldest_safe]
     ).captured:

@@ -31,6 +31,8 @@ class Summary(NamedTuple):
     """While it is open: the key of its question and asker, or of its conversation if it is a hand-over."""
     ids: str = ""
     """Those of its entries, with spaces between."""
+    checked_against: str = ""
+    """A hash of the tombstones' stamps when it was last found to hold nothing that they cover."""
 
 
 def question_key(folder: str, question: str, askers: Iterable[str]) -> str:
@@ -46,28 +48,37 @@ def summaries(workspace: Workspace, folder: str) -> dict[str, Summary]:
     stamps = workspace.tree.stamps([folder])
     if not stamps:
         return {}
-    name = new_id(folder, str(workspace.policy.signature), __version__)
-    file = cache_dir() / "handoffs" / vault_id(workspace.tree.root) / f"{name}.json"
-    known = _load(file)
+    known = _load(_file(workspace, folder))
     found = {}
     for path, stamp in stamps.items():
         old = known.get(path)
         found[path] = old if old and old.stamp == stamp != UNSETTLED else _summary(workspace, folder, path, stamp)
     changed = sum(summary is not known.get(path) for path, summary in found.items())
     if changed > len(found) // _SAVED_PER_PARSE:
-        with suppress(OSError):  # Then the next call parses them again.
-            replace_file(file, json.dumps(found).encode(), mode=0o600)
+        save_summaries(workspace, folder, found)
     return found
+
+
+def save_summaries(workspace: Workspace, folder: str, found: Mapping[str, Summary]) -> None:
+    with suppress(OSError):  # Then the next call parses them again.
+        replace_file(_file(workspace, folder), json.dumps(found).encode(), mode=0o600)
+
+
+def site_folders(workspace: Workspace) -> list[str]:
+    top = workspace.layout.folders.handoffs
+    path = workspace.tree.root / top
+    return [f"{top}/{site}" for site in os.listdir(path)] if path.is_dir() else []
 
 
 def count_open(workspace: Workspace) -> int:
     """How many hand-offs wait for a person, over all sites."""
-    top = workspace.layout.folders.handoffs
-    try:
-        sites = os.listdir(workspace.tree.root / top)
-    except OSError:
-        return 0
-    return sum(bool(summary.subject) for site in sites for summary in summaries(workspace, f"{top}/{site}").values())
+    of_sites = (summaries(workspace, folder).values() for folder in site_folders(workspace))
+    return sum(bool(summary.subject) for of_site in of_sites for summary in of_site)
+
+
+def _file(workspace: Workspace, folder: str) -> Path:
+    name = new_id(folder, str(workspace.policy.signature), __version__)
+    return cache_dir() / "handoffs" / vault_id(workspace.tree.root) / f"{name}.json"
 
 
 def _load(file: Path) -> Mapping[str, Summary]:
