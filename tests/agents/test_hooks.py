@@ -128,6 +128,15 @@ def test_a_missing_vault_is_told_to_the_agent(hook, tmp_path):
     assert "is not working" in hook("session-start", "--vault", tmp_path / "gone")
 
 
+@pytest.mark.slow
+def test_a_start_that_works_does_not_tell_of_earlier_starts_that_failed(hook, root):
+    root.rename(root.with_name("moved"))
+    assert all("is not working" in hook(event, "--vault", root) for event in ("session-start", "subagent-start"))
+    root.with_name("moved").rename(root)
+    assert "not working" not in hook("session-start")
+    assert HookRecord(root).failures() == {}
+
+
 @pytest.fixture
 def no_model(root, tmp_path, monkeypatch):
     """A note to recall, and a cache that holds no model."""

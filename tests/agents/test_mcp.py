@@ -161,6 +161,7 @@ def test_the_teams_tools_fit_in_16000_characters(team_server):
 @pytest.mark.parametrize(
     ("tool", "arguments", "cure"),
     [
+        ("search", {"query": "a", "folders": ["wiki"]}, "search has no argument 'folders'. It takes: query,"),
         ("read", {"note": "zzz"}, "Look for it with `search`."),
         ("note_write", {"path": "AGENTS.md", "text": "x"}, "as if_version, or use `note_append`."),
         ("note_new", {"kind": "lesson", "title": "a", "text": "x"}, "Use `lesson_add`."),

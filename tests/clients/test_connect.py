@@ -165,3 +165,10 @@ def test_settings_that_cannot_be_read_are_left_as_they_are(project, text):
     assert "Mend it first" in done.stderr
     assert (project / ".claude/settings.local.json").read_text() == text
     assert not ((project / ".mcp.json").exists())
+
+
+def test_connecting_a_vault_that_has_moved_names_the_way_to_the_missed_turns(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(put(tmp_path / "bakery", {}))
+    assert run("connect", "claude-code", "--vault", root).returncode == 0
+    moved = root.rename(tmp_path / "moved")
+    assert "run `vaultmem capture` to bring in" in run("connect", "claude-code", "--vault", moved).stderr

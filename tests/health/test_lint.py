@@ -173,3 +173,12 @@ def test_real_vaults(tmp_path, name, counts):
         archive.extractall(tmp_path, filter="data")
     with vaultmem.open_vault(tmp_path, "ops") as vault:
         assert Counter(kind for kind, *_ in findings(vault)) == counts
+
+
+@pytest.mark.parametrize("scopes", [None, ["team"]])
+def test_a_path_that_names_nothing_gets_a_warning(root, scopes):
+    put(root, {"wiki/servers/a.md": "See [[Nowhere]]."})
+    with vaultmem.open_vault(root, scopes=scopes) as vault:
+        assert vault.lint("wiki/servers").warnings == ()
+        assert [check.path for check in vault.lint("wiki/servers").checks if check.state != "ok"] != []
+        assert "'servrs' was not checked" in vault.lint(["servrs"]).warnings[0]

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _SECONDS = {"prompt": 5.0, "session-start": 10.0, "subagent-start": 10.0}
 _DEFAULT_SECONDS = 20.0
+_STARTS = ("session-start", "subagent-start")
 _CATCH_UP_SECONDS = 3.0
 """How long a session's start spends on the writes that earlier sessions left."""
 _LIMIT_BYTES = 10_000
@@ -129,10 +130,11 @@ class Hook:
         context = vault_behind(self._backend.call, project).hook_start(
             without=conversation.marks() if event.is_resumed else [],
             limit=_LIMIT_BYTES - len(notice.encode(errors="replace")),
-            failures={name: why for name, (_, why) in self._record.failures().items()},
+            failures={name: why for name, (_, why) in self._record.failures().items() if name not in _STARTS},
             memories=memory_sources(self._workplaces, project) if project else [],
         )
         conversation.remember(context)
+        self._record.worked("subagent-start")  # It makes the same call, and may not run again for days.
         return context.text + notice
 
     def _start_subagent(self, event: Event) -> str:
@@ -183,7 +185,7 @@ class Hook:
         )
         if self._name == "prompt":
             return f"{time.strftime('It is %A %Y-%m-%d, %H:%M %Z.')}\n{problem}"
-        return problem if self._name == "session-start" else ""
+        return problem if self._name in _STARTS else ""
 
     def _capture_notice(self, event: Event) -> str:
         """For a new conversation in a repository that nobody has connected, or excluded."""

@@ -61,6 +61,14 @@ _SYNCING_THREADS = CapacityLimiter(500)
 
 
 class _Server(MCPServer):
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        """The SDK would drop a mistyped argument, such as a filter or `if_version`, and run the tool without it."""
+        for tool in await super().list_tools():
+            known = tool.input_schema["properties"].keys()
+            if tool.name == name and (unknown := arguments.keys() - known - _TOLD_ONCE):
+                raise ToolError(f"{name} has no argument {min(unknown)!r}. It takes: {', '.join(known) or 'none'}.")
+        return await super().call_tool(name, arguments, context)
+
     async def list_tools(self) -> list[Tool]:
         return [
             tool.model_copy(update={"input_schema": _compact(tool.input_schema)}) for tool in await super().list_tools()

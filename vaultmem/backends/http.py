@@ -54,6 +54,10 @@ class HttpBackend(Backend):
                 return self._import_memories(**arguments)
             case "doctor":
                 return self._doctor(arguments.get("fix", False))
+            case "message_import_file":
+                raise Refused(
+                    "a server cannot read this machine's file.", "Give `-` as the file, and pipe the text in."
+                )
             case "status":
                 return replace(self._server.call(name, arguments), watcher="on the server")
         return self._server.call(name, arguments)

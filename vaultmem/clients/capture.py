@@ -132,7 +132,9 @@ def named_files(given: Iterable[str | os.PathLike[str]]) -> list[Path]:
     files = []
     for path in (expanded(name).resolve() for name in given):
         if not path.exists() and not ((client := client_of(path)) and client.transcripts.changed_at(path)):
-            raise NotFound(f"there is no file {path}.", "Name a transcript, or use --all for all on this machine.")
+            raise NotFound(
+                f"there is no file {path}.", "Name a transcript, or use --all for every connected repository."
+            )
         if path.is_dir():
             files += sorted(file for file in path.rglob("*") if file.suffix == ".md" or client_of(file))
         else:
@@ -167,7 +169,7 @@ class Capture:
             self._only = self._workplaces.connected_project(self._workplaces.at(os.getcwd()))
         report = self.run(files + all_transcripts())
         warnings = unmatched_exclusions(self._workplaces)
-        if self._has_unconnected_turns:
+        if all and self._has_unconnected_turns:
             warnings.append("sessions in repositories that are not connected to this vault were left out.")
         return replace(report, warnings=(*report.warnings, *warnings))
 

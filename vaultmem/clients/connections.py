@@ -105,6 +105,9 @@ def connect(
                 changed += _remove_token(earlier)
             if earlier.place == connection.place:
                 connection.checkouts = list(dict.fromkeys(earlier.checkouts + connection.checkouts))
+            elif not earlier.token_file and not os.path.isdir(earlier.place):  # It may as well be another team's.
+                cure = "If it has moved here, run `vaultmem capture` to bring in the turns that it missed."
+                warnings.append(f"the vault {earlier.place}, which was connected before, is gone. {cure}")
         changed += _save_token(target, connection)
         connections.append(connection)
     changed += [] if hooks else [f"{connections_file()}: this repository is captured"]

@@ -20,7 +20,9 @@ def sync_vault(workspace: Workspace, scopes: Scopes, *, unattended: bool, dry_ru
     """Sync all that `workspace` holds, for a caller who may see only `scopes`. Git's messages name any file."""
     workspace.settings.check_writable()
     if dry_run and scopes.names:
-        raise Refused("a dry run names files of the whole vault.", "Run it on the clone, without --scope.")
+        raise Refused(
+            "a dry run names files of the whole vault.", "Run it on the clone itself, with no scope or token."
+        )
     run = partial(
         sync,
         workspace.tree.root,

@@ -26,7 +26,7 @@ from vaultmem.health.lint.review import Staleness, Twins
 from vaultmem.memory.lesson_notes import all_lessons
 from vaultmem.notes.documents import is_canvas
 from vaultmem.notes.note import Note
-from vaultmem.notes.tree import is_note
+from vaultmem.notes.tree import Tree, is_note
 from vaultmem.writing.workspace import Workspace
 
 _LONGEST_PATH = 4096
@@ -45,8 +45,9 @@ def lint(
     `paths` names the notes or folders to check. They count from the current folder first, unless `from_root`.
     """
     files = workspace.tree.files()
-    wanted = _named(workspace.tree.root, files, paths, from_root) if paths else set(files)
     warnings: list[str] = []
+    names = [paths] if isinstance(paths, str) else paths
+    wanted = _named(workspace.tree, files, names, from_root, warnings) if names else set(files)
     findings = sorted(
         dict.fromkeys(_findings(workspace, find_close, files, wanted, strict, warnings)),
         key=lambda check: (check.path, check.line, check.detail),
@@ -59,19 +60,27 @@ def lint(
     return CheckReport(tuple(checks), tuple(warnings))
 
 
-def _named(root: Path, files: list[str], names: Sequence[str], from_root: bool) -> set[str]:
-    """A hook passes every staged file, so what is no note of this vault is passed over."""
-    root, places = root.resolve(), set()
+def _named(tree: Tree, files: list[str], names: Sequence[str], from_root: bool, warnings: list[str]) -> set[str]:
+    """A hook passes every staged file, so what is no note of this vault is passed over. A typo gets a warning."""
+    root, places = tree.root.resolve(), set()
+    visible = {place for file in files for place in (Path(nfc(file)), *Path(nfc(file)).parents)}
     for name in names:
         if "\0" in name or len(name) > _LONGEST_PATH:
             continue
         name = without_surrogates(name) if from_root else name
         given = Path(os.path.abspath(name if not from_root and os.path.lexists(name) else root / name))
         place = given.resolve() if os.path.isdir(given) else given.parent.resolve() / given.name
+        inner = None
         if place.is_relative_to(root):
-            places.add(Path(nfc(str(place.relative_to(root)))))
+            inner = Path(nfc(str(place.relative_to(root))))
         elif root.is_relative_to(place):
-            places.add(Path())
+            inner = Path()
+        if inner in visible:
+            places.add(inner)
+        elif tree.scopes.names or not os.path.lexists(place):  # With scopes, what else exists must not show.
+            warnings.append(
+                f"{name!r} was not checked: the vault has no such note or folder. Give its path from the root."
+            )
     checked = (file for file in files if is_note(file) or is_canvas(file))
     return {file for file in checked if not places.isdisjoint((path := Path(nfc(file)), *path.parents))}
 
