@@ -14,7 +14,6 @@ from vaultmem.index.indexer import Index
 from vaultmem.index.scan import Changes
 
 
-@ignoring_outages()
 @dataclass(frozen=True)
 class IndexReport:
     """What `index` did."""
@@ -30,6 +29,7 @@ class IndexReport:
     """Vectors were needed, and the model or their store refused them all. The keywords are complete even so."""
 
 
+@ignoring_outages()
 def update(index: Index, embeddings: Embeddings, scopes: Scopes, progress: Progress, *, rebuild: bool) -> IndexReport:
     changes, embedded, has_stopped = Changes(), 0, False
     failures: list[str] = []
