@@ -61,7 +61,7 @@ def measure(workspace: Workspace) -> list[Figure]:
     return [
         Figure("search, watcher running: vaultmem", watched * 1000, "{:,.1f} ms"),
         *compared("search, no watcher", cold, their_search, 6),
-        *compared("search in process, warm", our_warm, their_warm, 4),
+        *compared("search in process, warm", our_warm, their_warm, 3.9),
         *compared("index, nothing changed", unchanged, their_index, 30),
         *compared("rebuild, against a first index", rebuilt, their_first, 20),
     ]

@@ -10,7 +10,6 @@ from vaultmem.base.wording import one_line, shortened
 from vaultmem.notes.note import Note, stem_of
 from vaultmem.notes.policy import Policy, projects_of
 from vaultmem.notes.reader import Reader
-from vaultmem.notes.similarity import closest, same_wording
 from vaultmem.notes.statuses import Status
 from vaultmem.notes.text import as_text, from_text
 from vaultmem.writing.change import Change
@@ -118,6 +117,8 @@ def reaching(project: str | None, lessons: Iterable[Lesson]) -> list[Lesson]:
 
 def find_duplicate(rule: str, project: str | None, lessons: Iterable[Lesson]) -> Lesson | None:
     """A lesson that already gives this rule to this project, in the same words."""
+    from vaultmem.notes.similarity import same_wording
+
     return next((lesson for lesson in reaching(project, lessons) if same_wording(rule, lesson.rule)), None)
 
 
@@ -145,6 +146,8 @@ def served_together(one: Lesson, other: Lesson) -> bool:
 
 def name_neighbours(change: Change, new: Lesson, others: Iterable[Lesson], by_meaning: Iterable[Lesson] = ()) -> None:
     """Have the receipt name the lessons that a new one may repeat or contradict."""
+    from vaultmem.notes.similarity import closest
+
     live = [lesson for lesson in others if lesson.status != Status.RETIRED and lesson.path != new.path]
     by_words = closest(new.rule, {lesson: lesson.rule for lesson in reaching(new.project, live)})
     close = dict.fromkeys([*by_words, *(lesson for lesson in by_meaning if served_together(new, lesson))])
