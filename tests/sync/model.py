@@ -159,8 +159,7 @@ class TeamModel(RuleBasedStateMachine):
 
     def sync(self, machine, random):
         report = machine.sync()
-        delivered = report.delivered if machine in self.current else report.synced
-        assert delivered == self.network(machine).exists(), report
+        assert report.delivered == self.network(machine).exists(), report
         self.counts["conflict copies"] += len(report.conflicts)
 
     def sync_with_a_note_in_the_cloud(self, machine, random):
