@@ -331,3 +331,15 @@ def test_a_conflict_copy_among_obsidians_settings_is_reported(ana, ben):
     assert copy in doctor(ben, conflict_check)["conflicts"].detail
     (ben.root / copy).unlink()
     assert copy not in ben.vault.context().text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_secret_that_the_release_committed_offline_is_never_pushed(team, ana, is_deleted):
+    ana.put({PLUGIN: plugin_data(), "A.md": "a"})
+    ana.commit_unscreened()
+    if is_deleted:
+        (ana.root / PLUGIN).unlink()
+    assert PLUGIN in ana.sync().warnings[0]
+    assert "A.md" in team.paths()
+    assert KEY not in git(team.remote, "log", "-p", "main")

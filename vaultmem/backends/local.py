@@ -95,9 +95,8 @@ class SocketBackend(LocalBackend):
     def call(self, name: str, arguments: Arguments) -> Any:
         operation = OPERATIONS[name]
         if operation.is_warm:
-            arguments = operation.with_request_id(
-                arguments
-            )  # The watcher may store a write, and die before it answers.
+            # The watcher may store a write, and die before it answers.
+            arguments = operation.with_request_id(arguments)
             if result := ask_watcher(self.place, name, arguments, self.operator, self._caller.scopes):
                 return result
         return super().call(name, arguments)

@@ -99,6 +99,10 @@ class Screen:
                 found[path] = reason
         return found
 
+    def has_new_secret(self, path: str, blob: Blob, pushed: Files) -> bool:
+        """Whether a version that is committed already holds a secret for which it should have stayed behind."""
+        return bool(self._secret_objection(path, self._clone.objects.read(blob), pushed))
+
     def _objection(self, path: str, filter_name: str, committed: Files) -> str | None:
         file = self._clone.checkout.top / path
         status = os.lstat(file)

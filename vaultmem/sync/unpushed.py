@@ -20,6 +20,7 @@ from vaultmem.sync.screening import Screen
 
 _TOO_LARGE = re.compile(r"(?i)exceed[^.]*\b(?:size|limit)|too (?:large|big)|larger than|GH001|(?:HTTP|error:) 413")
 _ACCOUNT_LIMIT = re.compile(r"(?i)rate.limit|quota|repository (?:size|has exceeded|is (?:above|over))")
+_MAX_RESCANNED_BYTES = 200_000
 _MIN_REFUSED_BYTES = 100_000
 """No remote refuses a smaller file for its size."""
 
@@ -56,6 +57,8 @@ class Unpushed:
             return None
         if oversized := {file.path for file in self._files if file.size > self._screen.max_bytes}:
             return f"held {listed(sorted(oversized))}, over the size limit"
+        if with_secrets := self._paths_with_secrets():
+            return f"held what looks like a secret, in {listed(sorted(with_secrets))}"
         if with_forgotten := self._paths_with_forgotten_text():
             return f"held text that has been forgotten, in {listed(sorted(with_forgotten))}"
         if ignored := self._now_ignored():
@@ -81,6 +84,12 @@ class Unpushed:
             f"{largest}If it objects to a file or a commit, mend the file, and undo the unpushed commits with "
             f"`{undo}`, which changes no file."
         )
+
+    def _paths_with_secrets(self) -> set[str]:
+        """Release 0.1.0 committed notes unscreened, and its commits may still wait here."""
+        small = [file for file in self._files if file.size <= _MAX_RESCANNED_BYTES]
+        pushed = self._clone.objects.files(self.base) if small else {}
+        return {file.path for file in small if self._screen.has_new_secret(file.path, Blob("100644", file.id), pushed)}
 
     def _paths_with_forgotten_text(self) -> set[str]:
         """Where they hold an entry that was forgotten before it was ever pushed."""
