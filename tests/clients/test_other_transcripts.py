@@ -60,7 +60,9 @@ def why_task():
 def rollout(machine):
     def write(*records, session="s1", source="cli"):
         header = line(
-            timestamp=TIME, type="session_meta", payload={"id": session, "cwd": "/src/shop", "source": source}
+            timestamp=TIME,
+            type="session_meta",
+            payload={"id": session, "cwd": "/src/shop", "source": source, "git": {"branch": "main"}},
         )
         return append(
             machine / f".codex/sessions/2026/03/17/rollout-2026-03-17T09-30-00-{session}.jsonl", header, *records
@@ -127,9 +129,14 @@ def test_a_new_format_of_codex_is_reported(vault, rollout, changed):
     assert [skipped.reason for skipped in report.skipped] == [UNREAD_TURNS]
 
 
-def test_a_follow_up_in_codex_comes_with_the_prompt_before_it(rollout):
-    payload = {"transcript_path": str(rollout(why_task())), "prompt": "and then?"}
-    assert CLIENTS["codex"].events.read(payload).previous_prompt == "Why?"
+def earlier(client, transcript="", **fields):
+    payload = {"transcript_path": str(transcript), "prompt": "and then?", "cwd": "/src/shop"}
+    return CLIENTS[client].events.read(payload | fields).earlier()
+
+
+def test_a_prompt_in_codex_comes_with_the_conversation_before_it(rollout):
+    file = rollout(task(item("FileChange", changes={"/src/shop/b.py": {}})), why_task())
+    assert earlier("codex", file) == (["Why?"], ["Because."], ["b.py"], "main")
 
 
 # Gemini CLI
@@ -205,6 +212,12 @@ def test_a_resumed_gemini_session_counts_as_having_lost_its_context():
     assert not event.is_resumed
 
 
+def test_a_prompt_in_gemini_comes_with_the_conversation_before_it(chat):
+    looking = message("gemini", "Let me see.", toolCalls=[{"name": "read_file", "args": {"file_path": "b.py"}}])
+    file = chat(typed("Why?", INJECTED), looking, message("gemini", "Because."), typed("and then?"))
+    assert earlier("gemini", file) == (["Why?"], ["Because."], ["b.py"], "")
+
+
 def test_geminis_earlier_format_is_read(vault, machine):
     messages = [json.loads(message("user", "Why?")), json.loads(message("gemini", "Because."))]
     session = json.dumps({"sessionId": "s1", "messages": messages}, indent=2)
@@ -261,6 +274,11 @@ def test_opencode_gives_the_turn_and_its_files_but_nothing_injected(vault, sessi
     call = {"type": "tool", "tool": "edit", "state": {"input": {"filePath": "/src/shop/b.py"}, "output": "Edited."}}
     session(ASKS, ({"role": "assistant", "finish": "tool-calls"}, {"type": "reasoning", "text": "Hm."}, call), ANSWERS)
     assert captured(vault) == [f"{WHY}\n**Files:** b.py"]
+
+
+def test_a_prompt_in_opencode_comes_with_the_conversation_before_it():
+    parts = [{"user": "Why?"}, {"assistant": ""}, {"file": "/src/shop/b.py"}, {}, {"assistant": "Because."}]
+    assert earlier("opencode", earlier=parts) == (["Why?"], ["Because."], ["b.py"], "")
 
 
 def test_a_compaction_in_opencode_adds_nothing(vault, session):

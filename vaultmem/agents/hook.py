@@ -105,7 +105,7 @@ class Hook:
         found = vault.hook_prompt(
             prompt=event.prompt,
             limit=_LIMIT_BYTES,
-            before=event.previous_prompt,
+            before=next((text for text in reversed(event.earlier().prompts) if text != event.prompt), ""),
             without=conversation.marks(),
             lessons=conversation.lessons(),
         )

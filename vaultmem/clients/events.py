@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, BinaryIO, NamedTuple
+
+from vaultmem.clients.withheld import private_parts, without_withheld
 
 Write = tuple[str, dict[str, Any]]
 """An operation's name, and its arguments but for the person."""
@@ -16,8 +18,40 @@ NO_CONVERSATION = "it holds no conversation in a coding client's format"
 EXCLUDED = "capture.exclude names its project"
 NO_TIME = "a turn has no time that can be read"
 UNREAD_TURNS = "it has grown, and no turn was recognised in that. If the client's format is new, upgrade vaultmem"
-_LONGEST_FOLLOW_UP = 100
 _TAIL_BYTES = 2_000_000
+_LONGEST_HEADER = 1_000_000  # Bytes.
+_MOST_PROMPTS, _PROMPT_CHARS = 12, 1000
+_MOST_REPLIES, _REPLY_CHARS = 6, 1500
+_MOST_FILES = 40
+
+
+class Earlier(NamedTuple):
+    """The conversation before a prompt, without private or injected text. Each list has its oldest item first."""
+
+    prompts: list[str]
+    replies: list[str]
+    files: list[str]
+    """Those that tools read or changed, relative to the session's folder if they lie in it."""
+    branch: str
+
+
+class Told(NamedTuple):
+    """What one record of a transcript tells of the conversation. Its texts still hold their private parts."""
+
+    prompt: str = ""
+    reply: str = ""
+    files: Sequence[str] = ()
+    branch: str = ""
+
+
+class Signs(NamedTuple):
+    """Bytes by which to tell a client's records apart, so that few of them need to be parsed."""
+
+    prompt: Sequence[bytes]
+    reply: Sequence[bytes]
+    file: Sequence[bytes]
+    skipped: bytes
+    """Of large records that tell nothing, such as a tool's result."""
 
 
 class Event(NamedTuple):
@@ -32,8 +66,8 @@ class Event(NamedTuple):
     follows_compaction: bool
     """A client that has no event for that tells it with the next prompt."""
     is_resumed: bool = False
-    previous_prompt: str = ""
-    """It need only be there if the prompt is short enough to be a follow-up."""
+    earlier: Callable[[], Earlier] = lambda: Earlier([], [], [], "")
+    """Reads the transcript's end, so that we keep no copy of the conversation."""
     person: str = ""
     """Whom an assistant talks to. The hook then serves their memory, and not the team's."""
     writes: Sequence[Write] = ()
@@ -51,17 +85,66 @@ def nested_reply(event_name: str, text: str) -> str:
     return json.dumps({"hookSpecificOutput": {"hookEventName": event_name, "additionalContext": text}})
 
 
-def previous_prompt(transcript: str, prompt: str, sign: bytes, typed_in: Callable[[dict[str, Any]], str | None]) -> str:
-    """What was typed before a short prompt. It is read from the transcript's end, so that we keep no copy of it.
+def earlier_in(
+    transcript: str, signs: Signs, told_by: Callable[[dict[str, Any]], Told], prompt: str, folder: str
+) -> Earlier:
+    """The conversation in a transcript's end. A line is parsed only if it may hold something that is still wanted."""
+    gathering = Gathering(prompt, folder)
+    for line in _lines_backwards(end_of(transcript)):
+        if not (wanted := gathering.wanted(signs)):
+            break
+        if signs.skipped not in line and any(sign in line for sign in wanted):
+            gathering.add(told_by(parsed_record(line) or {}))
+    return gathering.earlier()
 
-    Only lines that hold `sign` are parsed. `typed_in` gives what a person typed in one of them.
-    """
-    if not 0 < len(prompt) <= _LONGEST_FOLLOW_UP:
-        return ""
-    lines = end_of(transcript).split(b"\n")
-    records = (parsed_record(line) for line in reversed(lines) if sign in line and b'"tool_result"' not in line)
-    typed = (typed_in(record) for record in records if record)
-    return next((text for text in typed if text and text != prompt), "")
+
+class Gathering:
+    """A conversation that is being read from its end."""
+
+    def __init__(self, prompt: str, folder: str) -> None:
+        self._prompt = prompt
+        self._folder = os.path.join(folder, "") if folder else ""
+        self._prompts: list[str] = []
+        self._replies: list[str] = []
+        self._files: dict[str, None] = {}
+        self._branch = ""
+        self._reply = ""
+        """The last that the agent said in the turn that is being read."""
+
+    def wanted(self, signs: Signs) -> list[bytes]:
+        if len(self._prompts) == _MOST_PROMPTS:
+            return []
+        needs_reply = not self._reply and len(self._replies) < _MOST_REPLIES
+        needs_files = len(self._files) < _MOST_FILES
+        return [*signs.prompt, *(signs.reply if needs_reply else ()), *(signs.file if needs_files else ())]
+
+    def add(self, told: Told) -> None:
+        self._branch = self._branch or told.branch
+        self._reply = self._reply or without_withheld(told.reply)
+        self._files |= dict.fromkeys(file.removeprefix(self._folder) for file in reversed(told.files) if file)
+        if not told.prompt:
+            return
+        typed = without_withheld(told.prompt)
+        # Some clients write a prompt down before they run its hook.
+        is_this_prompt = not (self._prompts or self._replies or self._reply) and typed == without_withheld(self._prompt)
+        if typed and not is_this_prompt:
+            self._prompts.append(typed)
+        if self._reply and not private_parts(told.prompt):  # It may repeat them.
+            self._replies.append(self._reply)
+        self._reply = ""
+
+    def earlier(self) -> Earlier:
+        prompts = [text[:_PROMPT_CHARS] for text in self._prompts[:_MOST_PROMPTS]]
+        replies = [text[:_REPLY_CHARS] for text in [*self._replies, self._reply][:_MOST_REPLIES] if text]
+        return Earlier(prompts[::-1], replies[::-1], list(self._files)[:_MOST_FILES][::-1], self._branch)
+
+
+def _lines_backwards(data: bytes) -> Iterator[bytes]:
+    end = len(data)
+    while end > 0:
+        start = data.rfind(b"\n", 0, end)
+        yield data[start + 1 : end]
+        end = start
 
 
 def end_of(transcript: str) -> bytes:
@@ -72,6 +155,12 @@ def end_of(transcript: str) -> bytes:
             return file.read()
     except (OSError, ValueError):
         return b""
+
+
+def header_of(file: BinaryIO) -> dict[str, Any]:
+    """The record in the first line."""
+    file.seek(0)
+    return parsed_record(file.readline(_LONGEST_HEADER)) or {}
 
 
 def parsed_record(line: bytes) -> dict[str, Any] | None:

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from typing import Any, BinaryIO, NamedTuple
 
 from vaultmem.base.repository import Repository
-from vaultmem.clients.events import parsed_record
+from vaultmem.clients.events import header_of, parsed_record
 from vaultmem.clients.withheld import private_parts, without_withheld
 from vaultmem.memory.turns import Turn
 
@@ -18,7 +18,6 @@ _SESSION = re.compile(r"[\w-]{1,80}", re.ASCII)
 Records = Iterator[tuple[int, dict[str, Any]]]
 _MOST_STEPS = 200  # Of one turn. The last are kept.
 _LONGEST_LINE = 32_000_000  # Bytes. A longer record is passed over.
-_LONGEST_HEADER = 1_000_000  # Bytes.
 
 
 class Prompt(NamedTuple):
@@ -198,14 +197,8 @@ def json_lines(file: BinaryIO) -> Iterator[tuple[int, int, dict[str, Any] | None
         offset = end
 
 
-def header_of(file: BinaryIO) -> dict[str, Any]:
-    """The record in the first line."""
-    file.seek(0)
-    return parsed_record(file.readline(_LONGEST_HEADER)) or {}
-
-
 def header_at(path: Path, opened: Callable[[Path], BinaryIO] = open_file) -> dict[str, Any]:
-    """The same by a path. It is empty for a file that cannot be read."""
+    """The record in a file's first line. It is empty for a file that cannot be read."""
     try:
         with opened(path) as file:
             return header_of(file)

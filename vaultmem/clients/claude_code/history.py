@@ -21,12 +21,12 @@ from vaultmem.clients.claude_code.hooks import (
     UNKNOWN_SPEECH,
     as_prompt,
     blocks_of,
+    file_of,
     is_from_the_model,
     kind_of,
     text_of,
     typed_in,
 )
-from vaultmem.clients.events import object_in, text_in
 from vaultmem.clients.transcripts import (
     Addition,
     Call,
@@ -180,8 +180,8 @@ def _reply(record: dict[str, Any]) -> Reply:
 
 
 def _call(block: dict[str, Any]) -> Call:
-    given, tool = object_in(block, "input"), str(block.get("name"))
-    return Call(tool, text_in(given, "file_path") or text_in(given, "notebook_path"), changes=tool != "Read")
+    tool = str(block.get("name"))
+    return Call(tool, file_of(block), changes=tool != "Read")
 
 
 def _is_suspect(kind: str, record: dict[str, Any]) -> bool:

@@ -1,10 +1,10 @@
-"""Claude Code's hook events, and the single records of its transcripts, in which a hook finds the previous prompt."""
+"""Claude Code's hook events, and the single records of its transcripts, which hooks read too."""
 
 import os
 import re
 from typing import Any
 
-from vaultmem.clients.events import Event, nested_reply, previous_prompt, text_in
+from vaultmem.clients.events import Event, Signs, Told, earlier_in, nested_reply, object_in, text_in
 from vaultmem.clients.withheld import without_withheld
 
 EVENT_NAMES = {
@@ -29,6 +29,7 @@ PROMPT, REPLY, TYPED_MEANWHILE, UNKNOWN_SPEECH, UNKNOWN = "prompt", "reply", "ty
 """The kinds of records. An unknown one counts as speech if it has the keys of a message."""
 COMMAND_STARTS = ("<command-", "<bash-input>")
 _COMMAND = re.compile(r"<(command-name|command-args|bash-input)>(.*?)</\1>", re.DOTALL)
+_SIGNS = Signs([b'"user"', b'"queued_command"'], [b'"text"'], [b'_path"'], skipped=b'"tool_result"')
 _ID = re.compile(r"[\w-]{1,80}", re.ASCII)
 
 
@@ -44,7 +45,7 @@ def read(payload: dict[str, Any]) -> Event | None:
         last_message=text_in(payload, "last_assistant_message"),
         follows_compaction=payload.get("source") == "compact",
         is_resumed=payload.get("source") == "resume",
-        previous_prompt=previous_prompt(transcript, prompt, b'"user"', _typed_text),
+        earlier=lambda: earlier_in(transcript, _SIGNS, _told_by, prompt, project_folder(text_in(payload, "cwd"))),
     )
 
 
@@ -67,8 +68,27 @@ def _is_another_clients(payload: dict[str, Any]) -> bool:
     return is_cursor or is_copilot
 
 
-def _typed_text(record: dict[str, Any]) -> str | None:
-    return typed_in(record) if kind_of(record) == PROMPT else None
+def _told_by(record: dict[str, Any]) -> Told:
+    kind = None if record.get("isSidechain") else kind_of(record)
+    if kind == REPLY and is_from_the_model(record):
+        blocks = blocks_of(record)
+        return Told(reply=text_of(blocks), files=[file_of(block) for block in blocks], branch=branch_of(record))
+    message = as_prompt(record) if kind == TYPED_MEANWHILE else record
+    if kind not in (PROMPT, TYPED_MEANWHILE) or (typed := typed_in(message)) is None:
+        return Told()
+    text = text_of(blocks_of(message))
+    return Told(prompt=typed if text.startswith(COMMAND_STARTS) else text, branch=branch_of(record))
+
+
+def branch_of(record: dict[str, Any]) -> str:
+    """The client writes `HEAD` where there is none."""
+    branch = text_in(record, "gitBranch")
+    return "" if branch == "HEAD" else branch
+
+
+def file_of(call: dict[str, Any]) -> str:
+    given = object_in(call, "input")
+    return text_in(given, "file_path") or text_in(given, "notebook_path")
 
 
 def kind_of(record: dict[str, Any]) -> str | None:

@@ -8,8 +8,8 @@ from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
 from vaultmem.clients.codex.config import SETTINGS
-from vaultmem.clients.codex.hooks import event_of, said_in, typed_in
-from vaultmem.clients.events import object_in, objects_in, text_in
+from vaultmem.clients.codex.hooks import event_of, files_read_in, said_in, typed_in
+from vaultmem.clients.events import header_of, object_in, text_in
 from vaultmem.clients.transcripts import (
     Addition,
     Call,
@@ -22,7 +22,6 @@ from vaultmem.clients.transcripts import (
     StepTranscript,
     changed_at,
     header_at,
-    header_of,
     in_project,
 )
 from vaultmem.entries.entry import new_id
@@ -144,7 +143,6 @@ def _calls(event: dict[str, Any]) -> Iterator[Call]:
     if kind in ("FileChange", "patch_apply_end"):
         yield from (Call("apply_patch", file, changes=True) for file in object_in(event, "changes"))
     elif kind in ("CommandExecution", "exec_command_end"):
-        reads = [text_in(part, "path") for part in objects_in(event, "parsed_cmd") if part.get("type") == "read"]
-        yield from [Call("read", file) for file in reads] or [Call("shell")]
+        yield from [Call("read", file) for file in files_read_in(event)] or [Call("shell")]
     elif kind in ("McpToolCall", "CollabAgentToolCall", "mcp_tool_call_end"):
         yield Call(text_in(event, "tool") or text_in(object_in(event, "invocation"), "tool"))

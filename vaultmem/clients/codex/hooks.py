@@ -1,13 +1,24 @@
-"""Codex's hook events, and the single records of its transcripts, in which a hook finds the previous prompt.
+"""Codex's hook events, and the single records of its transcripts, which hooks read too.
 
 Up to about 0.146 a message is an event of its own. Since then it is the `item` of an `item_completed` event.
 `response_item` records repeat each message, mixed with what was injected, so no text is taken from them.
 """
 
+from contextlib import suppress
 from typing import Any
 
-from vaultmem.clients.events import Event, nested_reply, object_in, objects_in, previous_prompt, text_in
-from vaultmem.clients.withheld import without_withheld
+from vaultmem.clients.events import (
+    Earlier,
+    Event,
+    Signs,
+    Told,
+    earlier_in,
+    header_of,
+    nested_reply,
+    object_in,
+    objects_in,
+    text_in,
+)
 
 EVENT_NAMES = {
     "session-start": "SessionStart",
@@ -16,6 +27,12 @@ EVENT_NAMES = {
     "stop": "Stop",
     "session-end": "SessionEnd",
 }
+_SIGNS = Signs(
+    prompt=[b'"UserMessage"', b'"user_message"'],
+    reply=[b'"AgentMessage"', b'"agent_message"'],
+    file=[b'"changes"', b'"read"'],
+    skipped=b'"response_item"',
+)
 
 
 def read(payload: dict[str, Any]) -> Event:
@@ -29,7 +46,7 @@ def read(payload: dict[str, Any]) -> Event:
         last_message=text_in(payload, "last_assistant_message"),
         follows_compaction=payload.get("source") == "compact",
         is_resumed=payload.get("source") == "resume",
-        previous_prompt=previous_prompt(transcript, prompt, b'"event_msg"', _typed_text),
+        earlier=lambda: _earlier(transcript, prompt, text_in(payload, "cwd")),
     )
 
 
@@ -41,8 +58,25 @@ def project_folder(current: str) -> str:
     return current
 
 
-def _typed_text(record: dict[str, Any]) -> str | None:
-    return without_withheld(typed_in(event_of(record)) or "")
+def _earlier(transcript: str, prompt: str, folder: str) -> Earlier:
+    earlier = earlier_in(transcript, _SIGNS, _told_by, prompt, folder)
+    with suppress(OSError, ValueError), open(transcript, "rb") as file:
+        return earlier._replace(branch=branch_of(object_in(header_of(file), "payload")))
+    return earlier
+
+
+def _told_by(record: dict[str, Any]) -> Told:
+    event = event_of(record)
+    return Told(typed_in(event) or "", said_in(event), [*object_in(event, "changes"), *files_read_in(event)])
+
+
+def branch_of(header: dict[str, Any]) -> str:
+    """That on which the session began. No later record tells of a change."""
+    return text_in(object_in(header, "git"), "branch")
+
+
+def files_read_in(command: dict[str, Any]) -> list[str]:
+    return [text_in(part, "path") for part in objects_in(command, "parsed_cmd") if part.get("type") == "read"]
 
 
 def event_of(record: dict[str, Any]) -> dict[str, Any]:

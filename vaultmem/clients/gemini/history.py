@@ -7,9 +7,9 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from vaultmem.clients.events import object_in, objects_in, parsed_record, text_in
+from vaultmem.clients.events import header_of, objects_in, parsed_record, text_in
 from vaultmem.clients.gemini.config import SETTINGS
-from vaultmem.clients.gemini.hooks import text_of, typed_in, unescaped
+from vaultmem.clients.gemini.hooks import file_of, text_of, typed_in, unescaped
 from vaultmem.clients.transcripts import (
     Call,
     Prompt,
@@ -20,7 +20,6 @@ from vaultmem.clients.transcripts import (
     StepTranscript,
     changed_at,
     header_at,
-    header_of,
 )
 
 __all__ = ["changed_at", "find_all", "of_session", "open_file", "read", "recognises"]
@@ -107,4 +106,4 @@ def _steps_of(reply: dict[str, Any]) -> Iterator[Step]:
         yield Reply(said, is_final=True)
     for call in objects_in(reply, "toolCalls"):
         tool = text_in(call, "name")
-        yield Call(tool, text_in(object_in(call, "args"), "file_path"), changes=tool in _EDITING_TOOLS)
+        yield Call(tool, file_of(call), changes=tool in _EDITING_TOOLS)

@@ -1,4 +1,4 @@
-"""Gemini CLI's hook events, and the single messages of its transcripts, in which a hook finds the previous prompt.
+"""Gemini CLI's hook events, and the single messages of its transcripts, which hooks read too.
 
 PreCompress is not used: it fires before every request to the model, and the transcript keeps all turns anyway.
 """
@@ -7,8 +7,7 @@ import os
 import re
 from typing import Any
 
-from vaultmem.clients.events import Event, end_of, nested_reply, objects_in, previous_prompt, text_in
-from vaultmem.clients.withheld import without_withheld
+from vaultmem.clients.events import Event, Signs, Told, earlier_in, end_of, nested_reply, object_in, objects_in, text_in
 
 EVENT_NAMES = {
     "session-start": "SessionStart",
@@ -28,6 +27,7 @@ _MACHINE_MADE = (
     *("Here is the user's editor context", "Here is a summary of changes in the user's editor context"),
 )
 _NUDGE = "Please continue."
+_SIGNS = Signs([b'"user"'], [b'"gemini"'], [b'"file_path"'], skipped=b'"$set"')
 
 
 def read(payload: dict[str, Any]) -> Event:
@@ -39,7 +39,7 @@ def read(payload: dict[str, Any]) -> Event:
         prompt=prompt,
         last_message="",  # The transcript is written before the hook runs.
         follows_compaction=_has_lost_context(payload),
-        previous_prompt=previous_prompt(transcript, prompt, b'"user"', _typed_text),
+        earlier=lambda: earlier_in(transcript, _SIGNS, _told_by, prompt, project_folder(text_in(payload, "cwd"))),
     )
 
 
@@ -61,8 +61,14 @@ def _has_lost_context(payload: dict[str, Any]) -> bool:
     return end.rfind(b'"removeIds"') > end.rfind(_CONTEXT.encode())
 
 
-def _typed_text(record: dict[str, Any]) -> str:
-    return without_withheld(typed_in(record))
+def _told_by(message: dict[str, Any]) -> Told:
+    if message.get("type") != "gemini":
+        return Told(prompt=typed_in(message))
+    return Told(reply=unescaped(text_of(message)), files=[file_of(call) for call in objects_in(message, "toolCalls")])
+
+
+def file_of(call: dict[str, Any]) -> str:
+    return text_in(object_in(call, "args"), "file_path")
 
 
 def text_of(message: dict[str, Any], key: str = "content") -> str:

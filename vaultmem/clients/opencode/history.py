@@ -12,7 +12,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from vaultmem.clients.events import text_in
+from vaultmem.clients.events import header_of, text_in
 from vaultmem.clients.opencode.config import SETTINGS
 from vaultmem.clients.opencode.hooks import databases, query
 from vaultmem.clients.transcripts import (
@@ -23,7 +23,6 @@ from vaultmem.clients.transcripts import (
     Signal,
     Step,
     StepTranscript,
-    header_of,
     in_project,
 )
 from vaultmem.entries.entry import new_id

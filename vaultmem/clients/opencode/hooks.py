@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from vaultmem.clients.events import Event, text_in
+from vaultmem.clients.events import Earlier, Event, Gathering, Told, objects_in, text_in
 
 _BUSY_MS = 5000  # How long to wait while OpenCode writes to its database.
 
@@ -19,7 +19,7 @@ def read(payload: dict[str, Any]) -> Event:
         prompt=text_in(payload, "prompt"),
         last_message="",
         follows_compaction=payload.get("source") == "compact",
-        previous_prompt=text_in(payload, "previous_prompt"),
+        earlier=lambda: _earlier(payload),
     )
 
 
@@ -29,6 +29,13 @@ def reply(event: str, text: str) -> str:
 
 def project_folder(current: str) -> str:
     return current
+
+
+def _earlier(payload: dict[str, Any]) -> Earlier:
+    gathering = Gathering("", text_in(payload, "cwd"))
+    for part in reversed(objects_in(payload, "earlier")):
+        gathering.add(Told(text_in(part, "user"), text_in(part, "assistant"), [text_in(part, "file")]))
+    return gathering.earlier()
 
 
 def _database_of(session: str) -> Path:

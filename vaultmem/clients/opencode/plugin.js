@@ -5,6 +5,7 @@ import { spawn } from "node:child_process"
 const SETUP = null
 
 const TIMEOUT_MS = 30_000
+const EARLIER_MESSAGES = 100 // Each step of the agent's is a message.
 
 /** Run a hook. Resolves to the text that it prints, and never rejects. */
 function runHook(event, payload) {
@@ -18,6 +19,12 @@ function runHook(event, payload) {
     child.stdin.on("error", () => {})
     child.stdin.end(JSON.stringify(payload))
   }).catch(() => "")
+}
+
+/** A message's text, without what OpenCode or a plugin added to it. */
+function textOf(parts) {
+  const own = parts.filter((part) => part.type === "text" && !part.synthetic)
+  return own.map((part) => part.text).join("\n")
 }
 
 export const Vaultmem = async ({ client, directory }) => {
@@ -34,12 +41,21 @@ export const Vaultmem = async ({ client, directory }) => {
     const found = await client.session.get({ path: { id } }).catch(() => null)
     const isSubagent = Boolean(found?.data?.parentID)
     const context = await fire(isSubagent ? "subagent-start" : "session-start", id)
-    return { isSubagent, context, lastPrompt: "" }
+    return { isSubagent, context }
   }
 
   function sessionOf(id) {
     if (!sessions.has(id)) sessions.set(id, start(id))
     return sessions.get(id)
+  }
+
+  /** The last messages, each under its role, and the files that their tools named. */
+  async function earlier(id) {
+    const found = await client.session.messages({ path: { id }, query: { limit: EARLIER_MESSAGES } }).catch(() => null)
+    return (found?.data ?? []).flatMap(({ info, parts }) => [
+      { [info.role]: textOf(parts) },
+      ...parts.filter((part) => part.type === "tool").map((part) => ({ file: part.state?.input?.filePath })),
+    ])
   }
 
   async function capture(event, id) {
@@ -61,12 +77,10 @@ export const Vaultmem = async ({ client, directory }) => {
 
     // Recall becomes a part of the user's message, so that it stays in the history. The user is not shown it.
     "chat.message": async ({ sessionID }, { message, parts }) => {
-      const session = await sessionOf(sessionID)
-      const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
-      if (!typed.length) return
-      const prompt = typed.map((part) => part.text).join("\n")
-      const text = await fire("prompt", sessionID, { prompt, previous_prompt: session.lastPrompt })
-      session.lastPrompt = prompt
+      await sessionOf(sessionID)
+      const prompt = textOf(parts)
+      if (!prompt) return
+      const text = await fire("prompt", sessionID, { prompt, earlier: await earlier(sessionID) })
       const id = `${parts.at(-1).id}v` // Parts are ordered by id.
       if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
     },
