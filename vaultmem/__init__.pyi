@@ -36,6 +36,7 @@ from .base.search_results import Period as Period
 from .base.search_results import Pointer as Pointer
 from .base.search_results import Recall as Recall
 from .base.search_results import SearchResult as SearchResult
+from .base.search_results import ThreadSummary as ThreadSummary
 from .base.settings.editing import Setting as Setting
 from .base.settings.editing import SettingList as SettingList
 from .base.version import __version__ as __version__

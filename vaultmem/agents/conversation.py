@@ -18,7 +18,7 @@ _KEEP_SECONDS = 30 * 86_400
 
 
 class ConversationRecord:
-    """Small files in the cache: the marks of recalled passages, the names of the lessons' files, and the project.
+    """Small files in the cache: the marks of what was recalled and of what holds for the team, and the project.
 
     They hold no text, so forgetting need not reach them.
     """
@@ -27,7 +27,7 @@ class ConversationRecord:
         name = sha256(session.encode(errors="replace")).hexdigest()[:16]
         self._folder = folder
         self._marks_file = folder / f"{name}.given"
-        self._lessons_file = folder / f"{name}.lesson-files"
+        self._standing_file = folder / f"{name}.standing"
         self._project_file = folder / f"{name}.project"
         self._own_turns = f"{client}:{session}"
 
@@ -38,10 +38,10 @@ class ConversationRecord:
             marks.append(self._own_turns)
         return marks
 
-    def lessons(self) -> list[str]:
-        """The names of the lessons' files that it knows. If its start got no context, it knows none."""
+    def standing(self) -> list[str]:
+        """The marks of the lessons, decisions and hot topics that it knows. If its start got no context, none."""
         with suppress(OSError, ValueError):
-            return list(json.loads(self._lessons_file.read_bytes()))
+            return list(json.loads(self._standing_file.read_bytes()))
         return []
 
     def remember(self, told: HookText) -> None:
@@ -49,7 +49,7 @@ class ConversationRecord:
             self._write_marks(told.given, mode="a")
         with suppress(OSError):
             self._make_folder()
-            self._lessons_file.write_text(json.dumps(told.lessons))
+            self._standing_file.write_text(json.dumps(told.standing))
 
     def reset_after_compaction(self) -> None:
         """Let everything be recalled again. What the model was given, and what it said, has left its context."""
@@ -78,7 +78,7 @@ class ConversationRecord:
 
 def remove_old_records(folder: Path) -> None:
     """Delete the files that no conversation has written to for a month."""
-    for file in (*folder.glob("*.given"), *folder.glob("*.lesson*"), *folder.glob("*.project")):
+    for file in (*folder.glob("*.given"), *folder.glob("*.standing"), *folder.glob("*.project")):
         with suppress(OSError):
             if time.time() - file.stat().st_mtime > _KEEP_SECONDS:
                 file.unlink()

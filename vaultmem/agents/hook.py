@@ -97,7 +97,7 @@ class Hook:
         return self._client.events.read(payload)
 
     def _prompt(self, event: Event) -> str:
-        """The time, any new lessons, and what is relevant to the prompt."""
+        """The time, any news, and what is relevant to the prompt."""
         context = f"{self._start(event)}\n\n" if event.follows_compaction else ""
         self._ensure_watcher()
         conversation = self._conversation(event)
@@ -105,9 +105,9 @@ class Hook:
         found = vault.hook_prompt(
             prompt=event.prompt,
             limit=_LIMIT_BYTES,
-            before=next((text for text in reversed(event.earlier().prompts) if text != event.prompt), ""),
+            earlier=event.earlier()._asdict(),
             without=conversation.marks(),
-            lessons=conversation.lessons(),
+            standing=conversation.standing(),
         )
         conversation.remember(found)
         return context + found.text

@@ -81,12 +81,13 @@ def _search(result: SearchResult) -> str:
                     hit.heading,
                     hit.date,
                     hit.id and f"id {hit.id}",
-                    hit.source,
+                    None if hit.thread else hit.source,
                     retirement(hit.retired, hit.superseded_by),
                 ),
             )
         )
-        items.append("- " + as_reference(f"{hit.path}:{hit.start_line}-{hit.end_line} {about}\n{hit.text}"))
+        ending = f"Its thread: {hit.thread.text}\n" if hit.thread else ""
+        items.append("- " + as_reference(f"{hit.path}:{hit.start_line}-{hit.end_line} {about}\n{ending}{hit.text}"))
     return "\n".join([f"{len(items)} hits ({result.mode} search)", *items])
 
 

@@ -17,6 +17,7 @@ SESSIONS = kinds.SESSION.in_operator_folder
 FACTS = kinds.FACT.in_person_folder
 MESSAGES = kinds.MESSAGE.in_person_folder
 TOMBSTONES = kinds.TOMBSTONE.in_person_folder
+RETRACTIONS = kinds.RETRACTION.in_operator_folder
 MERGED = kinds.MERGE.in_person_folder
 DISTILLED = kinds.DISTILLED.in_person_folder
 

@@ -4,6 +4,18 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class ThreadSummary:
+    """The turns of one session on one subject."""
+
+    id: str
+    """`session show` and `retract` take it."""
+    ending: str
+    """`done`, `reverted`, `overruled`, `left open` or `unknown`."""
+    text: str
+    """One line, which leads with the ending."""
+
+
+@dataclass(frozen=True)
 class Hit:
     """One passage. Lines count from 1 in the file on disk, ends included."""
 
@@ -26,6 +38,8 @@ class Hit:
     """The path of the note that has replaced it."""
     page: int | None = None
     """In a PDF. Its lines are those of the text that `read` gives."""
+    thread: ThreadSummary | None = None
+    """For a captured turn: what became of it."""
 
 
 @dataclass(frozen=True)
@@ -77,3 +91,5 @@ class Recall:
     now: str
     pointers: tuple[Pointer, ...] = ()
     period: Period | None = None
+    threads: tuple[ThreadSummary, ...] = ()
+    """The past work that it tells of, in full or by a line."""

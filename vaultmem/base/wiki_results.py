@@ -44,6 +44,8 @@ class Event:
     project: str | None = None
     id: str | None = None
     """An entry's id, or a commit's hash."""
+    thread: str | None = None
+    """For a turn: its thread's short id."""
 
 
 @dataclass(frozen=True)

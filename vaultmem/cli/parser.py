@@ -19,7 +19,7 @@ MODULES = {
     "search": ("search", "recall", "context"),
     "reading": ("read", "links", "list", "activity", "history"),
     "notes": ("note", "conflict"),
-    "work": ("hot", "log", "episode", "forget"),
+    "work": ("hot", "log", "episode", "retract", "forget"),
     "lessons": ("lesson", "reflect", "distill"),
     "people": ("message", "fact", "person"),
     "sources": ("ingest", "site"),

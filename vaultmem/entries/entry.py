@@ -1,4 +1,4 @@
-"""One entry: its fields, how it is written, and whether it is too routine for a prompt."""
+"""One entry: its fields, and how it is written."""
 
 import hashlib
 import json
@@ -6,10 +6,8 @@ import os
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from vaultmem.base import kinds
-from vaultmem.base.kinds import Kind
 from vaultmem.base.names import caseless, project_key
 from vaultmem.base.wording import one_line
 
@@ -27,9 +25,6 @@ _UNSAFE_IN_COMMENT = re.compile("[<>%\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 INTERRUPTED = "nothing: the turn was interrupted."
 _SESSION_END = re.compile(r"Ended a coding session of [\d,]+ turns?\.")
-_TURN = re.compile(r"\*\*Asked:\*\* (.*?)\n\*\*Concluded:\*\* (.*?)(?:\n\*\*Files:\*\* (.*))?", re.DOTALL)
-_ROUTINE_PROMPT_CHARS = 32
-_ROUTINE_REPLY_CHARS = 80
 
 
 @dataclass(frozen=True)
@@ -135,23 +130,6 @@ def unescaped(text: str) -> str:
     return re.sub(r"&#([0-9]{1,5});", lambda found: chr(int(found[1])), text)
 
 
-class TurnParts(NamedTuple):
-    asked: str
-    concluded: str
-    files: str
-
-
-def turn_parts(text: str) -> TurnParts | None:
-    """The parts of a captured turn's text, unless it has another shape."""
-    found = _TURN.fullmatch(text)
-    return TurnParts(found[1], found[2], found[3] or "") if found else None
-
-
-def is_routine(entry: Entry, kind: Kind) -> bool:
-    """Whether it is the log's line for a session's end, or a short command with a short reply that touched no file."""
-    if kind == kinds.LOG:
-        return bool(_SESSION_END.fullmatch(entry.text))
-    turn = turn_parts(entry.text) if kind == kinds.SESSION else None
-    if not turn or turn.files or turn.asked.rstrip().endswith(("?", "？")):
-        return False
-    return len(turn.asked) <= _ROUTINE_PROMPT_CHARS and len(turn.concluded) <= _ROUTINE_REPLY_CHARS
+def only_ends_a_session(entry: Entry) -> bool:
+    """Whether it is the log's line for a session's end, which is too routine for a prompt."""
+    return bool(_SESSION_END.fullmatch(entry.text))

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -17,6 +17,7 @@ from vaultmem.base.names import file_name
 from vaultmem.base.scopes import TEAM
 from vaultmem.entries.entry import Entry, new_id, render
 from vaultmem.entries.file import EntryFile, appended
+from vaultmem.entries.retractions import REWOUND, retractions
 from vaultmem.entries.tombstones import Tombstones, tombstones_path
 from vaultmem.notes.text import Source
 from vaultmem.writing.change import Change
@@ -222,12 +223,18 @@ class EntryStore:
 
 
 class ServedEntries(EntryStore):
-    """The same store, for prompts: it reads no file that the policy hides, and no comment."""
+    """The same store, for prompts: it reads no file that the policy hides, no comment, and nothing taken back."""
+
+    @cached_property
+    def _retracted(self) -> Collection[str]:
+        return retractions(self._workspace.tree)
 
     def read(self, path: str) -> EntryFile:
         if self._workspace.policy.is_hidden(path):
             return self._parsed(path, b"")
-        return super().read(path).without_comments()
+        file = super().read(path).without_comments()
+        file.remove(entry.id for entry in file.entries if entry.id in self._retracted or entry.fields.get(REWOUND))
+        return file
 
     def in_time_order(self, paths: Iterable[str]) -> list[Entry]:
         from vaultmem.writing.secrets import without_secrets

@@ -33,6 +33,7 @@ create index if not exists by_successor on predecessors (note);
 create table if not exists links (name text, note integer, primary key (name, note)) without rowid;
 create index if not exists by_source on links (note);
 create table if not exists summaries (note integer primary key, path, title, kind, date, details);
+create index if not exists by_kind on summaries (kind);
 create table if not exists checkboxes (note integer primary key, lines);
 create index if not exists unfinished on notes (path) where stamp is null;
 create index if not exists troubled on notes (path) where skipped is not null or warning is not null;
@@ -41,6 +42,9 @@ create table if not exists passages (
     path, title, kind, heading, start_line, end_line, lead, text, date, entry, source, header);
 create index if not exists by_key on passages (key);
 create index if not exists by_entry on passages (entry) where entry is not null;
+create table if not exists turns (passage integer primary key, id, session, time, short_order, entry);
+create index if not exists by_session on turns (session);
+create index if not exists orders on turns (time, session, short_order) where short_order is not null;
 create table if not exists fresh (row integer primary key autoincrement, part text, note integer, document text);
 create table if not exists stale (note integer primary key);
 create table if not exists wanted (id integer primary key, key integer, scope text, checked integer, revision integer);
@@ -162,6 +166,7 @@ class Catalog:
             self._db.rows(f"delete from {table} where note = ?", note)
         ids = note << NOTE_SHIFT, (note << NOTE_SHIFT) + count
         self._db.rows("delete from wanted where id between ? and ?", *ids)
+        self._db.rows("delete from turns where passage between ? and ?", *ids)
         return [key for (key,) in self._db.rows("delete from passages where id between ? and ? returning key", *ids)]
 
     def _insert(self, note: int, record: Record, revision: int, is_finished: bool) -> None:
@@ -182,6 +187,8 @@ class Catalog:
         first = (note << NOTE_SHIFT) + record.follows
         rows = [(first + at, record.keys[at], *passage) for at, (passage, _) in enumerate(record.passages)]
         self._db.executemany("insert into passages values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        turns = [(first + at, *turn) for at, turn in record.turns.items()]
+        self._db.executemany("insert into turns values (?, ?, ?, ?, ?, ?)", turns)
         self._db.executemany(
             "insert into wanted values (?, ?, ?, 0, ?)", [(*row[:2], record.scope, revision) for row in rows]
         )
@@ -235,6 +242,29 @@ class Catalog:
     def passages(self, ids: Iterable[int]) -> dict[int, Passage]:
         rows = self._db.rows(f"select id, {_COLUMNS} from passages where id {IN_LIST}", json.dumps(list(ids)))
         return {row[0]: Passage(*row[1:]) for row in rows}
+
+    def turns_of(self, session: str) -> list[tuple[str, str]]:
+        """The id and the entry of each turn of a session that may be served, as they were written."""
+        return self._db.rows("select id, entry from turns where session = ? order by passage", session)
+
+    def session_of(self, turn: str) -> str:
+        sql = "select session from passages join turns on passage = passages.id where passages.entry = ?"
+        return next((session for (session,) in self._db.rows(sql, turn)), "")
+
+    def newest_sessions(self, passages: Iterable[int], limit: int) -> list[str]:
+        """Those of the turns that begin with one of these passages."""
+        sql = f"select session from turns where passage {IN_LIST} group by session order by max(time) desc limit ?"
+        return [session for (session,) in self._db.rows(sql, json.dumps(list(passages)), limit)]
+
+    def newest_orders(self, limit: int) -> tuple[tuple[str, str], ...]:
+        """The session and the terms of each short order."""
+        sql = "select session, short_order from turns where short_order is not null order by time desc limit ?"
+        return tuple(self._db.rows(sql, limit))
+
+    def versions_of(self, kinds: Iterable[str]) -> list[tuple[bytes, str]]:
+        """The path and the version of each note of these kinds."""
+        sql = f"select notes.path, version from summaries join notes on id = note where kind {IN_LIST} order by id"
+        return self._db.rows(sql, json.dumps(list(kinds)))
 
     def profiles(self, notes: Iterable[int]) -> dict[int, Profile]:
         """A file of entries has none."""

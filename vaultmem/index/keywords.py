@@ -102,6 +102,11 @@ class Keywords:
         total = self.count(among)
         return {term: idf(self.holding(forms[term], among), total) for term in forms}
 
+    def rarity_of_held(self, terms: Iterable[str], among: Selection) -> dict[str, float]:
+        """The same for plain terms, without those that none of these documents holds."""
+        total = self.count(among)
+        return {term: idf(holders, total) for term in terms if (holders := self.holding([term], among))}
+
     def holding(self, terms: Collection[str], among: Selection) -> int:
         """How many documents hold any of these terms."""
         committed = self._committed

@@ -3,16 +3,17 @@
 import json
 from typing import Any, NamedTuple
 
-from vaultmem.notes.note import Note
+from vaultmem.notes.note import Note, outcome_section_of
 from vaultmem.notes.policy import Policy, projects_of, written_statuses
 from vaultmem.notes.properties import as_texts
-from vaultmem.notes.prose import opening
+from vaultmem.notes.prose import diagram_lines, opening
 from vaultmem.notes.statuses import Status, predecessors_of, successors_in_prose, successors_of
 from vaultmem.notes.tasks import due_of, owners_of
 from vaultmem.notes.text import without_comments
 
 _MOST_LINKS = 200  # For each note.
 _MOST_PROPERTIES = 50
+_OUTCOME_CHARS = 300
 _LONGEST_VALUE = 300  # Characters of one property.
 
 
@@ -26,6 +27,10 @@ class Profile(NamedTuple):
     predecessors: list[str]
     projects: list[str]
     properties: dict[str, str]
+    outcome: str
+    """The first words of its section on what was decided, if it has one."""
+    diagrams: list[tuple[int, int]]
+    """The first and last line of each."""
 
     @classmethod
     def of(cls, note: Note, policy: Policy) -> "Profile":
@@ -36,7 +41,9 @@ class Profile(NamedTuple):
         predecessors = [] if status == Status.PROPOSED else predecessors_of(note)  # A proposal replaces nothing yet.
         properties = {name: _as_line(value) for name, value in list(note.properties.items())[:_MOST_PROPERTIES]}
         links = list(dict.fromkeys(links))[:_MOST_LINKS]
-        return cls(note.path, links, status, successors, predecessors, projects_of(note), properties)
+        outcome = opening(outcome_section_of(note), _OUTCOME_CHARS) if note.markdown.headings[1:] else ""
+        about = (projects_of(note), properties, outcome, diagram_lines(note))
+        return cls(note.path, links, status, successors, predecessors, *about)
 
     def to_json(self) -> str:
         return json.dumps(self)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import accumulate
 from typing import NamedTuple
@@ -15,15 +15,18 @@ from vaultmem.base.layout import is_conflict_copy
 from vaultmem.base.names import nfc
 from vaultmem.base.scopes import names_of
 from vaultmem.base.wording import one_line
-from vaultmem.entries.entry import Entry, is_routine
+from vaultmem.entries.entry import Entry, only_ends_a_session
 from vaultmem.entries.file import EntryFile, is_appended
 from vaultmem.entries.handoff import HandoffNote
+from vaultmem.entries.retractions import REWOUND
 from vaultmem.entries.tombstones import Tombstones
+from vaultmem.entries.turn import StoredTurn
 from vaultmem.index import labels, terms
 from vaultmem.index.labels import day_number, kind_label, label, project_label
 from vaultmem.index.passage import APPLIES_WHEN, LONGEST, Passage, Span, cut, note_spans
 from vaultmem.index.profile import Profile, Summary, task_properties
 from vaultmem.index.terms import languages_in, stems
+from vaultmem.index.turns import TurnRow, turn_labels
 from vaultmem.notes.documents import Documents, as_note
 from vaultmem.notes.markdown import Markdown
 from vaultmem.notes.note import Note, stem_of
@@ -59,6 +62,8 @@ class Record:
     summary: Summary | None = None
     checkboxes: tuple[Checkbox, ...] = ()
     languages: tuple[str, ...] = ()
+    turns: dict[int, TurnRow] = field(default_factory=dict)
+    """Each by the place of its first passage."""
     size: int = 0
     follows: int = 0
     """If entries were only appended: how many passages are indexed already. `passages` then has the new ones."""
@@ -89,13 +94,14 @@ class RecordBuilder:
         kind = policy.kind_of(note)
         if is_conflict_copy(path):
             return replace(record, skipped="it is a conflict copy. `vaultmem conflict resolve` ends it.")
-        if kind in (kinds.TOMBSTONE, kinds.REPOSITORY, kinds.MERGE) or policy.is_excluded(path):
+        if kind in (kinds.TOMBSTONE, kinds.REPOSITORY, kinds.MERGE, kinds.RETRACTION) or policy.is_excluded(path):
             return record
         shown = note if kind.holds_entries else masked_note(note, self._layout)
         record = replace(record, summary=Summary.of(shown, policy))
         shared = _note_labels(shown, record.scope, kind)
         if kind.holds_entries:
-            passages = list(self._of_entries(note, note.source, kind, shared))
+            passages, turns = self._of_entries(note, note.source, kind, shared)
+            record = replace(record, turns=turns)
         else:
             visible = shown.without_comments()
             visible = visible.with_body(without_machine_data(visible.body))
@@ -114,9 +120,9 @@ class RecordBuilder:
         record = Record(note.path, stamp, self._layout.scope_of(note.path), note.version, follows=indexed)
         source = Source(tail.decode())
         line = note.text.count("\n") - source.text.count("\n")
-        passages = list(self._of_entries(note, source, kind, _note_labels(note, record.scope, kind), line))
+        passages, turns = self._of_entries(note, source, kind, _note_labels(note, record.scope, kind), line)
         prose = " ".join(reversed(_QUOTED.findall(note.text[-_LANGUAGE_SAMPLE:])))  # One message may be too short.
-        return _with_passages(replace(record, warning=self._policy.warning(note)), passages, prose)
+        return _with_passages(replace(record, turns=turns, warning=self._policy.warning(note)), passages, prose)
 
     def _of_note(self, note: Note, kind: Kind, shared: list[str]) -> Iterator[Labelled]:
         date = self._policy.date_of(note)
@@ -148,34 +154,44 @@ class RecordBuilder:
 
     def _of_entries(
         self, note: Note, source: Source, kind: Kind, shared: list[str], lines_before: int = 0
-    ) -> Iterator[Labelled]:
+    ) -> tuple[list[Labelled], dict[int, TurnRow]]:
         """A passage never spans two entries. `source` is the note's text, or the end of it."""
         file = EntryFile(note.path, source, self._layout).without_comments()
         tombstones = Tombstones.read(self._tree, self._layout.owner_of(note.path) or "")
         replaced, headings = file.replaced_ids(), file.headings()
         is_served = self._policy.serves(note)
+        passages: list[Labelled] = []
+        turns: dict[int, TurnRow] = {}
         for line, (raw, entry) in file.located(lines_before + 1):
             if not entry or tombstones.covers(entry):
                 continue
-            is_current = entry.id not in replaced
+            entry = replace(entry, text=without_machine_data(without_secrets(entry.text)))
+            void = "replaced" if entry.id in replaced else REWOUND if entry.fields.get(REWOUND) else ""
+            turn = StoredTurn(entry) if kind == kinds.SESSION and is_served and not void else None
+            is_routine = turn.is_trivial if turn else kind == kinds.LOG and only_ends_a_session(entry)
             date = date_in(entry.time or "") or date_in(entry.text[:10]) or self._policy.date_of(note)
-            serving = _serving_labels([entry.project or ""], is_served and is_current and not is_routine(entry, kind))
+            serving = _serving_labels([entry.project or ""], is_served and not void and not is_routine)
             own = [*shared, *_tag_labels(_tags_in(entry.text)), *serving, *([] if date else [labels.UNDATED])]
             passage = partial(
                 Passage,
                 note.path,
                 note.title,
                 kind.name,
-                _entry_heading(note, kind, entry, headings.get(entry.id, ""), is_current=is_current),
+                _entry_heading(note, kind, entry, headings.get(entry.id, ""), void),
                 date=date,
                 entry=entry.id,
                 source=without_surrogates(entry.field_text("source") or "")[:_LONGEST_SOURCE] or None,
             )
-            lines = without_machine_data(without_secrets(entry.text)).split("\n")
+            lines = entry.text.split("\n")
             first_of_text = line + max(raw.rstrip().count("\n") + 1 - len(lines), 0)
-            for span in cut(lines, first_of_text):
+            for at, span in enumerate(cut(lines, first_of_text)):
                 start = line if span.start_line == first_of_text else span.start_line  # With the entry's caption.
-                yield passage(start, span.end_line, 0, nfc(without_surrogates(span.text)), header=span.header), own
+                text = nfc(without_surrogates(span.text))
+                if turn and not at:
+                    turns[len(passages)] = TurnRow.of(turn)
+                of_passage = [*own, *turn_labels(turn)] if turn and not at else own
+                passages.append((passage(start, span.end_line, 0, text, header=span.header), of_passage))
+        return passages, turns
 
 
 def _with_passages(record: Record, passages: list[Labelled], prose: str) -> Record:
@@ -196,10 +212,11 @@ def _applies_when_spans(note: Note) -> Iterator[Span]:
         yield Span(line, line, one_line(without_comments(text))[:LONGEST], APPLIES_WHEN)
 
 
-def _entry_heading(note: Note, kind: Kind, entry: Entry, typed_under: str, *, is_current: bool) -> str:
+def _entry_heading(note: Note, kind: Kind, entry: Entry, typed_under: str, void: str) -> str:
+    """`void` says why the entry no longer holds, if it does not."""
     task = (note.value("task") or note.title) if kind == kinds.EPISODE else ""
     heading = without_surrogates(entry.key or entry.field_text("role") or task or typed_under)[:_LONGEST_NAME]
-    return heading if is_current else f"{heading} (replaced)".strip()
+    return f"{heading} ({void})".strip() if void else heading
 
 
 def _published_answer(handoff: HandoffNote, shared: list[str]) -> Iterator[Labelled]:

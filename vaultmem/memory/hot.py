@@ -9,8 +9,10 @@ from vaultmem.base.layout import HOT, LOG
 from vaultmem.base.limits import required
 from vaultmem.base.names import default_operator
 from vaultmem.base.places import machine_id
+from vaultmem.base.wording import one_line
 from vaultmem.entries.entry import MACHINE, Entry, clashes, subject_of
 from vaultmem.entries.file import EntryFile
+from vaultmem.entries.retractions import retractions
 from vaultmem.entries.store import EntryList, EntryStore
 from vaultmem.memory.log import write_to_log
 from vaultmem.writing.change import Change, Receipt, WriteOptions
@@ -65,7 +67,9 @@ class HotCache:
             entry for entry in store.read(f"{store.owner}/{HOT}").entries if self._workspace.in_project(entry.project)
         ]
         warnings = (f"the topic {key!r} has more than one value. `hot set` settles it." for key in clashes(entries))
-        return EntryList(tuple(entries), tuple(warnings))
+        retracted = retractions(self._workspace.tree)
+        notices = (_retraction_notice(entry, retracted[entry.id]) for entry in entries if entry.id in retracted)
+        return EntryList(tuple(entries), (*warnings, *notices))
 
     def _retire(
         self, store: EntryStore, change: Change, file: EntryFile, topic: str, why: dict[str, str | None]
@@ -95,6 +99,10 @@ def machine_of(workspace: Workspace) -> str | None:
 
 def is_of_another_machine(workspace: Workspace, topic: Entry) -> bool:
     return bool(topic.field_text(MACHINE)) and machine_of(workspace) not in (None, topic.field_text(MACHINE))
+
+
+def _retraction_notice(topic: Entry, retraction: Entry) -> str:
+    return one_line(f"{retraction.operator} has retracted {topic.key!r}, so no prompt gets it. {retraction.text}")
 
 
 def _no_such_topic(topic: str, file: EntryFile) -> NotFound:

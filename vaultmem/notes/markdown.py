@@ -90,7 +90,7 @@ class Markdown:
     def _line_starts(self) -> list[int]:
         return [0, *(found.end() for found in re.finditer("\n", self._text))]
 
-    def _line_at(self, offset: int) -> int:
+    def line_at(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)
 
     @cached_property
@@ -138,7 +138,7 @@ class Markdown:
             Heading(
                 level,
                 nfc(" ".join(_HEADING_MARKS.sub("", self._text[start:end].rstrip()).split())),
-                self._line_at(start),
+                self.line_at(start),
             )
             for level, start, end in self._headings
         ]
@@ -154,7 +154,7 @@ class Markdown:
     def block_ids(self) -> dict[str, int]:
         """The line of each block id, which is written in lower case here."""
         return {
-            found[1].lower(): self._line_at(found.start()) for found in _BLOCK_ID.finditer(self.prose, self._body_start)
+            found[1].lower(): self.line_at(found.start()) for found in _BLOCK_ID.finditer(self.prose, self._body_start)
         }
 
     @cached_property
@@ -181,7 +181,7 @@ class Markdown:
         end = start + len(target)
         if not is_wikilink:
             target, anchor = unquote(re.sub(r"\\(?=\W)", "", target)), unquote(anchor)
-        return Link(nfc(target), nfc(anchor.strip()), self._line_at(start), start, end, is_wikilink)
+        return Link(nfc(target), nfc(anchor.strip()), self.line_at(start), start, end, is_wikilink)
 
 
 def _is_within(spans: list[tuple[int, int]], offset: int) -> bool:

@@ -20,6 +20,7 @@ _PROPERTY_AFFIXES = re.compile(r"^(?:date|last)[ _-]?(?=.)|[ _-]?(?:at|on|date|t
 
 _OUTCOME_HEADING = re.compile(
     r"(?i)(?:the |la )?(?:decisi[oó]n|d[eé]cision|decis[aã]o|entscheidung|outcome|what we (?:decided|chose))\b"
+    r"(?! (?:drivers|criteria|makers|log|records?)\b)"
 )
 
 
@@ -213,6 +214,13 @@ def sections_of(note: Note) -> list[tuple[str, str]]:
 
 def outcome_of(note: Note) -> str:
     """The part of a decision that says what was chosen."""
-    return next(
-        (text for heading, text in sections_of(note) if _OUTCOME_HEADING.match(heading) and text.strip()), note.body
-    )
+    return outcome_section_of(note) or note.body
+
+
+def outcome_section_of(note: Note) -> str:
+    sections = sections_of(note)
+    return next((text for heading, text in sections if is_outcome_heading(heading) and text.strip()), "")
+
+
+def is_outcome_heading(heading: str) -> bool:
+    return bool(_OUTCOME_HEADING.match(heading))

@@ -36,6 +36,15 @@ _LONE_TAG = re.compile(r"<[^<>\n]*>")
 _TABLE_ROW = re.compile(r"^[ \t>]*+\|.*", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\.[a-z]\.) |(?<=[。！？])")
 
+_DIAGRAM_FENCE = re.compile(r"(?i)[`~]+ *(?:mermaid|plantuml|puml|dot|graphviz|d2|ditaa|svgbob|tikz|nomnoml)\b")
+_DRAWING = re.compile(r"[┌┐┘┬┴┼▼▲►◄╔╗╚╝]|│.*│|\+-{3,}|\|.*\|.*(?:-->|<--)")
+_LINK_DEFINITION = re.compile(r"^ {0,3}\[[^\^\]\n][^\]\n]*\]:[ \t]*\S+(?:[ \t]+[\"'(].*)?$", re.MULTILINE)
+_PLACEHOLDER = re.compile(r"\{\{[^{}\n]*\}\}|<%.*?%>|\b(?:TBD|TODO)\W*$", re.MULTILINE)
+_HEADING_OR_LINKS = re.compile(
+    r"#{1,6} .*|(?:\d+[.)] |See(?: also)?:? |Related:? )?"
+    r"(?:[^\w\[]|!?\[\[[^\[\]]*+\]\]|!?\[[^\[\]]*+\](?:\([^()]*+\)|\[[^\[\]]*+\])|https?://\S++)*+"
+)
+
 _SENTENCE_WINDOW_CHARS = 300
 """How far before and after a link its sentence is looked for."""
 _MAX_SENTENCE_CHARS = 300
@@ -54,6 +63,27 @@ def without_machine_data(text: str) -> str:
     if not may_hold_base64 and not any(hint in text for hint in _DATA_HINTS):
         return text  # The search below is slow, and few notes need it.
     return without_spans(text, (found.span() for found in _MACHINE_DATA.finditer(text)))
+
+
+def diagram_lines(note: Note) -> list[tuple[int, int]]:
+    """The first and last line of each diagram. To a reader who gets a passage alone, it says nothing."""
+    blocks = [(start, end) for start, end in note.markdown.fenced_code if _is_diagram(note.text[start:end])]
+    return [(note.markdown.line_at(start), note.markdown.line_at(end - 1)) for start, end in blocks]
+
+
+def _is_diagram(block: str) -> bool:
+    lines = block.split("\n")[1:-1]
+    return bool(_DIAGRAM_FENCE.match(block)) or sum(bool(_DRAWING.search(line)) for line in lines) * 2 > len(lines) > 2
+
+
+def says_something(markdown: str) -> bool:
+    """Whether a text is more than headings, links and a template's placeholders."""
+    lines = (line for line in _PLACEHOLDER.sub("", markdown).split("\n") if not _HEADING_OR_LINKS.fullmatch(line))
+    return any(character.isalnum() for line in lines for character in line)
+
+
+def without_link_definitions(markdown: str) -> str:
+    return _LINK_DEFINITION.sub("", markdown)
 
 
 def without_code_and_tables(passage: str) -> str:
@@ -115,6 +145,10 @@ def opening(markdown: str, length: int) -> str:
         kept = f"{kept} {sentence}".lstrip()
     if len(kept) >= min(length // 3, len(text)):
         return kept
+    return shortened_at_a_word(text, length)
+
+
+def shortened_at_a_word(text: str, length: int) -> str:
     return re.sub(r" \S{0,15}…\Z", "…", shortened(text, length))
 
 

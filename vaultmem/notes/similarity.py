@@ -21,6 +21,13 @@ _NEGATIONS = frozenset(
     """no not never t without avoid cannot stop quit skip except unless nunca sin jamas ni evita salvo
     不 别 没 勿""".split()  # noqa: SIM905
 )
+_COMMON_WORDS = _STOP_WORDS.union(
+    _NEGATIONS,
+    """about after again already also because been before being both but can could did does doing don done down else
+    from get got had has have here how into just let like make more much need now off okay one only other out over same
+    see some still such sure than them then there these they those too use used very want was well were what when where
+    which while who why will would yeah yes como con esta este esto las mas pero por sus""".split(),  # noqa: SIM905
+)
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+[+#]*|[<>]")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|s|e)\Z")
 _DUPLICATE_THRESHOLD = 0.8
@@ -88,6 +95,13 @@ def distinctive_prefixes(text: str) -> set[str]:
 def prefixes_in(text: str) -> set[str]:
     """The prefixes of all its words, to compare with `distinctive_prefixes`."""
     return {word[:_PREFIX_CHARS] for word in _WORD.findall(fold(text))}
+
+
+def subject_words(text: str) -> frozenset[str]:
+    """The stems that may tell what a text is about: all but numbers, and words that any text has."""
+    words = set(_WORD.findall(fold(text))) - _COMMON_WORDS
+    telling = (word for word in words if (len(word) > 2 or not word.isascii()) and not word.isdigit())
+    return frozenset(_ENDING.sub("", word) for word in telling)
 
 
 def gist_of(text: str) -> tuple[str, ...]:

@@ -3,32 +3,31 @@
 import json
 import re
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 from vaultmem.base import kinds
 from vaultmem.base.errors import NotFound, UnreadableNote
 from vaultmem.base.kinds import Kind
 from vaultmem.base.names import project_key
 from vaultmem.base.wording import one_line
-from vaultmem.entries.entry import INTERRUPTED, Entry, clashes, is_routine, turn_parts
+from vaultmem.entries.entry import Entry, clashes, only_ends_a_session
 from vaultmem.entries.store import ServedEntries, in_written_order
 from vaultmem.memory.hot import is_of_another_machine
-from vaultmem.notes.prose import opening, plain, sentences
 from vaultmem.prompts.budget import round_robin
 from vaultmem.prompts.sources import Sources
 
+if TYPE_CHECKING:
+    from vaultmem.entries.threads import Thread
+
 STALE_AFTER = timedelta(days=14)
 _RECENT_LOG_LINES = 15
-_LAST_TURNS = 3
+_LAST_THREADS = 3
+_TURNS_TO_READ = 60
+"""Of each operator's last turns on the project, from which those threads are chosen."""
 _FILES_OF_TURNS = 60
-"""How many of each operator's daily files are looked through for the project's last turns."""
-_ASKED_CHARS = 100
-_CONCLUDED_CHARS = 240
-_OPEN_CHARS = 240
-_LEFT_OPEN = re.compile(
-    r"(?i)\b(?:to-?do|still|remain(?:s|ing)?|not yet|left (?:to|open)|next steps?|follow-ups?|pending|unresolved"
-    r"|(?:have|has|could|did) ?n[o'’]t (?:yet|been|get|finish|test)|open:|next:"
-    r"|pendientes?|falta|queda|todav[ií]a|a[uú]n no)|\?$"
-)
+"""How many of each operator's daily files are looked through for them."""
+_CLOCK_SLACK = timedelta(hours=1)
+_MOST_THREADS_OF_A_RARE_WORD = 3
 
 
 class Activity:
@@ -57,13 +56,18 @@ class Activity:
             others.append([one_line(f"{topic.operator}: {self._label(topic)}: {topic.text}") for topic in fresh])
         return own, round_robin(others)
 
+    def teammates_topics(self) -> list[Entry]:
+        """The other operators' hot topics for this project, however old."""
+        others = (owner for owner in self._owners if owner != self._workspace.own_folder)
+        return [topic for owner in others for topic in self._sources.entries(owner, self._paths(owner, kinds.HOT))]
+
     def log(self) -> list[str]:
         """The newest lines. Each operator's newest is chosen before anyone's second."""
         of_each = []
         for owner in self._owners:
             entries = self._sources.entries(owner, self._paths(owner, kinds.LOG)[-2:])[::-1]
             # Old values of hot topics are in the log too, but here they would pass for news.
-            news = [entry for entry in entries if "left" not in entry.fields and not is_routine(entry, kinds.LOG)]
+            news = [entry for entry in entries if "left" not in entry.fields and not only_ends_a_session(entry)]
             is_own = owner == self._workspace.own_folder
             of_each.append([entry for entry in news[:_RECENT_LOG_LINES] if is_own or self._age(entry) <= STALE_AFTER])
         of_each = sorted(filter(None, of_each), key=lambda entries: self._age(entries[0]))
@@ -71,30 +75,41 @@ class Activity:
         return [self._dated(entry, entry.text) for entry in sorted(chosen, key=self._age)]
 
     def last_work(self) -> list[str]:
-        """The project's last turns, newest first: what each concluded, and what the very last left open."""
-        turns = [turn for owner in self._owners for turn in self._last_turns(owner)] if self._workspace.project else []
-        items = []
-        for turn in sorted(turns, key=self._age)[:_LAST_TURNS]:
-            parts = turn_parts(turn.text)
-            if not parts:
-                items.append(self._dated(turn, opening(turn.text, _CONCLUDED_CHARS)))
-                continue
-            asked, concluded = opening(parts.asked, _ASKED_CHARS), opening(parts.concluded, _CONCLUDED_CHARS)
-            items.append(self._dated(turn, f'asked "{asked}" Concluded: {concluded}'))
-            if len(items) == 1 and (left_open := _left_open(parts.concluded, concluded)):
-                items.append(one_line(f"That left open, says {turn.operator}: {left_open}"))
-        return items
+        """A line for each of the project's last threads, newest first."""
+        entries = (
+            [each for owner in self._owners for each in self._last_turns(owner)] if self._workspace.project else []
+        )
+        if not entries:
+            return []
+        from vaultmem.entries.thread_text import PastWork
+        from vaultmem.entries.threads import threads_of
+        from vaultmem.entries.turn import StoredTurn
+
+        threads = [thread for thread in threads_of(map(StoredTurn, entries)) if not thread.is_trivial]
+        chosen = sorted(threads, key=self._worth)[-_LAST_THREADS:]
+
+        def is_rare(word: str) -> bool:
+            return sum(word in thread.words for thread in threads) <= _MOST_THREADS_OF_A_RARE_WORD
+
+        works = [PastWork(each, each.sequel_among(threads, is_rare)) for each in reversed(threads) if each in chosen]
+        self._sources.recall_marks |= {work.line: work.thread.mark for work in works}
+        return [work.line for work in works]
+
+    def _worth(self, thread: "Thread") -> tuple[bool, ...]:
+        """Scripted runs, small talk with the agent and wrong clocks must not push out real work."""
+        age = self._age(thread.last.entry)
+        is_work = bool(thread.changed) or any(turn.is_notable or turn.left_open for turn in thread.turns)
+        return age > -_CLOCK_SLACK, not thread.is_scripted, is_work and age <= STALE_AFTER
 
     def _last_turns(self, owner: str) -> list[Entry]:
         store, keys = ServedEntries(self._workspace, owner), self._workspace.project_keys
         turns: list[Entry] = []
         for path in reversed(self._paths(owner, kinds.SESSION)[-_FILES_OF_TURNS:]):
-            if len(turns) >= _LAST_TURNS:
+            if sum(not turn.fields.get("scripted") for turn in turns) >= _TURNS_TO_READ:
                 break
             if self._may_hold_project(path):
-                ours = [entry for entry in store.in_time_order([path]) if project_key(entry.project) in keys]
-                turns += (entry for entry in reversed(ours) if not is_routine(entry, kinds.SESSION))
-        return turns[:_LAST_TURNS]
+                turns += (entry for entry in store.in_time_order([path]) if project_key(entry.project) in keys)
+        return turns
 
     def _may_hold_project(self, path: str) -> bool:
         """By the file's bytes, which is much quicker than parsing it."""
@@ -125,11 +140,3 @@ class Activity:
     def _dated(self, entry: Entry, text: str) -> str:
         moment = self._clock.read(entry.time)
         return one_line(f"{moment.date() if moment else ''} {entry.operator}: {text}")
-
-
-def _left_open(conclusion: str, shown: str) -> str:
-    """The sentences of a conclusion that speak of unfinished work, beyond those that are shown anyway."""
-    if conclusion == INTERRUPTED:
-        return ""
-    lines = (sentence for line in conclusion.splitlines() for sentence in sentences(plain(line)))
-    return opening(" ".join(line for line in lines if _LEFT_OPEN.search(line) and line not in shown), _OPEN_CHARS)

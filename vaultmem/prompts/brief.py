@@ -59,12 +59,12 @@ class Brief:
         return [_line(note) for note in sorted(notes, key=lambda note: not projects_of(note))]
 
     def decisions(self) -> list[str]:
-        items = []
-        for note, day in self._recent_decisions.items():
-            is_proposed = self._policy.status_of(note) == Status.PROPOSED
-            name = f"{_name(note)} (only proposed)" if is_proposed else _name(note)
-            items.append(_named(f"{day} {name}".strip(), opening(outcome_of(note), _DECISION_CHARS)))
-        return items
+        return [self._decision(note, day) for note, day in self._recent_decisions.items()]
+
+    def all_decisions(self) -> list[tuple[Note, str]]:
+        """Each that is served, with its line."""
+        notes = self._sources.served(self._sources.of_kind(kinds.DECISION))
+        return [(note, self._decision(note, self._policy.date_of(note) or "")) for note in notes]
 
     def open_tasks(self) -> list[str]:
         """What is due first comes first."""
@@ -114,6 +114,11 @@ class Brief:
         if len(dated) > _RECENT_DECISIONS:
             self._sources.withheld["older_decisions"] = len(dated) - _RECENT_DECISIONS
         return dict(dated[:_RECENT_DECISIONS])
+
+    def _decision(self, note: Note, day: str) -> str:
+        is_proposed = self._policy.status_of(note) == Status.PROPOSED
+        name = f"{_name(note)} (only proposed)" if is_proposed else _name(note)
+        return _named(f"{day} {name}".strip(), opening(outcome_of(note), _DECISION_CHARS))
 
     def _linked_from(self, note: Note) -> list[Note]:
         return self._load([target_of(link, note.path, self._sources.resolver) for link in note.markdown.links])

@@ -63,32 +63,25 @@ def build_context(
         body, withheld = f"Left out: {sum(left_out.values())} items. Raise --budget.\n", ""
         if len(head + body + guide) > budget:
             raise InvalidInput(f"a budget of {budget} characters cannot hold even the frame.", "Give at least 1000.")
-    return Context(head + of_pinned + body + withheld + guide, left_out | sources.withheld, tuple(marks))
-
-
-def lesson_news(workspace: Workspace, file_names: Collection[str], budget: int) -> str:
-    """The rules of these lessons, for a conversation whose context was given before they came."""
-    lessons = [lesson for lesson in _lessons(Sources(workspace)) if lesson.path.rpartition("/")[2] in file_names]
-    rules = [_with_origin(lesson) for lesson in sorted(lessons, key=lambda lesson: not lesson.pinned)]
-    text, _ = fit(
-        [Section("lessons", "New lessons from the team: follow these", "`lesson list`", rules, 1, 400)], budget
-    )
-    return text.rstrip()
+    text = head + of_pinned + body + withheld + guide
+    marks += (mark for item, mark in sources.recall_marks.items() if f"- {item}\n" in text)
+    return Context(text, left_out | sources.withheld, tuple(marks))
 
 
 def _sections(sources: Sources) -> list[Section]:
     """In the order in which they are read. The first has the pinned lessons."""
     folders, has_project = sources.workspace.layout.folders, bool(sources.workspace.project)
-    brief, activity, lessons = Brief(sources), Activity(sources), _lessons(sources)
+    brief, activity, lessons = Brief(sources), Activity(sources), served_lessons(sources)
     pinned = [_rule(lesson, has_project) for lesson in lessons if lesson.pinned]
     rules = [_rule(lesson, has_project) for lesson in lessons if not lesson.pinned]
+    sources.recall_marks |= {_rule(lesson, has_project): new_id(lesson.path) for lesson in lessons}
     own_topics, others_topics = activity.hot_topics()
     sections = [
         Section("project", "The project", "`read` its note", brief.project(), 6),
         Section("client", "Its client", "`read` its note", brief.client(), 4),
         Section("hot", "Your hot cache", "`hot show`", own_topics, 6, 150),
         Section("lessons", "Lessons: follow these", "`lesson list`", rules, 8, 400),
-        Section("last_work", "The last work on this project", "`recall`", activity.last_work(), 4, 200),
+        Section("last_work", "The last work on this project", "`activity`", activity.last_work(), 4, 600),
         Section("others", "What the others are working on", "`hot show OPERATOR`", others_topics, 6, 80),
         Section("tasks", "Open tasks", f"in {folders.tasks}/", brief.open_tasks(), 3),
         Section("decisions", "Recent decisions", f"in {folders.decisions}/", brief.decisions(), 4),
@@ -105,7 +98,7 @@ def _sections(sources: Sources) -> list[Section]:
     ]
 
 
-def _lessons(sources: Sources) -> list[Lesson]:
+def served_lessons(sources: Sources) -> list[Lesson]:
     """Those that are served. This project's own come first."""
     workspace, policy = sources.workspace, sources.workspace.policy
     notes = [note for note in lesson_notes(workspace) if not policy.is_hidden(note.path)]
@@ -121,11 +114,6 @@ def _lessons(sources: Sources) -> list[Lesson]:
 
 def _rule(lesson: Lesson, has_project: bool) -> str:
     return one_line(f"({lesson.project}) {lesson.rule}" if lesson.project and not has_project else lesson.rule)
-
-
-def _with_origin(lesson: Lesson) -> str:
-    author = f"by {lesson.by}, " if lesson.by else ""
-    return one_line(f"{lesson.rule} ({author}for {lesson.project or 'every project'})")
 
 
 def _head(workspace: Workspace, last_pull: datetime | None) -> str:

@@ -53,6 +53,10 @@ def is_small_talk(text: str) -> bool:
     return _SMALL_TALK.issuperset(_WORD.findall(fold(text)))
 
 
+def without_small_talk(text: str) -> str:
+    return _WORD.sub(lambda word: "" if fold(word[0]) in _SMALL_TALK else word[0], text)
+
+
 def is_filler(text: str) -> bool:
     """Small talk, a laugh or a courtesy: a message that tells nothing once its conversation is over."""
     return _FILLER.issuperset(_WORD.findall(fold(text)))

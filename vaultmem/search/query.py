@@ -83,6 +83,11 @@ def parse_query(text: str, today: date | None = None) -> Query:
     )
 
 
+def subject_terms(text: str) -> list[str]:
+    """The terms of a text of any length, without those of its function words."""
+    return terms(_subject(without_surrogates(text)))
+
+
 def _subject(text: str) -> str:
     """Without the function words of the language that it seems to be in. `IT` and `WHO` are no such words."""
     words = {fold(word) for word in WORD.findall(text)}

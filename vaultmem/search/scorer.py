@@ -134,6 +134,8 @@ class RelevanceScorer:
     def __init__(self, searcher: Searcher, today: date | None = None) -> None:
         self.everything = searcher.everything
         self.near_project = searcher.near_project
+        self.use = searcher.use
+        self.count = searcher.count
         self._searcher = searcher
         self._today = today
 

@@ -135,8 +135,11 @@ class Searcher:
 
     def use(self, work: Callable[[Generation], Result]) -> Result:
         """Read the index, which catches up with the files the first time."""
+        return self._index.read(work, self._scopes_to_catch_up(), self._progress)
+
+    def _scopes_to_catch_up(self) -> Scopes | None:
         scopes, self._has_caught_up = None if self._has_caught_up else self._scopes, True
-        return self._index.read(work, scopes, self._progress)
+        return scopes
 
     def meeting(self, selection: Selection, conditions: Sequence[Condition]) -> tuple[Selection, list[str]]:
         """The selection narrowed by conditions on properties, with any warnings."""
@@ -159,7 +162,7 @@ class Searcher:
         count_missing = partial(self.embeddings.missing, embedder=embedder, scopes=self._scopes)
         missing, asked_at = self._index.use(
             lambda generation: (count_missing(generation), _IndexState(generation.folder, generation.revision)),
-            self._scopes,
+            self._scopes_to_catch_up(),
             progress=self._progress,
         )
         vector = embedding.result()

@@ -95,7 +95,8 @@ def _call(operation: Operation, arguments: Arguments, request: Request) -> objec
         caller.tenant.check_running()
         if grant.read_only and operation.effect != "reads":
             raise errors.Refused("this token is read-only.", "Ask for one that may write.")
-        result = operation.run(caller.tenant.vault.view(grant.operator, "", grant.scopes, FOR_WARM_CALL), arguments)
+        vault = caller.tenant.vault.view(grant.operator, "", grant.scopes, FOR_WARM_CALL, is_remote=True)
+        result = operation.run(vault, arguments)
     except errors.VaultError as error:
         visit.error_status = _status_of(error)
         raise

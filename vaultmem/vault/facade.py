@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from vaultmem.base import limits
 from vaultmem.base.errors import Refused
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from vaultmem.memory.log import Log
     from vaultmem.memory.people.person import Person
     from vaultmem.notes.reader import Reader
+    from vaultmem.prompts.recall import RecallRequest
     from vaultmem.search.filters import Day, Names, Where
     from vaultmem.search.scorer import RelevanceScorer
     from vaultmem.search.searcher import Searcher
@@ -67,7 +68,9 @@ class Vault:
         project: str | None,
         scopes: Scopes,
         embed_budget: EmbedBudget = FOR_COMMAND,
+        is_remote: bool = False,
     ) -> None:
+        self._is_remote = is_remote
         self._runtime = runtime
         self._embed_budget = embed_budget
         self._operator = operator
@@ -131,7 +134,7 @@ class Vault:
     def sessions(self) -> Sessions:
         from vaultmem.vault.sessions import Sessions
 
-        return Sessions(self._workspace())
+        return Sessions(self._workspace(), has_transcripts=not self._is_remote)
 
     @property
     def episodes(self) -> Episodes:
@@ -203,6 +206,7 @@ class Vault:
         """Find passages by their words and their meaning. "Quoted words" are a phrase."""
         from vaultmem.base.clock import Clock
         from vaultmem.search.filters import filtered, parse_conditions, without_people
+        from vaultmem.search.threads import with_endings
 
         config, searcher = self._runtime.config(), self._searcher(self.scopes)
         day = Clock(config.vault.timezone).day(today)
@@ -211,7 +215,8 @@ class Vault:
             selection = without_people(selection, config.tree.layout, folder, kind)
         selection, typos = searcher.meeting(selection, parse_conditions(where, day))
         result = searcher.search(query, selection, limit, mode, day, config.machine.reranker if rerank else None)
-        return replace(result, warnings=(*config.warnings, *typos, *result.warnings))
+        hits = with_endings(searcher, config.tree.within(self.scopes), result.hits)
+        return replace(result, hits=hits, warnings=(*config.warnings, *typos, *result.warnings))
 
     def read(self, note: str, lines: str | tuple[int, int] | None = None) -> NoteText:
         """Read a note, a PDF or a DOCX file. `Note#Heading` or `lines` gives a part."""
@@ -324,16 +329,10 @@ class Vault:
 
         With `person`: the block for the next reply to them, with their facts and messages.
         """
-        from vaultmem.prompts.person import person_block
-        from vaultmem.prompts.recall import RecallRequest, recall_for_team
+        from vaultmem.prompts.recall import RecallRequest
 
-        workspace = self._workspace(self._scope_of(person))
-        scorer = self._scorer(workspace, workspace.clock.day(today))
-        budget = workspace.settings.budgets.recall if budget is None else budget
-        request = RecallRequest(query, before, budget, mode)
-        if person is None:
-            return recall_for_team(workspace, scorer, request, set(without))
-        return person_block(workspace, scorer, request, person, conversation or None)
+        budget = self.settings.budgets.recall if budget is None else budget
+        return self._recall(RecallRequest(query, before, budget, mode), without, person, conversation, today)
 
     def capture(
         self,
@@ -385,6 +384,12 @@ class Vault:
 
         return forget(self._workspace(), id, self._runtime.index_and_embeddings()[0].paths_with_entry, **options)
 
+    def retract(self, id: str, why: str = "", **options: Unpack[WriteOptions]) -> Receipt:
+        """Take anyone's wrong turn, thread or finished hot topic out of every prompt. Its text stays in the vault."""
+        from vaultmem.memory.retracting import retract
+
+        return retract(self._workspace(TEAM), id, why, **options)
+
     def sync(self, *, unattended: bool = False, dry_run: bool = False) -> SyncReport:
         """Commit, pull and push, and check that the remote holds the result."""
         from vaultmem.vault.syncing import sync_vault
@@ -426,10 +431,13 @@ class Vault:
         project: str | None = None,
         scopes: Iterable[str] | None = None,
         embed_budget: EmbedBudget | None = None,
+        *,
+        is_remote: bool = False,
     ) -> Vault:
         """The same open vault as another caller sees it, never with wider scopes.
 
         What is not given stays as it is. An empty `operator` is the machine's, and an empty `project` is none.
+        A remote caller is shown none of this machine's transcripts.
         """
         narrowed = self._resolved(Scopes.parse(scopes))
         for name in narrowed.names:
@@ -440,6 +448,7 @@ class Vault:
             self.project if project is None else project,
             Scopes(narrowed.names or self.scopes.names, narrowed.persons or self.scopes.persons),
             embed_budget or self._embed_budget,
+            is_remote or self._is_remote,
         )
 
     @property
@@ -520,27 +529,48 @@ class Vault:
         self,
         prompt: str,
         limit: int,
-        before: str = "",
+        earlier: Mapping[str, Any] | None = None,
         without: Sequence[str] = (),
-        lessons: Sequence[str] = (),
+        standing: Sequence[str] = (),
         person: str | None = None,
     ) -> HookText:
-        """What goes with a prompt: the time, the lessons that are not in `lessons`, and what recall finds.
+        """What goes with a prompt: the time, what has changed since `standing`, and what recall finds.
 
-        With `person` it is their block. If the model is slow, keywords alone answer.
+        `earlier` is the conversation so far. With `person` it is their block. If the model is slow, keywords answer.
         """
-        from vaultmem.vault.hook_texts import person_text, prompt_text
+        from vaultmem.vault.hook_texts import person_text, prompt_request, prompt_text
 
-        recall = partial(self.view(embed_budget=limits.FOR_HOOK).recall, prompt)
+        request = prompt_request(self._workspace(), prompt, earlier)
+        recall = partial(self._recall, embed_budget=limits.FOR_HOOK)
         if person:
-            return person_text(self._workspace(), partial(recall, person))
-        return prompt_text(self._workspace(TEAM), partial(recall, before=before, without=without), lessons, limit)
+            return person_text(self._workspace(), request, partial(recall, person=person))
+        workspace = self._workspace(TEAM)
+        searcher = self._searcher(workspace.tree.scopes)
+        return prompt_text(workspace, searcher, request, partial(recall, without=without), standing, limit)
 
     def backlog(self) -> Backlog:
         """What the remote does not have yet, and why the last sync failed if it did."""
         from vaultmem.sync.outgoing import backlog
 
         return backlog(self.path)
+
+    def _recall(
+        self,
+        request: RecallRequest,
+        without: Sequence[str] = (),
+        person: str | None = None,
+        conversation: str | None = None,
+        today: Day = None,
+        embed_budget: EmbedBudget | None = None,
+    ) -> Recall:
+        from vaultmem.prompts.person import person_block
+        from vaultmem.prompts.recall import recall_for_team
+
+        workspace = self._workspace(self._scope_of(person))
+        scorer = self._scorer(workspace, workspace.clock.day(today), embed_budget)
+        if person is None:
+            return recall_for_team(workspace, scorer, request, set(without))
+        return person_block(workspace, scorer, request, person, conversation or None)
 
     def _context(self, of_caller: Iterable[str], budget: int | None, without: Sequence[str]) -> Context:
         """`of_caller` are notices about the caller's machine."""
@@ -582,15 +612,18 @@ class Vault:
         self.check_initialised()
         return person_scope(self._runtime.config().tree.person_folder(checked_id(person, "person")))
 
-    def _searcher(self, scopes: Scopes) -> Searcher:
+    def _searcher(self, scopes: Scopes, embed_budget: EmbedBudget | None = None) -> Searcher:
         from vaultmem.search.searcher import Searcher
 
-        return Searcher(*self._runtime.index_and_embeddings(), scopes, self._embed_budget, self._runtime.progress)
+        budget = embed_budget or self._embed_budget
+        return Searcher(*self._runtime.index_and_embeddings(), scopes, budget, self._runtime.progress)
 
-    def _scorer(self, workspace: Workspace, today: date | None = None) -> RelevanceScorer:
+    def _scorer(
+        self, workspace: Workspace, today: date | None = None, embed_budget: EmbedBudget | None = None
+    ) -> RelevanceScorer:
         from vaultmem.search.scorer import RelevanceScorer
 
-        return RelevanceScorer(self._searcher(workspace.tree.scopes), today)
+        return RelevanceScorer(self._searcher(workspace.tree.scopes, embed_budget), today)
 
     def _reader(self) -> Reader:
         from vaultmem.notes.reader import Reader

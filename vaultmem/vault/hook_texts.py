@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.timeouts import run_with_timeout
@@ -13,14 +13,18 @@ from vaultmem.base.timeouts import run_with_timeout
 if TYPE_CHECKING:  # The prompt hook imports this module for its result, and must stay quick.
     from vaultmem.base.results import Context
     from vaultmem.base.search_results import Recall
+    from vaultmem.prompts.recall import RecallRequest
+    from vaultmem.search.searcher import Searcher
     from vaultmem.writing.workspace import Workspace
+
+    Recaller = Callable[[RecallRequest], Recall]
 
 _HYBRID_SECONDS = 2.0
 """How long a prompt waits for the embedding model."""
 _HEADER_BYTES = 200
 """Room for the lines that state the time and the mode of search."""
 _LEAST_BYTES = 1000
-_NEW_LESSONS_CHARS = 1500
+_NEWS_CHARS = 2000
 _NO_CONVERSATION = "(none)"
 """An assistant has its conversation's last turns itself. Under this id, a person's block repeats none."""
 
@@ -34,44 +38,56 @@ class HookText:
     text: str
     given: tuple[str, ...]
     """A mark for each item in the text, so that the conversation is not told it again."""
-    lessons: tuple[str, ...]
-    """The names of all lessons' files, by which a later prompt tells which are new."""
+    standing: tuple[str, ...]
+    """A mark for each lesson, decision and teammate's hot topic that holds, by which a later prompt tells the news."""
     mode: str | None = None
     """As for a search, if there was one."""
 
 
 def opening_text(workspace: Workspace, context: Callable[[int | None], Context], limit: int) -> HookText:
-    lessons = _lesson_files(workspace)  # First, so that a lesson that arrives meanwhile is news later.
+    from vaultmem.prompts.news import standing_in
+    from vaultmem.prompts.sources import Sources
+
+    standing = standing_in(Sources(workspace))  # First, so that what arrives meanwhile is news later.
     fitted = _fit_to_bytes(context, min(workspace.settings.budgets.context, limit), limit)
-    return HookText(fitted.text, fitted.given, lessons)
+    return HookText(fitted.text, fitted.given, tuple(standing))
 
 
-def prompt_text(workspace: Workspace, recall: Callable[..., Recall], known: Sequence[str], limit: int) -> HookText:
-    """Lessons can come after the opening context: the first pull ends later, and a conversation may last for days."""
-    from vaultmem.prompts.context import lesson_news
+def prompt_request(workspace: Workspace, prompt: str, earlier: Mapping[str, Any] | None) -> RecallRequest:
+    """Raises InvalidInput."""
+    from vaultmem.prompts.recall import RecallRequest
+    from vaultmem.search.threads import Conversation
 
-    lessons = _lesson_files(workspace)
-    new = set(lessons).difference(known)
-    news = lesson_news(workspace, new, _NEW_LESSONS_CHARS) if new else ""
-    room = limit - _HEADER_BYTES - len(news.encode())
-    found = _fit_to_bytes(lambda budget: _in_time(workspace, partial(recall, budget=budget)), None, room)
+    conversation = Conversation.of(earlier or {})
+    before = next((text for text in reversed(conversation.prompts) if text != prompt), "")
+    return RecallRequest(prompt, before, workspace.settings.budgets.recall, "hybrid", conversation)
+
+
+def prompt_text(
+    workspace: Workspace, searcher: Searcher, request: RecallRequest, recall: Recaller, known: Sequence[str], limit: int
+) -> HookText:
+    """News can come after the opening context: the first pull ends later, and a conversation may last for days."""
+    from vaultmem.prompts.news import news_since
+
+    news, standing = news_since(workspace, searcher, known, _NEWS_CHARS)
+    room = limit - _HEADER_BYTES - len(news.encode(errors="replace"))
+
+    def within(budget: int | None) -> Recall:
+        return _in_time(workspace, request._replace(budget=budget or request.budget), recall)
+
+    found = _fit_to_bytes(within, None, room)
     header = f"It is {found.now}.{news}"
     if found.text and found.mode != "hybrid":
         header += f"\nMemory was searched in {found.mode} mode only."
-    return HookText(f"{header}\n{found.text}".strip(), found.given, lessons, found.mode)
+    return HookText(f"{header}\n{found.text}".strip(), found.given, standing, found.mode)
 
 
-def person_text(workspace: Workspace, recall: Callable[..., Recall]) -> HookText:
-    found = _in_time(workspace, partial(recall, conversation=_NO_CONVERSATION))
+def person_text(workspace: Workspace, request: RecallRequest, recall: Callable[..., Recall]) -> HookText:
+    found = _in_time(workspace, request, partial(recall, conversation=_NO_CONVERSATION))
     return HookText(found.text, (), (), found.mode)
 
 
-def _lesson_files(workspace: Workspace) -> tuple[str, ...]:
-    paths = workspace.tree.notes([workspace.layout.folders.lessons])
-    return tuple(sorted({path.rpartition("/")[2] for path in paths}))
-
-
-def _in_time(workspace: Workspace, recall: Callable[..., Recall]) -> Recall:
+def _in_time(workspace: Workspace, request: RecallRequest, recall: Recaller) -> Recall:
     """Hybrid recall, or by keywords if that is too slow.
 
     A hook ends before a request to an endpoint times out, so hooks keep their own record of one that hangs.
@@ -81,11 +97,11 @@ def _in_time(workspace: Workspace, recall: Callable[..., Recall]) -> Recall:
     outage = Outage("hook", str(workspace.tree.root), workspace.machine.embedding.url)
     if not outage.recent():
         try:
-            return run_with_timeout(_HYBRID_SECONDS, recall)
+            return run_with_timeout(_HYBRID_SECONDS, partial(recall, request))
         except TimeoutError:
             if workspace.settings.model.provider == "openai":
                 outage.remember("too slow for a prompt")
-    return recall(mode="keyword")
+    return recall(request._replace(mode="keyword"))
 
 
 def _fit_to_bytes(make: Callable[[int | None], Block], budget: int | None, limit: int) -> Block:

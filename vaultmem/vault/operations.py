@@ -181,6 +181,8 @@ _ROWS = (
     Operation("handoff_answer", "handoffs.answer", "destroys", "staff", is_tool=True),
     Operation("handoff_release", "handoffs.release", "adds", "staff", is_tool=True),
     Operation("forget", "forget", "destroys", is_tool=True),
+    Operation("retract", "retract", "destroys", "team", is_tool=True),
+    Operation("session_show", "sessions.show", "reads", "team", is_tool=True),
     Operation("conflict_list", "conflicts.list", "reads", "team", is_tool=True),
     Operation("conflict_resolve", "conflicts.resolve", "destroys", "team", is_tool=True),
     Operation("sync", "sync", "adds", is_tool=True),
@@ -196,7 +198,6 @@ _ROWS = (
     Operation("hook_project", "intake.project", "reads", "team"),
     Operation("hook_claim", "intake.claim", "adds", "team"),
     # These use this machine's files, settings or network.
-    Operation("session_show", "sessions.show", "reads", "team", is_tool=True, is_served=False),
     Operation("index", "index", "adds", is_served=False),
     Operation("ingest", "ingest", "adds", is_served=False),
     Operation("site_ingest", "site.ingest", "adds", is_served=False),

@@ -47,6 +47,8 @@ _MEANINGS = {
     "handoff_answer.person": "Whom it is for, if several asked",
     "rule": "The rule, in one sentence",
     "why": "What went wrong without it",
+    "retract.why": "The reason",
+    "session_show.source": "A thread's short id, or a turn's id",
     "how": "When and how to apply it",
     "person": "The id that you know the person by",
     "role": "user for what the person said, assistant for a reply",

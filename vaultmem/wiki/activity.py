@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime
+from functools import partial
 from typing import NamedTuple
 
 from vaultmem.base import kinds
@@ -20,8 +21,11 @@ from vaultmem.base.layout import GUIDES
 from vaultmem.base.names import fold
 from vaultmem.base.wiki_results import Activity, Event
 from vaultmem.base.wording import counted, listed, shortened
-from vaultmem.entries.entry import Entry, is_routine, turn_parts
+from vaultmem.entries.entry import Entry, only_ends_a_session
+from vaultmem.entries.retractions import retractions
 from vaultmem.entries.store import EntryStore, ServedEntries
+from vaultmem.entries.thread_text import gist
+from vaultmem.entries.turn import StoredTurn
 from vaultmem.index.generation import Generation
 from vaultmem.index.labels import Selection, kind_label
 from vaultmem.index.profile import Summary
@@ -34,6 +38,7 @@ from vaultmem.notes.reader import Reader
 from vaultmem.notes.statuses import Status
 from vaultmem.notes.tree import has_text
 from vaultmem.search.searcher import Searcher
+from vaultmem.search.threads import Threads
 from vaultmem.wiki.subject import Subject
 from vaultmem.writing.secrets import as_served
 from vaultmem.writing.workspace import Workspace
@@ -118,7 +123,8 @@ def _events_in_file(workspace: Workspace, request: ActivityRequest, path: str, e
         moment = written or clock.read(date_in(entry.text[:12])) or moment
         if not moment or not request.start <= moment.timestamp() <= request.end or not request.is_by(entry.operator):
             continue
-        is_news = entry.text and not is_routine(entry, kind) and entry.fields.get("left") != "replaced"
+        is_routine = StoredTurn(entry).is_trivial if kind == kinds.SESSION else only_ends_a_session(entry)
+        is_news = entry.text and not is_routine and entry.fields.get("left") != "replaced"
         if is_news and (not request.subject or request.subject.covers(entry)):
             time = to_second(moment) if written else moment.date().isoformat()
             event = Event(time, entry.operator, kind.name, path, _entry_text(entry, kind), entry.project, entry.id)
@@ -126,8 +132,8 @@ def _events_in_file(workspace: Workspace, request: ActivityRequest, path: str, e
 
 
 def _entry_text(entry: Entry, kind: Kind) -> str:
-    if kind == kinds.SESSION and (turn := turn_parts(entry.text)):
-        return f'"{opening(turn.asked, _ASKED_CHARS)}" {opening(turn.concluded, TEXT_CHARS)}'
+    if kind == kinds.SESSION and (turn := StoredTurn(entry)).asked:
+        return f'"{gist(turn.asked, _ASKED_CHARS)}" {gist(turn.concluded, TEXT_CHARS) or "No reply."}'
     topic = entry.key or entry.field_text("task")
     if topic and "left" in entry.fields:
         topic += " (ended)"
@@ -267,7 +273,26 @@ def activity(workspace: Workspace, searcher: Searcher, request: ActivityRequest,
     if len(events) > request.limit:
         events = events[-request.limit :]
         warnings.append(f"only the last {request.limit:,} events are shown. Raise --limit, or give --until.")
+    events = searcher.use(partial(_with_endings, workspace, searcher.everything, events))
     return Activity(tuple(_with_gist(workspace, event) for event in events), tuple(warnings))
+
+
+def _with_endings(workspace: Workspace, among: Selection, events: list[Event], generation: Generation) -> list[Event]:
+    """Each turn after its thread's ending, and before what came of it unless the timeline tells that next."""
+    threads = Threads.of_all_projects(generation, among, retractions(workspace.tree))
+    listed_ids = {event.id for event in events}
+
+    def completed(event: Event) -> Event:
+        work = threads.holding(event.id) if event.kind == kinds.SESSION.name and event.id else None
+        if not (work and (turn := work.match)):
+            return event
+        thread = work.thread
+        is_followed = turn.time <= thread.last_word.time and turn is not thread.last_word
+        is_told = thread.last_word.id in listed_ids and not thread.correction
+        later = work.outcome_after(turn) if is_followed and not is_told else ""
+        return replace(event, text=" ".join(filter(None, (work.verdict, event.text, later))), thread=thread.id)
+
+    return list(map(completed, events))
 
 
 def _rulings(generation: Generation, among: Selection) -> list[Summary]:

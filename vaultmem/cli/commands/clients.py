@@ -106,9 +106,9 @@ COMMANDS = [
     ),
     Command(
         "session show",
-        "Print the original of a captured turn",
-        Argument("source", "the entry's source, or its id"),
-        example="session show claude-code:SESSION/TURN",
+        "Print a thread of past work, or all the steps of one turn",
+        Argument("source", "a thread's short id, or a turn's id or source", metavar="ID"),
+        example="session show k3j9x4a",
         run=lambda call: call.vault.sessions.show(call.source),
         show=lambda turn, call: printable(turn.text),
     ),

@@ -44,7 +44,8 @@ def _show_hit(hit: Hit, matched: re.Pattern[str], call: Call) -> str:
         place = terminal.linked(place, "obsidian://open?path=" + quote(str(folder / hit.path), safe=""))
     about = (place, styled(printable(hit.heading or hit.title), terminal.BOLD), styled(hit.date or "", terminal.DIM))
     mark = styled(printable(retirement(hit.retired, hit.superseded_by)), terminal.MARK)
-    return f"{'  '.join(filter(None, (*about, mark)))}\n  {_snippet(hit, matched)}".rstrip()
+    ending = f"\n  {printable(hit.thread.text)}" if hit.thread else ""
+    return f"{'  '.join(filter(None, (*about, mark)))}{ending}\n  {_snippet(hit, matched)}".rstrip()
 
 
 def _pattern(words: set[str]) -> re.Pattern[str]:

@@ -1,4 +1,4 @@
-"""The commands that record work: `hot`, `log`, `episode` and `forget`."""
+"""The commands that record work: `hot`, `log`, `episode`, `retract` and `forget`."""
 
 from __future__ import annotations
 
@@ -87,6 +87,14 @@ COMMANDS = [
         example="episode list move-dns --failed",
         run=lambda call: call.vault.episodes.list(call.task, call.since, call.until, call.failed, call.last),
         show=show_entries,
+    ),
+    write_command(
+        "retract",
+        "Take anyone's turn, thread or hot topic out of every prompt",
+        Argument("id", "a thread's short id, or the id of a turn or a hot topic"),
+        Argument("--why", "the reason, for whoever finds it later", default="", metavar="TEXT"),
+        example='retract k3j9x4a --why "That benchmark was wrong."',
+        run=lambda call, options: call.vault.retract(call.id, call.why, **options),
     ),
     write_command(
         "forget",

@@ -1,0 +1,51 @@
+"""What a prompt brings that is new. Routine orders, and what the conversation already holds, need no memory.
+
+What is routine is learned from the vault: the words of the short orders that its sessions keep giving.
+"""
+
+from collections import Counter, defaultdict
+from functools import lru_cache
+from typing import NamedTuple
+
+from vaultmem.index.generation import Generation
+from vaultmem.index.labels import Selection
+from vaultmem.index.segments import idf
+from vaultmem.index.terms import terms
+from vaultmem.search.conversation import without_small_talk
+from vaultmem.search.query import subject_terms
+from vaultmem.search.threads import Conversation
+
+_MOST_ORDERS = 2000  # The newest are learned from.
+_MOST_WORDS = 100  # Of one prompt, that are weighed.
+_LEAST_SESSIONS = 3  # A routine word stands in the orders of this many sessions,
+_LEAST_SHARE = 0.01  # and of this share of those that gave any.
+
+
+class Novelty(NamedTuple):
+    """Of a prompt's words, those that are neither routine nor in the conversation so far."""
+
+    words: int
+    weight: float
+    """The sum of their IDFs, in units of the highest: a word that one passage holds counts about 1."""
+
+
+def novelty_of(generation: Generation, among: Selection, prompt: str, earlier: Conversation) -> Novelty:
+    held = set(terms(" ".join([*earlier.prompts, *earlier.replies, *earlier.files])))
+    new = set(subject_terms(without_small_talk(prompt))) - held - _routine_words(generation)
+    rarity = generation.passages.rarity_of_held(sorted(new)[:_MOST_WORDS], among)
+    return Novelty(len(new), sum(rarity.values()) / idf(1, max(generation.passages.count(among), 1)))
+
+
+def _routine_words(generation: Generation) -> frozenset[str]:
+    return _repeated_words(generation.catalog.newest_orders(_MOST_ORDERS))
+
+
+@lru_cache(maxsize=8)
+def _repeated_words(orders: tuple[tuple[str, str], ...]) -> frozenset[str]:
+    """`orders` has each one's session and terms."""
+    of_sessions: dict[str, set[str]] = defaultdict(set)
+    for session, order in orders:
+        of_sessions[session].update(order.split())
+    counts = Counter(word for words in of_sessions.values() for word in words)
+    least = max(_LEAST_SESSIONS, _LEAST_SHARE * len(of_sessions))
+    return frozenset(word for word, count in counts.items() if count >= least)
