@@ -46,7 +46,7 @@ class QuillSettings(Settings):
 
 
 class Transcript:
-    is_known, has_unread_turns = True, False
+    is_known, has_unread_turns, deletes_turns = True, False, False
 
     def __init__(self, file):
         self._file = file
@@ -57,6 +57,9 @@ class Transcript:
 
     def is_within_a_turn(self, start):
         return False
+
+    def rewound(self, start):
+        return []
 
     def turns(self, start=0):
         self.end = self._file.seek(start)

@@ -12,6 +12,7 @@ from vaultmem.backends.queue import WriteQueue
 from vaultmem.base.errors import UnreadableNote, VaultError
 from vaultmem.clients.capture import Capture, Destination
 from vaultmem.clients.events import EXCLUDED, NO_CONVERSATION, Event
+from vaultmem.clients.opt_out import is_opted_out
 from vaultmem.clients.protocol import Client
 from vaultmem.clients.workplace import Workplaces
 
@@ -40,12 +41,16 @@ class _Queued(Destination):
 def queue_turns(
     client: Client, event: Event, folder: str, backend: Backend, workplaces: Workplaces, project: str | None
 ) -> None:
-    """Queue the new turns once the transcript is complete. Raises UnreadableNote if it cannot be read."""
+    """Queue the new turns once the transcript is complete. Raises UnreadableNote if it cannot be read.
+
+    In a run that has opted out, the turns are only noted as never to be captured.
+    """
     transcript = Path(event.transcript)
     if not event.transcript or client.transcripts.changed_at(transcript) is None:
         return
     _await_message(transcript, event.last_message)
-    for skipped in Capture(_Queued(backend, project), workplaces).of_hook(event.transcript, folder).skipped:
+    capture = Capture(_Queued(backend, project), workplaces)
+    for skipped in capture.of_hook(event.transcript, folder, is_opted_out=is_opted_out()).skipped:
         if skipped.reason not in (EXCLUDED, NO_CONVERSATION):
             raise UnreadableNote(f"{skipped.path}: {skipped.reason}")
 

@@ -146,14 +146,15 @@ class Hook:
     def _capture(self, event: Event) -> None:
         """Queue a connected repository's new turns, and then send them. So a vault that is down loses nothing."""
         from vaultmem.agents.capturing import queue_turns
+        from vaultmem.clients.opt_out import is_opted_out
 
         workplaces, folder = self._workplaces, self._folder(event)
         workplace = workplaces.at(folder)
-        if not workplaces.is_connected(workplace):
+        if not workplaces.is_connected(workplace) and not is_opted_out():  # It may be connected later.
             return
         try:
             queue_turns(self._client, event, folder, self._backend, workplaces, self._chosen_project)
-            if self._name == "session-end":
+            if self._name == "session-end" and not is_opted_out():
                 project = self._chosen_project or workplaces.project(workplace)
                 if not workplace.is_excluded(workplaces.excluded, project):
                     ending = {"client": self._client.name, "session": event.session, "project": project}

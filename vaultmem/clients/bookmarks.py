@@ -1,6 +1,10 @@
-"""How far each transcript has been read. Only a short cut: without it, capture reads all and stores the same."""
+"""How far each transcript has been read. Without that, capture reads all and stores the same.
+
+It would only miss a rewind in a client that deletes the turns.
+"""
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -9,6 +13,7 @@ from typing import BinaryIO
 from vaultmem.base.files import replace_file
 from vaultmem.base.places import cache_dir, vault_id
 from vaultmem.entries.entry import new_id
+from vaultmem.memory.turns import Turn
 
 _TAIL = 200
 
@@ -30,6 +35,20 @@ class Bookmark:
     last_time: str = ""
     hiding: list[int] = field(default_factory=list)
     """Where the turns start that hide a value. They are read again, since a later turn may repeat it."""
+    known: dict[str, tuple[str, str, bool]] = field(default_factory=dict)
+    """Where a rewind deletes turns: by the uuid of each that was seen, its session, its time and whether it is gone."""
+
+    def compare(self, turns: Iterable[Turn], *, is_whole: bool) -> list[Turn]:
+        """Note which turns the transcript has now. Gives those that have gone or come back, without text."""
+        now = {uuid: (session, time, is_whole or is_gone) for uuid, (session, time, is_gone) in self.known.items()}
+        now |= {turn.uuid: (turn.session, turn.time, False) for turn in turns}
+        changed = [
+            Turn(uuid, session, time, self.folder, 0, "", is_command=False, is_rewound=not was_gone)
+            for uuid, (session, time, was_gone) in self.known.items()
+            if now[uuid][2] != was_gone
+        ]
+        self.known = now
+        return changed
 
 
 def tail_of(file: BinaryIO, end: int) -> str:
@@ -47,8 +66,7 @@ class Bookmarks:
     def load(self, transcript: Path, rules: str) -> Bookmark:
         with suppress(OSError, ValueError, TypeError):
             bookmark = Bookmark(**json.loads(self._file(transcript).read_bytes()))
-            if bookmark.rules == rules:
-                return bookmark
+            return bookmark if bookmark.rules == rules else Bookmark(str(transcript), rules, known=bookmark.known)
         return Bookmark(str(transcript), rules)
 
     def save(self, bookmark: Bookmark) -> None:

@@ -21,12 +21,13 @@ from vaultmem.base.settings.loading import machine_warnings
 from vaultmem.clients.bookmarks import Bookmark, Bookmarks, tail_of
 from vaultmem.clients.events import EXCLUDED, NO_CONVERSATION, NO_TIME, UNREAD_TURNS
 from vaultmem.clients.memsearch import folder_of_daily_file, memsearch_drafts
+from vaultmem.clients.opt_out import pass_over, passed_over
 from vaultmem.clients.protocol import Client, Transcript
 from vaultmem.clients.registry import CLIENTS, DEFAULT_CLIENT
 from vaultmem.clients.workplace import Workplace, Workplaces, is_named_by
 from vaultmem.entries.entry import new_id
 from vaultmem.memory.intake import CaptureReport, Intake, SentTurn
-from vaultmem.memory.turns import Draft, Turn, extract_of, learn_secrets, turn_id
+from vaultmem.memory.turns import Draft, Extract, RewindMark, Turn, extract_of, learn_secrets, turn_id
 from vaultmem.models.chat import TASK_MARK
 from vaultmem.writing.likely_secrets import Masker
 
@@ -35,7 +36,7 @@ _BATCH_BYTES = 200_000
 
 Item = TypeVar("Item")
 _BATCH_TURNS = 200
-_READER_VERSION = 3
+_READER_VERSION = 4
 """Raise it when turns are read in a new way, so that each transcript is read once more."""
 
 
@@ -94,8 +95,14 @@ def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
 
 
 def _as_sent(draft: Draft) -> SentTurn:
-    text, offset, records = (draft.content, 0, None) if isinstance(draft.content, str) else draft.content
-    return SentTurn(draft.id, stamp(draft.time), draft.source, without_surrogates(text), draft.project, offset, records)
+    sent = SentTurn(draft.id, stamp(draft.time), draft.source, "", draft.project)
+    match draft.content:
+        case RewindMark(is_rewound):
+            return replace(sent, rewound=is_rewound)
+        case Extract(text, offset, records, traits):
+            return replace(sent, text=without_surrogates(text), offset=offset, records=records, **traits)
+        case text:
+            return replace(sent, text=without_surrogates(text))
 
 
 def all_transcripts() -> list[Path]:
@@ -157,6 +164,9 @@ class Capture:
         self._has_unconnected_turns = False
         self._masker = Masker()
         self._skipped: dict[Skipped, None] = {}
+        self._read: set[Path] = set()
+        self._passed_over = passed_over()
+        self._is_opted_out = False
 
     def chosen(self, given: Iterable[str | os.PathLike[str]], *, all: bool) -> CaptureReport:
         """Take the files that were named. With none, the current repository's, or with `all` every connected one's."""
@@ -173,8 +183,9 @@ class Capture:
             warnings.append("sessions in repositories that are not connected to this vault were left out.")
         return replace(report, warnings=(*report.warnings, *warnings))
 
-    def of_hook(self, transcript: str, folder: str) -> CaptureReport:
-        """Take the transcript of a session that runs in this folder."""
+    def of_hook(self, transcript: str, folder: str, *, is_opted_out: bool) -> CaptureReport:
+        """Take the transcript of a session that runs in this folder, or else pass over its new turns for good."""
+        self._is_opted_out = is_opted_out
         self._of_hook = self._workplaces.at(folder)
         return self.run(named_files([transcript]))
 
@@ -196,14 +207,15 @@ class Capture:
         return self._store(filter(None, admitted))
 
     def _transcript(self, path: Path) -> int:
-        # What was passed over is read again once another repository is connected, or the file is named.
+        self._read.add(path.resolve())
+        # What was left out is read again once another repository is connected, or the file is named.
         reach = None if path in self._named else sorted({each.folder for each in self._workplaces.connections})
         rules = new_id(repr((_READER_VERSION, self._workplaces.excluded, self._only, reach)))
         bookmark = self._bookmarks.load(path, rules)
         client = client_of(path) or DEFAULT_CLIENT
         with client.transcripts.open_file(path) as file:
             if not self._is_valid(bookmark, file):
-                bookmark = Bookmark(bookmark.path, bookmark.rules)
+                bookmark = Bookmark(bookmark.path, bookmark.rules, known=bookmark.known)
             transcript = client.transcripts.read(file)
             bookmark.folder = bookmark.folder or transcript.first_folder()
             self._masker = Masker()
@@ -212,6 +224,10 @@ class Capture:
                     learn_secrets(self._masker, turn)
             start = bookmark.turn if transcript.is_within_a_turn(bookmark.end) else bookmark.end
             captured = self._store(self._drafts(client, transcript, start, bookmark, path))
+            rewound = transcript.rewound(start)
+            if transcript.deletes_turns:
+                rewound += bookmark.compare(transcript.turns(start), is_whole=not start)
+            captured += self._mark(client, rewound, bookmark.folder, path)
             if transcript.has_unread_turns or Skipped(str(path), NO_TIME) in self._skipped:
                 bookmark.turn = bookmark.end = start  # That part is read again, until it is understood.
             if transcript.has_unread_turns:
@@ -236,9 +252,14 @@ class Capture:
         is_open = False
         for turn in transcript.turns(start):
             bookmark.turn, is_open = turn.offset, not turn.is_finished
+            if self._is_opted_out and turn_id(turn.uuid) not in self._passed_over:
+                self._passed_over.add(turn_id(turn.uuid))
+                pass_over(turn_id(turn.uuid))
             if learn_secrets(self._masker, turn) and turn.offset not in bookmark.hiding:
                 bookmark.hiding.append(turn.offset)
-            if (turn.is_finished or turn.replies) and (draft := self._draft(client, turn, bookmark.folder, path)):
+            if (turn.is_finished or turn.replies or turn.approved_plans) and (
+                draft := self._draft(client, turn, bookmark.folder, path)
+            ):
                 bookmark.last_id, bookmark.last_time = draft.id, stamp(draft.time)
                 yield draft
         bookmark.end = bookmark.turn if is_open else transcript.end
@@ -250,13 +271,28 @@ class Capture:
         """
         if not turn.asked or turn.asked.startswith(TASK_MARK) or (turn.is_command and not turn.concluded):
             return None
+        if turn_id(turn.uuid) in self._passed_over:
+            return None
+        draft = self._empty_draft(client, turn, first_folder, path)
+        return draft._replace(content=extract_of(self._masker, turn)) if draft else None
+
+    def _mark(self, client: Client, turns: list[Turn], first_folder: str, path: Path) -> int:
+        """Tell the vault which turns are rewound. The session's other files are captured first, and counted."""
+        if not turns or self._destination.dry_run:
+            return 0
+        others = [] if self._is_opted_out else client.transcripts.of_session(turns[0].session)
+        drafts = [(self._empty_draft(client, turn, first_folder, path), turn) for turn in turns]
+        captured = sum(self._transcript(other) for other in others if other.resolve() not in self._read)
+        self._store(draft._replace(content=RewindMark(turn.is_rewound)) for draft, turn in drafts if draft)
+        return captured
+
+    def _empty_draft(self, client: Client, turn: Turn, first_folder: str, path: Path) -> Draft | None:
         if not (time := self._clock.read(turn.time)):
             self._skipped[Skipped(str(path), NO_TIME)] = None
             return None
         source = f"{client.name}:{turn.session}/{turn.uuid}"
         empty = Draft(turn_id(turn.uuid), time, None, source, "")
-        draft = self._admitted(empty, path, self._workplace_of(turn, first_folder), first_folder, turn.folder)
-        return draft._replace(content=extract_of(self._masker, turn)) if draft else None
+        return self._admitted(empty, path, self._workplace_of(turn, first_folder), first_folder, turn.folder)
 
     def _workplace_of(self, turn: Turn, first_folder: str) -> Workplace | None:
         """Where a turn's work belongs. A step into a subfolder, or into /tmp, is no change of project."""

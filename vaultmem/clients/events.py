@@ -90,7 +90,7 @@ def earlier_in(
 ) -> Earlier:
     """The conversation in a transcript's end. A line is parsed only if it may hold something that is still wanted."""
     gathering = Gathering(prompt, folder)
-    for line in _lines_backwards(end_of(transcript)):
+    for line in lines_backwards(end_of(transcript)):
         if not (wanted := gathering.wanted(signs)):
             break
         if signs.skipped not in line and any(sign in line for sign in wanted):
@@ -139,7 +139,7 @@ class Gathering:
         return Earlier(prompts[::-1], replies[::-1], list(self._files)[:_MOST_FILES][::-1], self._branch)
 
 
-def _lines_backwards(data: bytes) -> Iterator[bytes]:
+def lines_backwards(data: bytes) -> Iterator[bytes]:
     end = len(data)
     while end > 0:
         start = data.rfind(b"\n", 0, end)
@@ -163,7 +163,7 @@ def header_of(file: BinaryIO) -> dict[str, Any]:
     return parsed_record(file.readline(_LONGEST_HEADER)) or {}
 
 
-def parsed_record(line: bytes) -> dict[str, Any] | None:
+def parsed_record(line: bytes | str) -> dict[str, Any] | None:
     """The JSON object in one line of a transcript, if it holds one."""
     try:
         record = json.loads(line)
@@ -182,3 +182,9 @@ def objects_in(record: dict[str, Any], key: str) -> list[dict[str, Any]]:
     """The objects in the list under a key."""
     value = record.get(key)
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def texts_in(record: dict[str, Any], key: str) -> list[str]:
+    """The texts in the list under a key."""
+    value = record.get(key)
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []

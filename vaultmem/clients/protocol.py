@@ -117,6 +117,8 @@ class Transcript(Protocol):
     """Whether any record read so far was part of a conversation."""
     has_unread_turns: bool
     """Whether `turns` ended on what looks like a conversation, and found no turn in it. The format may be new."""
+    deletes_turns: bool
+    """Whether a rewind leaves no trace but that its turns are gone."""
 
     def first_folder(self) -> str:
         """Where the session began."""
@@ -126,6 +128,12 @@ class Transcript(Protocol):
 
     def turns(self, start: int = 0) -> Iterator[Turn]:
         """The last may be unfinished."""
+
+    def rewound(self, start: int) -> list[Turn]:
+        """After `turns(start)`: those that its records took back or took up again, however early they are.
+
+        They have no text.
+        """
 
 
 class Transcripts(Protocol):

@@ -2,72 +2,38 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from enum import Enum
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from vaultmem.base.repository import Repository
 from vaultmem.clients.events import header_of, parsed_record
+from vaultmem.clients.steps import FolderChange, OpenTurn, Prompt, Reply, Rewind, Signal, Step
 from vaultmem.clients.withheld import private_parts, without_withheld
 from vaultmem.memory.turns import Turn
 
 _SESSION = re.compile(r"[\w-]{1,80}", re.ASCII)
 
 Records = Iterator[tuple[int, dict[str, Any]]]
-_MOST_STEPS = 200  # Of one turn. The last are kept.
 _LONGEST_LINE = 32_000_000  # Bytes. A longer record is passed over.
 
 
-class Prompt(NamedTuple):
-    """What a person typed to begin a turn."""
+class Edit(NamedTuple):
+    """What a tool wrote to a file. With no old text, the new one is the whole file."""
 
-    id: str
-    time: str
-    text: str
-    offset: int
-    """From where the turn can be read again."""
-    folder: str = ""
-    """If it is not where the session began."""
-
-
-class FolderChange(NamedTuple):
-    """The turn's folder, where that is told only after its prompt."""
-
-    folder: str
-
-
-class Addition(NamedTuple):
-    """What a person typed while the agent worked."""
-
-    text: str
-
-
-class Call(NamedTuple):
-    tool: str
-    file: str = ""
-    changes: bool = False
-
-
-class Reply(NamedTuple):
-    text: str
-    is_final: bool
-    """False if more is known to follow."""
-    calls: tuple[Call, ...] = ()
-    """Those that stand in the same record."""
-
-
-class Signal(Enum):
-    ENDED = "the turn is over"
-    UNREAD = "something was said, in a format that is not known"
-
-
-Step = Prompt | FolderChange | Addition | Reply | Call | Signal
+    call: str
+    old: str
+    new: str
 
 
 class StepTranscript:
     """A `Transcript` of JSON lines. A subclass only says which steps its records stand for."""
+
+    deletes_turns = False
 
     def __init__(self, file: BinaryIO, session: str, folder: str) -> None:
         self._file = file
@@ -76,6 +42,10 @@ class StepTranscript:
         self.end = 0
         self.is_known = True
         self.has_unread_turns = False
+        self._standing: list[Turn] = []
+        self._rewound: list[Turn] = []
+        self._has_far_rewind = False
+        """One to before the records that were read."""
 
     def _steps(self, records: Records) -> Iterator[Step]:
         """The steps in these records, which begin with the file or with a turn."""
@@ -90,16 +60,17 @@ class StepTranscript:
 
     def turns(self, start: int = 0) -> Iterator[Turn]:
         current: OpenTurn | None = None
+        self._standing, self._rewound, self._has_far_rewind = [], [], False
         for step in self._steps(self._records(start)):
             if isinstance(step, Prompt):
                 if current:
                     current.add(Signal.ENDED)
                     yield current.turn
-                asked = without_withheld(step.text)
-                folder = step.folder or self._folder
-                current = OpenTurn(Turn(step.id, self._session, step.time, folder, step.offset, asked, False))
-                current.turn.private += private_parts(step.text)
+                current = OpenTurn(self._new_turn(step))
+                self._standing.append(current.turn.without_text())
                 self.has_unread_turns = False
+            elif isinstance(step, Rewind):
+                self._rewind(step.offset)
             elif step is Signal.UNREAD or (isinstance(step, Reply) and not current):
                 self.has_unread_turns = True
             elif isinstance(step, FolderChange):
@@ -110,65 +81,45 @@ class StepTranscript:
         if current:
             yield current.turn
 
+    def rewound(self, start: int) -> list[Turn]:
+        if start and self._has_far_rewind:
+            deque(self.turns(), maxlen=0)
+        return self._rewound
+
+    def _new_turn(self, prompt: Prompt) -> Turn:
+        asked, folder = without_withheld(prompt.text), prompt.folder or self._folder
+        turn = Turn(prompt.id, self._session, prompt.time, folder, prompt.offset, asked, is_command=False)
+        turn.branch, turn.is_scripted, turn.private = prompt.branch, prompt.is_scripted, private_parts(prompt.text)
+        return turn
+
+    def _rewind(self, offset: int | None) -> None:
+        if offset is None:
+            self._has_far_rewind = True
+            return
+        kept = bisect_left(self._standing, offset, key=lambda turn: turn.offset)
+        self._rewound += [replace(turn, is_rewound=True) for turn in self._standing[kept:]]
+        del self._standing[kept:]
+
+    def _written_before(self, offset: int, sign: bytes, edits_in: Callable[[dict[str, Any]], Iterable[Edit]]) -> str:
+        """A file's text, from the edits to it in any earlier turn. Only lines that hold `sign` are parsed."""
+        place = self._file.tell()
+        edits: dict[str, Edit] = {}
+        self._file.seek(0)
+        while self._file.tell() <= offset and (line := self._file.readline(_LONGEST_LINE)):
+            if sign in line:
+                edits |= {edit.call: edit for edit in edits_in(parsed_record(line) or {})}
+        self._file.seek(place)
+        text = ""
+        for edit in edits.values():
+            text = text.replace(edit.old, edit.new) if edit.old else edit.new
+        return text
+
     def _records(self, start: int) -> Records:
         self.end = self._file.seek(start)
         for offset, end, record in json_lines(self._file):
             self.end = end
             if record:
                 yield offset, record
-
-
-class OpenTurn:
-    """A turn whose steps are being read."""
-
-    def __init__(self, turn: Turn) -> None:
-        self.turn = turn
-        self._is_private = False
-        """After a message that is all private, what the assistant says would give it away."""
-
-    def add(self, step: Addition | Reply | Call | Signal) -> None:
-        turn = self.turn
-        if isinstance(step, Signal):
-            turn.is_finished = True
-            self._keep_reply()
-            return
-        turn.records += 1
-        if isinstance(step, Addition):
-            turn.private += private_parts(step.text)
-            self._add_message(without_withheld(step.text))
-        turn.is_finished = isinstance(step, Reply) and step.is_final
-        if self._is_private:
-            return
-        if isinstance(step, Call):
-            self._add_call(step)
-        elif isinstance(step, Reply):
-            if said := without_withheld(step.text):
-                turn.concluded = said
-                turn.steps.append(said)
-            for call in step.calls:
-                self._add_call(call)
-        del turn.steps[:-_MOST_STEPS]
-
-    def _add_call(self, call: Call) -> None:
-        turn, file = self.turn, call.file
-        if file and turn.folder and PurePath(file).is_relative_to(turn.folder):
-            file = PurePath(file).relative_to(turn.folder).as_posix()
-        if file:
-            turn.files[file] = turn.files.get(file, False) or call.changes
-        turn.steps.append(f"[{call.tool} {file}]" if file else f"[{call.tool}]")
-
-    def _add_message(self, typed: str) -> None:
-        if self.turn.is_finished:
-            self._keep_reply()
-        if typed:
-            self.turn.typed_meanwhile.append(typed)
-            self.turn.steps.append(f"[The user adds: {typed}]")
-        self._is_private |= not typed
-
-    def _keep_reply(self) -> None:
-        turn = self.turn
-        if turn.concluded and turn.replies[-1:] != [turn.concluded]:
-            turn.replies.append(turn.concluded)
 
 
 def open_file(path: Path) -> BinaryIO:

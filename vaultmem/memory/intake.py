@@ -20,7 +20,7 @@ from vaultmem.memory.lesson_import import ImportReport, SentMemory, import_memor
 from vaultmem.memory.log import Log
 from vaultmem.memory.people.facts import Facts
 from vaultmem.memory.projects import Project, Projects, RepositoryFacts
-from vaultmem.memory.turns import Draft, Extract, TurnStore
+from vaultmem.memory.turns import BRANCH_CHARS, Draft, Extract, RewindMark, TurnStore, clipped
 from vaultmem.writing.change import Receipt, WriteOptions
 from vaultmem.writing.likely_secrets import Masker
 from vaultmem.writing.secrets import MASK
@@ -41,6 +41,15 @@ class SentTurn:
     offset: int = 0
     records: int | None = None
     """It grows with the turn. None for a text from another tool."""
+    branch: str | None = None
+    changed: int | None = None
+    """How many of the files that the text lists first were changed."""
+    commands: int | None = None
+    interrupted: bool | None = None
+    refused: bool | None = None
+    scripted: bool | None = None
+    rewound: bool | None = None
+    """None leaves that as it is. With an empty text, a stored turn is only marked, or unmarked."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +83,8 @@ class Intake:
             summarise = has_transcripts and workspace.machine.chat.is_set
             captured = TurnStore(workspace).store(change, drafts, summarise=summarise)
         warnings = []
-        if any(MASK in (draft.content if isinstance(draft.content, str) else draft.content.text) for draft in drafts):
+        texts = (draft.content.text if isinstance(draft.content, Extract) else draft.content for draft in drafts)
+        if any(MASK in text for text in texts if isinstance(text, str)):
             warnings.append("secrets were masked in some turns.")
         return CaptureReport(captured, 0, (), tuple(warnings))
 
@@ -130,8 +140,7 @@ class Intake:
         return self._workspace
 
     def _draft(self, turn: SentTurn) -> Draft:
-        text = Masker().mask(required(turn.text, "turn"))
-        content = text if turn.records is None else Extract(text, turn.offset, turn.records)
+        content = _content_of(turn)
         project = checked_name(turn.project, "project") if turn.project else None
         return Draft(turn.id, self._time_of(turn.id, turn.time), project, checked_id(turn.source, "source"), content)
 
@@ -140,3 +149,23 @@ class Intake:
         if not moment or not _TURN_ID.fullmatch(id):
             raise InvalidInput("a turn's id or time cannot be read.", "Send turns with `vaultmem capture --server`.")
         return moment
+
+
+def _content_of(turn: SentTurn) -> Extract | RewindMark | str:
+    if not turn.text and turn.rewound is not None:
+        return RewindMark(turn.rewound)
+    masker = Masker()
+    text = masker.mask(required(turn.text, "turn"))
+    if turn.records is None:
+        return text
+    traits = {
+        "branch": clipped(masker, turn.branch or "", BRANCH_CHARS) or None,
+        "changed": turn.changed,
+        "commands": turn.commands or None,
+        "interrupted": turn.interrupted or None,
+        "refused": turn.refused or None,
+        "scripted": turn.scripted or None,
+    }
+    if turn.rewound is not None:
+        traits["rewound"] = turn.rewound or None
+    return Extract(text, turn.offset, turn.records, traits)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from vaultmem.base.layout import SESSIONS
 from vaultmem.base.names import file_name
+from vaultmem.base.wording import one_line
 from vaultmem.entries.entry import INTERRUPTED, Entry, inline, new_id
 from vaultmem.entries.file import Block, EntryFile
 from vaultmem.entries.store import EntryStore, in_parts
@@ -16,6 +17,10 @@ from vaultmem.writing.likely_secrets import Masker
 from vaultmem.writing.workspace import Workspace
 
 PENDING = "pending"
+BRANCH_CHARS = 200
+ANSWER, REFUSAL = "(answer)", "(refused"
+"""How a message begins that was given in a dialog. A refusal goes on with the tool's name."""
+PLAN, APPROVED_PLAN = "(plan)", "(approved plan)"
 
 _MESSAGE_CHARS = 1000  # Kept of one message of the user's.
 _REPLY_CHARS = 2000  # Kept of one reply.
@@ -39,7 +44,7 @@ class Turn:
     """Empty if all of it was private."""
     is_command: bool
     typed_meanwhile: list[str] = field(default_factory=list)
-    """What the user typed while the agent worked."""
+    """What the user typed while the agent worked, or gave in its dialogs."""
     replies: list[str] = field(default_factory=list)
     """Each finished reply. There can be several: the end of a background task wakes the agent again."""
     concluded: str = ""
@@ -53,11 +58,28 @@ class Turn:
     """Each with whether it was changed."""
     private: list[str] = field(default_factory=list)
     """What the user marked as private. It is kept only to mask its repeats."""
+    approved_plans: list[str] = field(default_factory=list)
+    open_plan: str = ""
+    """The last that was proposed, if it was neither approved nor refused."""
+    branch: str = ""
+    commands: int = 0
+    is_interrupted: bool = False
+    has_refusal: bool = False
+    is_scripted: bool = False
+    is_rewound: bool = False
 
     @property
     def messages(self) -> list[str]:
         """All that the user said."""
         return [self.asked, *self.typed_meanwhile]
+
+    @property
+    def plans(self) -> list[str]:
+        return [*self.approved_plans, self.open_plan]
+
+    def without_text(self) -> "Turn":
+        """Only what tells which turn it is."""
+        return Turn(self.uuid, self.session, self.time, self.folder, self.offset, "", self.is_command)
 
 
 class Extract(NamedTuple):
@@ -66,6 +88,14 @@ class Extract(NamedTuple):
     text: str
     offset: int
     records: int
+    traits: Mapping[str, Any]
+    """Its entry's optional fields. None removes one."""
+
+
+class RewindMark(NamedTuple):
+    """Whether a turn that may be stored has been taken back."""
+
+    is_rewound: bool
 
 
 class Draft(NamedTuple):
@@ -75,7 +105,7 @@ class Draft(NamedTuple):
     time: datetime
     project: str | None
     source: str
-    content: Extract | str
+    content: Extract | RewindMark | str
     """Its secrets are masked."""
 
 
@@ -85,12 +115,20 @@ def turn_id(uuid: str) -> str:
 
 def learn_secrets(masker: Masker, turn: Turn) -> bool:
     """Have the masker note what a turn hides, and say whether it hides anything."""
-    texts = dict.fromkeys([*turn.messages, *turn.replies, turn.concluded])
+    texts = dict.fromkeys([*turn.messages, *turn.plans, *turn.replies, turn.concluded])
     return masker.learn(map(_both_ends, texts), map(_both_ends, turn.private))
 
 
 def extract_of(masker: Masker, turn: Turn) -> Extract:
-    return Extract(turn_text(masker, turn), turn.offset, turn.records)
+    traits = {
+        "branch": clipped(masker, turn.branch, BRANCH_CHARS) or None,
+        "changed": min(sum(turn.files.values()), _MOST_FILES) if turn.files else None,
+        "commands": turn.commands or None,
+        "interrupted": turn.is_interrupted or None,
+        "refused": turn.has_refusal or None,
+        "scripted": turn.is_scripted or None,
+    }
+    return Extract(turn_text(masker, turn), turn.offset, turn.records, traits)
 
 
 def _both_ends(text: str) -> str:
@@ -112,7 +150,8 @@ def _joined(masker: Masker, texts: Iterable[str], length: int) -> str:
         parts[half:-half] = [f"[… {len(parts) - _MOST_PARTS} more]"]
     if len(parts) > _FULL_PARTS:
         length = max(length * _FULL_PARTS // len(parts), _SHORTEST_PART)
-    return "\n".join(clipped(masker, part, length) for part in parts)
+    kept = (clipped(masker, part, length) for part in parts)
+    return "\n".join(one_line(part) if part.startswith((ANSWER, REFUSAL)) else part for part in kept)
 
 
 def turn_text(masker: Masker, turn: Turn, summary: str = "") -> str:
@@ -120,7 +159,7 @@ def turn_text(masker: Masker, turn: Turn, summary: str = "") -> str:
     replies = [summary] if summary else [*turn.replies, turn.concluded]
     parts = {
         "Asked": _joined(masker, turn.messages, _MESSAGE_CHARS),
-        "Concluded": _joined(masker, replies, _REPLY_CHARS) or INTERRUPTED,
+        "Concluded": _joined(masker, [*turn.plans, *replies], _REPLY_CHARS) or INTERRUPTED,
         "Files": clipped(masker, ", ".join(files[:_MOST_FILES]), _MESSAGE_CHARS)
         + (f" and {len(files) - _MOST_FILES} more" if files[_MOST_FILES:] else ""),
     }
@@ -134,7 +173,13 @@ def is_untouched(entry: Entry) -> bool:
 def rewrite(file: EntryFile, old: Entry, text: str, **fields: object) -> None:
     """Put a better text in an entry's place, unless a person has edited it."""
     if is_untouched(old):
-        block = file.block_of(replace(old, text=text, fields=old.fields | fields | {"digest": new_id(text)}))
+        _put(file, old, text, {**fields, "digest": new_id(text)})
+
+
+def _put(file: EntryFile, old: Entry, text: str, fields: Mapping[str, object]) -> None:
+    """A field that is given as None is removed. An entry that would stay the same is not written anew."""
+    if text != old.text or any(old.fields.get(name) != value for name, value in fields.items()):
+        block = file.block_of(replace(old, text=text, fields={**old.fields, **fields}))
         file.blocks = [block if known.entry == old else known for known in file.blocks]
 
 
@@ -172,7 +217,9 @@ class TurnStore:
                         _update(change, file, old, draft, summarise)
                 store.save(change, file)
         new = [
-            _entry(store, change, draft, summarise) for id, draft in drafts.items() if id not in store.tombstones.ids
+            _entry(store, change, draft, draft.content, summarise)
+            for id, draft in drafts.items()
+            if id not in store.tombstones.ids and not isinstance(draft.content, RewindMark)
         ]
         if new:
             path = f"{store.owner}/{SESSIONS}/{day} {file_name(self._workspace.operator)}.md"
@@ -227,21 +274,28 @@ def _turn_fields(turn: Extract, summarise: bool) -> dict[str, object]:
 def _update(change: Change, file: EntryFile, old: Entry, draft: Draft, summarise: bool) -> None:
     """Rewrite an entry if its turn has gone on since it was stored, or if its extract would differ today.
 
-    The second is how `capture --all` masks the secrets that were missed when a turn was stored.
+    The second is how `capture --all` masks the secrets that were missed when a turn was stored. The traits are set
+    even where the text stays. A fork of the session has a copy of the turn, and no say in them.
     """
     turn, seen = draft.content, old.fields.get("records")
-    if isinstance(turn, str) or not isinstance(seen, int):
+    is_same_session = old.field_text("source") == draft.source
+    if isinstance(turn, RewindMark) and is_same_session:
+        _put(file, old, old.text, {"rewound": turn.is_rewound or None})
+    if not isinstance(turn, Extract) or not isinstance(seen, int) or turn.records < seen:
         return
+    traits = turn.traits if is_same_session or turn.records > seen else {}
     is_outdated = old.fields.get("summary") in (None, PENDING) and old.text != turn.text
-    if turn.records > seen or (turn.records == seen and is_outdated):
-        rewrite(file, old, change.mask(turn.text), **_turn_fields(turn, summarise))
-
-
-def _entry(store: EntryStore, change: Change, draft: Draft, summarise: bool) -> Entry:
-    fields: dict[str, Any] = {"id": draft.id, "time": draft.time, "source": draft.source}
-    if isinstance(draft.content, str):
-        text = draft.content
+    if is_untouched(old) and (turn.records > seen or is_outdated):
+        rewrite(file, old, change.mask(turn.text), **_turn_fields(turn, summarise), **traits)
     else:
-        text = change.mask(draft.content.text)
-        fields |= _turn_fields(draft.content, summarise) | {"digest": new_id(text), "is_masked": True}
+        _put(file, old, old.text, traits)
+
+
+def _entry(store: EntryStore, change: Change, draft: Draft, content: Extract | str, summarise: bool) -> Entry:
+    fields: dict[str, Any] = {"id": draft.id, "time": draft.time, "source": draft.source}
+    if isinstance(content, str):
+        text = content
+    else:
+        text = change.mask(content.text)
+        fields |= {**_turn_fields(content, summarise), **content.traits, "digest": new_id(text), "is_masked": True}
     return replace(store.new_entry(change, text, **fields), project=draft.project)

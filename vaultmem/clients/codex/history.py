@@ -2,29 +2,31 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
 from vaultmem.clients.codex.config import SETTINGS
-from vaultmem.clients.codex.hooks import event_of, files_read_in, said_in, typed_in
-from vaultmem.clients.events import header_of, object_in, text_in
-from vaultmem.clients.transcripts import (
+from vaultmem.clients.codex.hooks import branch_of, event_of, files_read_in, said_in, typed_in
+from vaultmem.clients.events import header_of, object_in, objects_in, parsed_record, text_in, texts_in
+from vaultmem.clients.steps import (
     Addition,
+    Answer,
     Call,
     FolderChange,
+    Plan,
     Prompt,
-    Records,
+    Refusal,
     Reply,
+    Rewind,
     Signal,
     Step,
-    StepTranscript,
-    changed_at,
-    header_at,
-    in_project,
 )
+from vaultmem.clients.transcripts import Records, StepTranscript, changed_at, header_at, in_project
 from vaultmem.entries.entry import new_id
+from vaultmem.memory.turns import Turn
 
 __all__ = ["changed_at", "find_all", "of_session", "open_file", "read", "recognises"]
 
@@ -42,7 +44,8 @@ def find_all(hooks_file: Path | None = None) -> list[Path]:
 
 
 def of_session(session: str) -> list[Path]:
-    return [path for path in find_all() if f"-{session}.jsonl" in path.name]
+    """After a rewind, a session goes on in a further file, whose name has a second id."""
+    return [path for path in find_all() if f"-{session}.jsonl" in path.name or f"-{session}_" in path.name]
 
 
 def recognises(path: Path) -> bool:
@@ -73,15 +76,34 @@ class Rollout(StepTranscript):
     """One session's file. A turn is a task, within which the user may type more."""
 
     def __init__(self, file: BinaryIO) -> None:
-        header = object_in(header_of(file), "payload")
-        super().__init__(file, text_in(header, "id"), text_in(header, "cwd"))
-        self._is_subagent = "subagent" in object_in(header, "source")
+        self._header = header_of(file)
+        about = object_in(self._header, "payload")
+        super().__init__(file, text_in(about, "id"), text_in(about, "cwd"))
+        self._is_subagent = "subagent" in object_in(about, "source")
+        self._is_scripted = about.get("source") == "exec"
+        self._branch = branch_of(about)
+
+    def rewound(self, start: int) -> list[Turn]:
+        return [*super().rewound(start), *([] if start else self._left_behind())]
+
+    def _left_behind(self) -> Iterator[Turn]:
+        """The turns of the session's earlier files that come after the place from which this one goes on."""
+        first = object_in(object_in(self._header, "payload"), "history_base").get("end_ordinal_exclusive")
+        if not isinstance(first, int):
+            return
+        for path in of_session(self._session):  # A fork has such a base too, but it is a session of its own.
+            with open_file(path) as file:
+                other = Rollout(file)
+                if text_in(other._header, "timestamp") < text_in(self._header, "timestamp"):
+                    turns = [turn.without_text() for turn in other.turns()]
+                    yield from (replace(turn, is_rewound=True) for turn in turns if _ordinal(file, turn) >= first)
 
     def _steps(self, records: Records) -> Iterator[Step]:
         if self._is_subagent:  # That is no conversation with a person.
             return
         task: _Task | None = None
         folder = ""
+        prompts: list[int] = []
         for offset, record in records:
             if record.get("type") == "turn_context":  # A session may be resumed in another folder.
                 folder = text_in(object_in(record, "payload"), "cwd")
@@ -92,18 +114,55 @@ class Rollout(StepTranscript):
             if kind == "task_started":
                 task = _Task(offset, event)
             elif kind in ("task_complete", "turn_aborted"):
-                yield Signal.UNREAD if task and task.has_lost_speech(event) else Signal.ENDED
+                ending = Signal.STOPPED if kind == "turn_aborted" else Signal.ENDED
+                yield Signal.UNREAD if task and task.has_lost_speech(event) else ending
                 task = None
+            elif kind == "thread_rolled_back":
+                yield from _rollback(event, prompts)
             elif (typed := typed_in(event)) is not None:
-                yield (task or _Task(offset, {})).step_for(typed, self._session, text_in(record, "timestamp"), folder)
-            elif said := said_in(event):
+                step = (task or _Task(offset, {})).step_for(typed, self._session, text_in(record, "timestamp"), folder)
+                if isinstance(step, Prompt):
+                    prompts.append(step.offset)
+                    step = step._replace(branch=self._branch, is_scripted=self._is_scripted)
+                yield step
+            elif said := list(_said(event)):
                 if task:
                     task.has_reply = True
-                yield Reply(said, is_final=event.get("phase") != "commentary")
-            elif task and _is_copy_of_a_prompt(record):
-                task.was_typed = True
+                yield from said
+            elif task and record.get("type") == "response_item":
+                task.was_typed |= _is_copy_of_a_prompt(record)
+                yield from task.answers_in(object_in(record, "payload"))
             else:
-                yield from _calls(event)
+                calls = list(_calls(event))
+                yield from calls
+                if event.get("status") == "declined" and not self._is_scripted:
+                    yield from map(Refusal, calls)
+
+
+def _ordinal(file: BinaryIO, turn: Turn) -> int:
+    """The number of a turn's first record, counted through all of its session's files."""
+    file.seek(turn.offset)
+    ordinal = (parsed_record(file.readline()) or {}).get("ordinal")
+    return ordinal if isinstance(ordinal, int) else -1
+
+
+def _rollback(event: dict[str, Any], prompts: list[int]) -> Iterator[Rewind]:
+    """How earlier versions tell of a rewind. `prompts` has the offsets of the turns that stand, and loses some."""
+    count = event.get("num_turns")
+    if not isinstance(count, int) or count < 1:
+        return
+    if count > len(prompts):
+        yield Rewind(None)
+    yield from map(Rewind, prompts[-count:][:1])
+    del prompts[-count:]
+
+
+def _said(event: dict[str, Any]) -> Iterator[Reply | Plan]:
+    if event.get("type") == "Plan" and (plan := text_in(event, "text")):
+        yield Plan(plan, is_approved=False)  # The user approves it with the next prompt.
+        yield Reply("", is_final=True)
+    elif said := said_in(event):
+        yield Reply(said, is_final=event.get("phase") != "commentary")
 
 
 class _Task:
@@ -115,6 +174,8 @@ class _Task:
         self.has_prompt = False
         self.has_reply = False
         self.was_typed = False
+        self._questions: dict[str, list[dict[str, Any]]] = {}
+        """By the id of the call that asked them."""
 
     def step_for(self, typed: str, session: str, time: str, folder: str) -> Prompt | Addition:
         if self.has_prompt:
@@ -126,6 +187,18 @@ class _Task:
             time = datetime.fromtimestamp(started, UTC).isoformat()
         is_unique = len(id) >= 32  # Early versions numbered the turns of each session.
         return Prompt(id if is_unique else new_id(session, time), time, typed, self._offset, folder)
+
+    def answers_in(self, item: dict[str, Any]) -> Iterator[Answer]:
+        """A dialog is no event. It is only in the items that the model exchanges."""
+        call = text_in(item, "call_id")
+        if item.get("name") == "request_user_input":
+            self._questions[call] = objects_in(parsed_record(text_in(item, "arguments")) or {}, "questions")
+        elif questions := self._questions.pop(call, None):
+            answers = object_in(parsed_record(text_in(item, "output")) or {}, "answers")
+            for question in questions:
+                if given := texts_in(object_in(answers, text_in(question, "id")), "answers"):
+                    text = ", ".join(part.removeprefix("user_note: ") for part in given)
+                    yield Answer(text_in(question, "question"), text)
 
     def has_lost_speech(self, end: dict[str, Any]) -> bool:
         """Whether other records tell of a prompt or a reply that was not recognised."""
@@ -143,6 +216,7 @@ def _calls(event: dict[str, Any]) -> Iterator[Call]:
     if kind in ("FileChange", "patch_apply_end"):
         yield from (Call("apply_patch", file, changes=True) for file in object_in(event, "changes"))
     elif kind in ("CommandExecution", "exec_command_end"):
-        yield from [Call("read", file) for file in files_read_in(event)] or [Call("shell")]
+        first, *others = [Call("read", file) for file in files_read_in(event)] or [Call("shell")]
+        yield from (first._replace(is_command=True), *others)
     elif kind in ("McpToolCall", "CollabAgentToolCall", "mcp_tool_call_end"):
         yield Call(text_in(event, "tool") or text_in(object_in(event, "invocation"), "tool"))

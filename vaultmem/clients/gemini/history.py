@@ -4,28 +4,21 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, BinaryIO
 
-from vaultmem.clients.events import header_of, objects_in, parsed_record, text_in
+from vaultmem.clients.events import header_of, object_in, objects_in, parsed_record, text_in
 from vaultmem.clients.gemini.config import SETTINGS
-from vaultmem.clients.gemini.hooks import file_of, text_of, typed_in, unescaped
-from vaultmem.clients.transcripts import (
-    Call,
-    Prompt,
-    Records,
-    Reply,
-    Signal,
-    Step,
-    StepTranscript,
-    changed_at,
-    header_at,
-)
+from vaultmem.clients.gemini.hooks import file_of, is_scripted, text_of, typed_in, unescaped
+from vaultmem.clients.steps import Answer, Call, Plan, Prompt, Refusal, Reply, Rewind, Signal, Step
+from vaultmem.clients.transcripts import Edit, Records, StepTranscript, changed_at, header_at
 
 __all__ = ["changed_at", "find_all", "of_session", "open_file", "read", "recognises"]
 
 _KNOWN_TYPES = ("user", "gemini", "info", "error", "warning")
 _EDITING_TOOLS = ("write_file", "replace")
+_DENIED = "[Operation Cancelled] Reason: User denied execution"
+_PLAN_REFUSED = ("Plan rejected.", "User cancelled the plan approval")
 
 
 def find_all(hooks_file: Path | None = None) -> list[Path]:
@@ -67,7 +60,7 @@ def _folder_of(transcript: Path) -> str:
 
 
 class Chat(StepTranscript):
-    """One session's file. Records that rewind or patch it are passed over: what was said has been said."""
+    """One session's file. Records that patch it are passed over: they shorten what the model sees, and undo nothing."""
 
     def __init__(self, file: BinaryIO) -> None:
         header = header_of(file)
@@ -77,33 +70,79 @@ class Chat(StepTranscript):
     def _steps(self, records: Records) -> Iterator[Step]:
         if self._is_subagent:
             return
-        seen: set[tuple[str, Step | int]] = set()
+        seen: set[tuple[str, Step | str]] = set()
+        places: dict[str, int] = {}
         waiting: list[Prompt] = []
         for offset, message in records:
             id, kind = text_in(message, "id"), message.get("type")
-            if kind == "gemini" and not isinstance(message.get("content"), str):
+            places.setdefault(id, offset)
+            if target := text_in(message, "$rewindTo"):
+                yield from waiting
+                waiting.clear()
+                yield Rewind(places.get(target))
+            elif kind == "gemini" and not isinstance(message.get("content"), str):
                 # To compress its history, the client writes copies of messages. A prompt before a copy is one too.
                 waiting.clear()
-            elif (typed := typed_in(message)) and id and (id, 0) not in seen:
-                seen.add((id, 0))
+            elif (typed := typed_in(message)) and id and _is_new(seen, id, "prompt"):
                 yield from waiting
-                waiting = [Prompt(id, text_in(message, "timestamp"), typed, offset)]
+                waiting = [Prompt(id, text_in(message, "timestamp"), typed, offset, is_scripted=is_scripted(message))]
             elif kind == "gemini":
                 yield from waiting
                 waiting.clear()
-                steps = [step for step in _steps_of(message) if (id, step) not in seen]
-                seen.update((id, step) for step in steps)
-                yield from steps
+                yield from self._new_steps(offset, message, seen)
             elif kind not in _KNOWN_TYPES and not {"content", "parts", "text"}.isdisjoint(message):
                 yield from waiting
                 waiting.clear()
                 yield Signal.UNREAD
         yield from waiting
 
+    def _new_steps(self, offset: int, reply: dict[str, Any], seen: set[tuple[str, Step | str]]) -> Iterator[Step]:
+        """What this version of a reply adds to the earlier ones."""
+        id, said = text_in(reply, "id"), unescaped(text_of(reply)).strip()
+        if said and _is_new(seen, id, said):
+            yield Reply(said, is_final=True)
+        for call in objects_in(reply, "toolCalls"):
+            key, tool = f"{id} {text_in(call, 'id')}", text_in(call, "name")
+            step = Call(tool, file_of(call), changes=tool in _EDITING_TOOLS, is_command=tool == "run_shell_command")
+            if _is_new(seen, key, step):
+                yield step
+            if (response := _response_to(call)) and _is_new(seen, key, "response"):
+                yield from self._decisions(offset, step, object_in(call, "args"), response)
+            if call.get("status") == "cancelled" and _is_new(seen, key, Signal.STOPPED):
+                yield Signal.STOPPED
 
-def _steps_of(reply: dict[str, Any]) -> Iterator[Step]:
-    if said := unescaped(text_of(reply)).strip():
-        yield Reply(said, is_final=True)
-    for call in objects_in(reply, "toolCalls"):
-        tool = text_in(call, "name")
-        yield Call(tool, file_of(call), changes=tool in _EDITING_TOOLS)
+    def _decisions(self, offset: int, call: Call, given: dict[str, Any], response: dict[str, Any]) -> Iterator[Step]:
+        output = text_in(response, "output")
+        if text_in(response, "error").startswith(_DENIED):
+            yield Refusal(call)
+        elif call.tool == "ask_user":
+            answers = object_in(parsed_record(output) or {}, "answers")
+            for number, question in enumerate(objects_in(given, "questions")):
+                if answer := text_in(answers, str(number)):
+                    yield Answer(text_in(question, "question"), answer)
+        elif call.tool == "exit_plan_mode" and output.startswith("Plan approved."):
+            name = PurePath(text_in(given, "plan_filename") or text_in(given, "plan_path")).name
+            text = self._written_before(offset, b'"file_path"', lambda message: _edits_to(name, message))
+            yield Plan(text or name, is_approved=True)
+        elif call.tool == "exit_plan_mode" and output.startswith(_PLAN_REFUSED):
+            yield Refusal(call, output.partition("User feedback: ")[2].partition("\n\nThe plan is stored at: ")[0])
+
+
+def _is_new(seen: set[tuple[str, Step | str]], id: str, part: Step | str) -> bool:
+    is_new = (id, part) not in seen
+    seen.add((id, part))
+    return is_new
+
+
+def _response_to(call: dict[str, Any]) -> dict[str, Any]:
+    responses = (object_in(object_in(part, "functionResponse"), "response") for part in objects_in(call, "result"))
+    return next(responses, {})
+
+
+def _edits_to(name: str, message: dict[str, Any]) -> Iterator[Edit]:
+    for call in objects_in(message, "toolCalls"):
+        is_done = call.get("name") in _EDITING_TOOLS and call.get("status") == "success"
+        if is_done and PurePath(file_of(call)).name == name:
+            given = object_in(call, "args")
+            new = text_in(given, "content") or text_in(given, "new_string")
+            yield Edit(text_in(call, "id"), text_in(given, "old_string"), new)

@@ -25,6 +25,7 @@ _ATTACHED_FILES = "\n--- Content from referenced files ---"
 _MACHINE_MADE = (
     *("<session_context>", "<state_snapshot>", "System: Potential loop detected", "I ran the following shell command"),
     *("Here is the user's editor context", "Here is a summary of changes in the user's editor context"),
+    "User has manually exited Plan Mode.",
 )
 _NUDGE = "Please continue."
 _SIGNS = Signs([b'"user"'], [b'"gemini"'], [b'"file_path"'], skipped=b'"$set"')
@@ -86,6 +87,11 @@ def unescaped(text: str) -> str:
 def as_typed(prompt: str) -> str:
     """A prompt without what the client adds to it: the hooks' context, and the files that it names with `@`."""
     return _HOOK_CONTEXT.sub("", prompt).partition(_ATTACHED_FILES)[0].strip()
+
+
+def is_scripted(message: dict[str, Any]) -> bool:
+    """Only `gemini -p` puts the opening context before the prompt. Nothing else in the transcript tells of it."""
+    return text_of(message).startswith(_CONTEXT)
 
 
 def typed_in(message: dict[str, Any]) -> str:

@@ -12,33 +12,41 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from vaultmem.clients.events import header_of, text_in
+from vaultmem.clients.events import header_of, object_in, objects_in, text_in
 from vaultmem.clients.opencode.config import SETTINGS
 from vaultmem.clients.opencode.hooks import databases, query
-from vaultmem.clients.transcripts import (
-    Call,
-    Prompt,
-    Records,
-    Reply,
-    Signal,
-    Step,
-    StepTranscript,
-    in_project,
-)
+from vaultmem.clients.steps import Answer, Call, Plan, Prompt, Refusal, Reply, Signal, Step
+from vaultmem.clients.transcripts import Edit, Records, StepTranscript, in_project
 from vaultmem.entries.entry import new_id
 
 _EDITING_TOOLS = ("write", "edit")
+_REFUSED = ("The user rejected permission", "The user dismissed this question")
+_BEFORE_REASON = "with the following feedback: "
 # What a tool gave back is never selected. Nor is what OpenCode or a plugin added to a message, which is "synthetic".
+# The message's id comes last, where a bookmark sees that it is another.
 _PARTS = """
 SELECT json_object(
-    'message', message.id, 'role', message.data ->> 'role', 'time', message.data ->> '$.time.created',
-    'finish', message.data ->> 'finish', 'type', part.data ->> 'type', 'text', part.data -> 'text',
-    'tool', part.data ->> 'tool', 'file', part.data ->> '$.state.input.filePath'
+    'role', message.data ->> 'role', 'time', message.data ->> '$.time.created', 'finish', message.data ->> 'finish',
+    'failure', message.data ->> '$.error.name', 'type', part.data ->> 'type', 'text', part.data -> 'text',
+    'tool', part.data ->> 'tool', 'file', part.data ->> '$.state.input.filePath',
+    'status', part.data ->> '$.state.status', 'error', part.data -> '$.state.error',
+    'questions', part.data -> '$.state.input.questions', 'answers', part.data -> '$.state.metadata.answers',
+    'plan', CASE WHEN part.data ->> '$.state.input.filePath' LIKE '%opencode/plans/%'
+        THEN part.data -> '$.state.input' END,
+    'part', part.id, 'message', message.id
 )
 FROM message JOIN part ON part.message_id = message.id
-WHERE message.session_id = ? AND part.data ->> 'type' IN ('text', 'tool', 'file')
+WHERE message.session_id = ?1 AND part.data ->> 'type' IN ('text', 'tool', 'file')
     AND part.data ->> 'synthetic' IS NOT 1 AND message.data ->> 'summary' IS NOT 1
+    AND NOT EXISTS (SELECT 1 FROM message undone WHERE undone.id = ?2 AND undone.time_created <= message.time_created)
 ORDER BY message.time_created, message.id, part.id
+"""
+# Undone messages are only hidden until the next prompt deletes them. `opencode run` forbids the agent any question.
+_STATE = """
+SELECT coalesce(revert ->> 'messageID', ''), EXISTS (
+    SELECT 1 FROM json_each(permission) WHERE value ->> 'permission' = 'question' AND value ->> 'action' = 'deny'
+)
+FROM session WHERE id = ?
 """
 
 
@@ -72,8 +80,11 @@ def open_file(path: Path) -> BinaryIO:
     session = "SELECT directory FROM session WHERE id = ? AND parent_id IS NULL"
     if not recognises(path) or not (folders := query(path.parent, session, path.name)):
         raise FileNotFoundError(f"OpenCode has no conversation {path.name}")
-    lines = [json.dumps({"session": path.name, "folder": folders[0][0]})]
-    lines += [line for (line,) in query(path.parent, _PARTS, path.name)]
+    undone_from, is_scripted = "", False
+    with suppress(OSError):  # The turns can be read without these columns.
+        undone_from, is_scripted = query(path.parent, _STATE, path.name)[0]
+    lines = [json.dumps({"session": path.name, "folder": folders[0][0], "scripted": is_scripted})]
+    lines += [line for (line,) in query(path.parent, _PARTS, path.name, undone_from)]
     return BytesIO("".join(f"{line}\n" for line in lines).encode())
 
 
@@ -84,9 +95,12 @@ def read(file: BinaryIO) -> "Session":
 class Session(StepTranscript):
     """One session, as `open_file` gives it."""
 
+    deletes_turns = True
+
     def __init__(self, file: BinaryIO) -> None:
         header = header_of(file)
         super().__init__(file, text_in(header, "session"), text_in(header, "folder"))
+        self._is_scripted = bool(header.get("scripted"))
 
     def _steps(self, records: Records) -> Iterator[Step]:
         for id, group in groupby(records, key=lambda record: record[1].get("message")):
@@ -94,7 +108,7 @@ class Session(StepTranscript):
             if id and parts[0]["role"] == "user":
                 yield self._prompt(offsets[0], parts)
             elif id and parts[0]["role"] == "assistant":
-                yield from _steps_of(parts)
+                yield from self._steps_of(offsets[0], parts)
             elif id:
                 yield Signal.UNREAD
 
@@ -104,15 +118,45 @@ class Session(StepTranscript):
         with suppress(TypeError, ValueError, OverflowError, OSError):
             time = datetime.fromtimestamp(created / 1000, UTC).isoformat()
         # A fork copies messages under new ids, and keeps their times.
-        return Prompt(new_id(self._folder, str(created), str(len(text))), time, text, offset)
+        return Prompt(
+            new_id(self._folder, str(created), str(len(text))), time, text, offset, is_scripted=self._is_scripted
+        )
+
+    def _steps_of(self, offset: int, parts: tuple[dict[str, Any], ...]) -> Iterator[Step]:
+        is_final = parts[0]["finish"] not in (None, "tool-calls")
+        if said := "\n\n".join(filter(None, (text_in(part, "text") for part in parts))).strip():
+            yield Reply(said, is_final)
+        for part in parts:
+            if tool := text_in(part, "tool"):
+                call = Call(tool, text_in(part, "file"), changes=tool in _EDITING_TOOLS, is_command=tool == "bash")
+                yield call
+                yield from self._decisions(offset, call, part)
+        if parts[0]["failure"] == "MessageAbortedError" or any(map(_ends_the_turn, parts)):
+            yield Signal.STOPPED
+        elif is_final:
+            yield Signal.ENDED
+
+    def _decisions(self, offset: int, call: Call, part: dict[str, Any]) -> Iterator[Step]:
+        error = text_in(part, "error")
+        if error.startswith(_REFUSED) and not self._is_scripted:  # A script refuses by itself.
+            yield Refusal(call, error.partition(_BEFORE_REASON)[2])
+        elif call.tool == "plan_exit" and part["status"] == "completed":
+            yield Plan(self._written_before(offset, b'"plan":{', _edits_to_plan), is_approved=True)
+        elif call.tool == "question" and isinstance(part["answers"], list):
+            for question, chosen in zip(objects_in(part, "questions"), part["answers"], strict=False):
+                if chosen and isinstance(chosen, list):
+                    yield Answer(text_in(question, "question"), ", ".join(map(str, chosen)))
 
 
-def _steps_of(parts: tuple[dict[str, Any], ...]) -> Iterator[Step]:
-    is_final = parts[0]["finish"] not in (None, "tool-calls")
-    if said := "\n\n".join(filter(None, (text_in(part, "text") for part in parts))).strip():
-        yield Reply(said, is_final)
-    for part in parts:
-        if tool := text_in(part, "tool"):
-            yield Call(tool, text_in(part, "file"), changes=tool in _EDITING_TOOLS)
-    if is_final:
-        yield Signal.ENDED
+def _ends_the_turn(part: dict[str, Any]) -> bool:
+    """After a refusal, the agent goes on only if it was given a reason."""
+    error = text_in(part, "error")
+    return error.startswith(_REFUSED) and _BEFORE_REASON not in error
+
+
+def _edits_to_plan(part: dict[str, Any]) -> Iterator[Edit]:
+    if part.get("tool") in _EDITING_TOOLS and part["status"] == "completed":
+        given = object_in(part, "plan")
+        yield Edit(
+            str(part["part"]), text_in(given, "oldString"), text_in(given, "content") or text_in(given, "newString")
+        )
