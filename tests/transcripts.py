@@ -47,3 +47,9 @@ def stored_turns(vault):
     files = sorted(vault.path.glob("operators/*/sessions/*.md"))
     layout = vault._workspace().layout
     return [e for f in files for e in EntryFile(f.relative_to(vault.path).as_posix(), f.read_bytes(), layout).entries]
+
+
+def traits(entry):
+    """The optional fields of a turn's entry."""
+    names = ("branch", "changed", "commands", "interrupted", "refused", "scripted", "rewound")
+    return {name: entry.fields[name] for name in names if name in entry.fields}

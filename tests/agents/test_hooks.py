@@ -7,7 +7,7 @@ import pytest
 import vaultmem
 from tests.searching import AT_ENDPOINT
 from tests.support import VAULTMEM, as_connected, git, put, run, run_json, second_clone
-from tests.transcripts import append, stored_turns, turn
+from tests.transcripts import append, record, stored_turns, turn
 from tests.watching import eventually
 from vaultmem.backends.watcher_control import watcher_state
 from vaultmem.base.failures import HookRecord
@@ -55,6 +55,22 @@ def test_a_follow_up_is_searched_with_the_prompt_before_it(hook, vault, tmp_path
     assert "7 days" not in hook("prompt", prompt="and why?")
     append(tmp_path / "t/s1.jsonl", turn("How long are backups kept?", "Let me see."))
     assert "7 days" in hook("prompt", prompt="and why?")
+
+
+@pytest.mark.slow
+def test_a_run_that_opts_out_is_never_captured(hook, vault, tmp_path, monkeypatch):
+    transcript = append(tmp_path / "t/s1.jsonl", turn("Before.", "Ok."))
+    hook("stop")
+    with monkeypatch.context() as patch:
+        patch.setenv("VAULTMEM_CAPTURE", "0")
+        append(transcript, turn("Scripted.", "Ok."), record("user", "Cut off."))
+        hook("session-end")
+    assert not vault.log.show().entries
+    append(transcript, turn("After.", "Ok."))
+    hook("stop")
+    fork = append(tmp_path / "t/s2.jsonl", transcript.read_text())
+    assert vault.capture([transcript, fork]).captured == 0
+    assert [entry.text.split()[1] for entry in stored_turns(vault)] == ["Before.", "After."]
 
 
 @pytest.mark.slow

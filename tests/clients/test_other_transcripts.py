@@ -9,7 +9,7 @@ import pytest
 
 import vaultmem
 from tests.support import as_connected, put, run
-from tests.transcripts import append, stored_turns
+from tests.transcripts import append, stored_turns, traits
 from vaultmem.clients.events import UNREAD_TURNS
 from vaultmem.clients.registry import CLIENTS
 
@@ -29,6 +29,11 @@ def connected(root):
 def captured(vault):
     assert vault.capture(all=True).skipped == ()
     return [entry.text for entry in stored_turns(vault)]
+
+
+def rewound(vault):
+    captured(vault)
+    return ["rewound" in entry.fields for entry in stored_turns(vault)]
 
 
 # Codex
@@ -139,6 +144,42 @@ def test_a_prompt_in_codex_comes_with_the_conversation_before_it(rollout):
     assert earlier("codex", file) == (["Why?"], ["Because."], ["b.py"], "main")
 
 
+def test_codex_keeps_answers_and_the_plan(vault, rollout):
+    questions = json.dumps({"questions": [{"id": "db", "question": "Which db?"}]})
+    answers = json.dumps({"answers": {"db": {"answers": ["SQLite", "user_note: small"]}}})
+    asks = line(type="response_item", payload={"name": "request_user_input", "call_id": "c", "arguments": questions})
+    answered = line(type="response_item", payload={"type": "function_call_output", "call_id": "c", "output": answers})
+    plan = event("item_completed", item={"type": "Plan", "text": "1. Add it\n"})
+    rollout(task(item("UserMessage", "Plan."), asks, answered, plan))
+    assert captured(vault) == ["**Asked:** Plan.\n(answer) Which db? → SQLite, small\n**Concluded:** (plan) 1. Add it"]
+    assert traits(stored_turns(vault)[0]) == {"branch": "main"}
+
+
+def test_codex_keeps_a_refusal(vault, rollout):
+    commands = item("CommandExecution", status="completed"), item("CommandExecution", status="declined")
+    rollout(event("task_started"), item("UserMessage", "Go."), *commands, event("turn_aborted"))
+    assert "\n(refused shell)\n" in captured(vault)[0]
+    assert traits(stored_turns(vault)[0]) == {"branch": "main", "commands": 1, "interrupted": True, "refused": True}
+
+
+def test_a_rollback_in_codex_marks_earlier_turns(vault, rollout):
+    file = rollout(why_task(), why_task(), why_task())
+    captured(vault)
+    append(file, event("thread_rolled_back", num_turns=2), why_task())
+    assert rewound(vault) == [False, True, True, False]
+
+
+def test_a_rewind_in_codex_goes_on_in_a_further_file(vault, rollout):
+    def numbered(ordinal):
+        return why_task().replace("{", f'{{"ordinal": {ordinal}, ', 1)
+
+    first = rollout(numbered(1), numbered(9))
+    about = {"id": "s1", "cwd": "/src/shop", "history_base": {"thread_id": "s1", "end_ordinal_exclusive": 9}}
+    header = line(timestamp="2026-03-17T09:40:00.000Z", type="session_meta", payload=about)
+    assert vault.capture([append(first.with_name("rollout-2026-03-17T09-40-00-s1_r2.jsonl"), header)]).captured == 2
+    assert rewound(vault) == [False, True]
+
+
 # Gemini CLI
 
 INJECTED = "<hook_context>Pin image tags. &lt;vault-memory&gt;Kept for 35 days.&lt;/vault-memory&gt;</hook_context>"
@@ -234,10 +275,52 @@ def test_gemini_searches_for_the_prompt_without_the_context_before_it():
     assert CLIENTS["gemini"].events.read({"prompt": f"{INJECTED}\n\nWhy <b>?"}).prompt == "Why <b>?"
 
 
+def called(tool, response, status="success", **given):
+    """A reply as it is written before its call, and again after it."""
+    id = str(uuid.uuid4())
+    call = {"id": id, "name": tool, "args": given, "status": "scheduled"}
+    done = call | {"status": status, "result": [{"functionResponse": {"response": response}}]}
+    return "".join(message("gemini", "", id=id, toolCalls=[version]) for version in (call, done, done))
+
+
+def test_gemini_keeps_answers_and_refusals(vault, chat):
+    asks = called("ask_user", {"output": '{"answers":{"0":"SQLite"}}'}, questions=[{"question": "Which db?"}])
+    plan = called("exit_plan_mode", {"output": "Plan rejected. User feedback: no\n\nThe plan is stored at: /p.md"})
+    denial = called("run_shell_command", {"error": "[Operation Cancelled] Reason: User denied execution."}, "cancelled")
+    chat(typed("Go."), asks, plan, denial)
+    asked = "Go.\n(answer) Which db? → SQLite\n(refused exit_plan_mode) no\n(refused run_shell_command)"
+    assert captured(vault)[0].startswith(f"**Asked:** {asked}\n**Concluded:**")
+    assert traits(stored_turns(vault)[0]) == {"interrupted": True, "refused": True}
+
+
+def test_geminis_plan_may_have_been_written_in_an_earlier_turn(vault, chat):
+    file = chat(
+        typed("Plan."), called("write_file", {}, file_path="/p/a.md", content="Cache."), message("gemini", "So?")
+    )
+    append(file, typed("No."), called("replace", {}, file_path="/p/a.md", old_string="Cache", new_string="Index"))
+    captured(vault)
+    append(file, called("exit_plan_mode", {"output": "Plan approved."}, plan_filename="a.md"), message("gemini", "Ok."))
+    assert "**Concluded:** (approved plan) Index.\nOk." in captured(vault)[1]
+
+
+def test_leaving_geminis_plan_mode_is_no_turn(vault, chat):
+    left = typed("User has manually exited Plan Mode. Switching to Default mode (edits will require confirmation).")
+    chat(left, typed("Why?"), message("gemini", "Because."))
+    assert captured(vault) == [WHY]
+
+
+@pytest.mark.parametrize(("target", "marks"), [("2", [False, True, True]), ("2r", [False, False, True])])
+def test_a_rewind_in_gemini_marks_earlier_turns(vault, chat, target, marks):
+    file = chat(*(message("user", "Why?", id=id) + message("gemini", "Because.", id=f"{id}r") for id in "123"))
+    captured(vault)
+    append(file, line(**{"$rewindTo": target}))
+    assert rewound(vault) == marks
+
+
 # OpenCode
 
 TABLES = """
-CREATE TABLE IF NOT EXISTS session (id, parent_id, directory, time_created, time_updated);
+CREATE TABLE IF NOT EXISTS session (id, parent_id, directory, time_created, time_updated, revert, permission);
 CREATE TABLE IF NOT EXISTS message (id, session_id, time_created, data);
 CREATE TABLE IF NOT EXISTS part (id, message_id, data);
 """
@@ -252,7 +335,7 @@ def session(machine):
         file = put(machine / ".local/share/opencode", {}) / "opencode.db"
         with closing(sqlite3.connect(file)) as database, database:
             database.executescript(TABLES)
-            database.execute("INSERT INTO session VALUES (?, ?, '/src/shop', 1, 1)", (id, parent))
+            database.execute("INSERT INTO session VALUES (?, ?, '/src/shop', 1, 1, NULL, NULL)", (id, parent))
             for time, (data, *parts) in enumerate(messages, 1_773_739_800_000):
                 data = json.dumps(data | {"time": {"created": time}})
                 database.execute("INSERT INTO message VALUES (?, ?, ?, ?)", (f"{id}{time}", id, time, data))
@@ -279,6 +362,40 @@ def test_opencode_gives_the_turn_and_its_files_but_nothing_injected(vault, sessi
 def test_a_prompt_in_opencode_comes_with_the_conversation_before_it():
     parts = [{"user": "Why?"}, {"assistant": ""}, {"file": "/src/shop/b.py"}, {}, {"assistant": "Because."}]
     assert earlier("opencode", earlier=parts) == (["Why?"], ["Because."], ["b.py"], "")
+
+
+def used(tool, status="completed", **state):
+    part = {"type": "tool", "tool": tool, "state": {"status": status, **state}}
+    return {"role": "assistant", "finish": "tool-calls"}, part
+
+
+def test_opencode_keeps_answers_refusals_and_the_plan(vault, session):
+    refusal = "The user rejected permission to use this specific tool call with the following feedback: use make"
+    session(
+        ASKS,
+        used("question", input={"questions": [{"question": "Which db?"}]}, metadata={"answers": [["SQLite"]]}),
+        used("bash", "error", error=refusal),
+        used("write", input={"filePath": "/src/shop/.opencode/plans/a.md", "content": "Index."}),
+        used("plan_exit"),
+        ANSWERS,
+    )
+    asked = "Why?\n(answer) Which db? → SQLite\n(refused bash) use make"
+    assert captured(vault)[0].startswith(f"**Asked:** {asked}\n**Concluded:** (approved plan) Index.\nBecause.")
+    assert traits(stored_turns(vault)[0]) == {"changed": 1, "refused": True}
+
+
+def test_an_undo_in_opencode_marks_its_turns_until_it_is_redone(vault, session):
+    def after(change):
+        with closing(sqlite3.connect(file)) as database, database:
+            database.execute(change)
+        return rewound(vault)
+
+    file = session(ASKS, ANSWERS, ASKS, ANSWERS, ASKS, ANSWERS).parent
+    second = "ses_11773739800002"
+    assert rewound(vault) == [False, False, False]
+    assert after(f"UPDATE session SET revert = json_object('messageID', '{second}')") == [False, True, True]
+    assert after("UPDATE session SET revert = NULL") == [False, False, False]
+    assert after(f"DELETE FROM message WHERE id IN ('{second}', 'ses_11773739800003')") == [False, True, False]
 
 
 def test_a_compaction_in_opencode_adds_nothing(vault, session):

@@ -11,6 +11,7 @@ from tests.support import connect_client, git, put, second_clone, use_machine
 from tests.transcripts import stored_turns
 from tests.watching import eventually
 from vaultmem.base.failures import HookRecord
+from vaultmem.clients.opt_out import passed_over
 
 pytestmark = pytest.mark.slow
 
@@ -115,6 +116,7 @@ def test_the_turn_is_captured_once_and_without_what_was_injected(session):
     (turn,) = session.turns
     assert turn.text.replace('"', "") == f"**Asked:** {PROMPT}\n**Concluded:** {REPLY}"  # `opencode run` adds quotes.
     assert turn.project == "shop"
+    assert turn.fields["scripted"]
     assert session.missed == 0
 
 
@@ -139,6 +141,21 @@ def test_a_subagent_gets_the_lessons_and_the_brief(session):
 def test_a_lesson_added_through_codex_is_in_geminis_prompt_on_another_clone(codex, gemini):
     assert NEW_RULE not in codex.run.first_request()
     assert NEW_RULE in gemini.run.first_request()
+
+
+@pytest.mark.parametrize("client", ["gemini", "codex", "opencode"])
+def test_a_run_can_opt_out_of_capture(client, vault, machine, tmp_path, monkeypatch):
+    """Gemini CLI passes only some variables on to its hooks."""
+    put(vault.path, NOTES)
+    git(put(tmp_path / "shop", {}), "init", "-q")
+    monkeypatch.chdir(tmp_path / "shop")
+    connect_client(vault, client, user=False, sync=False, keep_transcripts=False)
+    options = ["--dangerously-bypass-hook-trust"] if client == "codex" else []
+    run = run_client(client, machine, tmp_path / "shop", PROMPT, env={"VAULTMEM_CAPTURE": "0"}, options=options)
+    assert "kept for 35 days" in run.first_request()
+    eventually(passed_over)
+    assert vault.capture(all=True).captured == 0
+    assert stored_turns(vault) == []
 
 
 def test_claude_codes_hooks_do_nothing_under_copilot(vault, machine, tmp_path, monkeypatch):

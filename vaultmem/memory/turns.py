@@ -89,7 +89,7 @@ class Extract(NamedTuple):
     offset: int
     records: int
     traits: Mapping[str, Any]
-    """Its entry's optional fields. None removes one."""
+    """Its entry's optional fields, as `SentTurn` names them. In the vault, None removes one."""
 
 
 class RewindMark(NamedTuple):
@@ -121,12 +121,12 @@ def learn_secrets(masker: Masker, turn: Turn) -> bool:
 
 def extract_of(masker: Masker, turn: Turn) -> Extract:
     traits = {
-        "branch": clipped(masker, turn.branch, BRANCH_CHARS) or None,
+        "branch": clipped(masker, turn.branch, BRANCH_CHARS),
         "changed": min(sum(turn.files.values()), _MOST_FILES) if turn.files else None,
-        "commands": turn.commands or None,
-        "interrupted": turn.is_interrupted or None,
-        "refused": turn.has_refusal or None,
-        "scripted": turn.is_scripted or None,
+        "commands": turn.commands,
+        "interrupted": turn.is_interrupted,
+        "refused": turn.has_refusal,
+        "scripted": turn.is_scripted,
     }
     return Extract(turn_text(masker, turn), turn.offset, turn.records, traits)
 

@@ -34,12 +34,13 @@ def program(name):
     return str(path)
 
 
-def run_client(name, home, folder, prompt, *, calls=(), reply="Done.", options=()):
+def run_client(name, home, folder, prompt, *, calls=(), reply="Done.", options=(), env=None):
     """Send one prompt. `calls` are the tools that the model calls first, each as (end of its name, arguments).
 
     ("await", TEXT) holds back the reply until a sub-agent has been sent that text.
     """
     arguments, variables = LAUNCHERS[name](home, folder)
+    variables |= env or {}
     (home / "tmp").mkdir(exist_ok=True)
     job = {
         "command": [program(name), *arguments[:-1], *options, *arguments[-1:], prompt],
