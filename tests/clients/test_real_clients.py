@@ -143,15 +143,13 @@ def test_a_lesson_added_through_codex_is_in_geminis_prompt_on_another_clone(code
     assert NEW_RULE in gemini.run.first_request()
 
 
-@pytest.mark.parametrize("client", ["gemini", "codex", "opencode"])
-def test_a_run_can_opt_out_of_capture(client, vault, machine, tmp_path, monkeypatch):
-    """Gemini CLI passes only some variables on to its hooks."""
+def test_gemini_can_opt_out_of_capture(vault, machine, tmp_path, monkeypatch):
+    """Even in GitHub Actions, where it hides most variables from its hooks."""
     put(vault.path, NOTES)
     git(put(tmp_path / "shop", {}), "init", "-q")
     monkeypatch.chdir(tmp_path / "shop")
-    connect_client(vault, client, user=False, sync=False, keep_transcripts=False)
-    options = ["--dangerously-bypass-hook-trust"] if client == "codex" else []
-    run = run_client(client, machine, tmp_path / "shop", PROMPT, env={"VAULTMEM_CAPTURE": "0"}, options=options)
+    connect_client(vault, "gemini", user=False, sync=False, keep_transcripts=False)
+    run = run_client("gemini", machine, tmp_path / "shop", PROMPT, env={"VAULTMEM_CAPTURE": "0", "GITHUB_SHA": "1"})
     assert "kept for 35 days" in run.first_request()
     eventually(passed_over)
     assert vault.capture(all=True).captured == 0

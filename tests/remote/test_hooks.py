@@ -10,7 +10,7 @@ import pytest
 import vaultmem
 from tests.remote.relay import LOSE_REPLY
 from tests.support import git, put
-from tests.transcripts import append, says, stored_turns, turn
+from tests.transcripts import append, record, says, stored_turns, traits, turn
 from vaultmem.backends.http import HttpBackend
 from vaultmem.backends.queue import WriteQueue
 from vaultmem.cli.main import run
@@ -89,6 +89,15 @@ def test_a_turn_is_stored_once_and_brought_up_to_date(agent):
     (stored,) = agent.turns()
     assert stored.project == "shop"
     assert "Finished." in stored.text
+
+
+def test_a_turns_traits_and_its_rewind_reach_the_server(agent):
+    for asked in ("first", "second"):
+        prompt = record("user", asked, cwd=str(agent.folder), uuid=asked, parentUuid="start", gitBranch="fix")
+        start = "" if agent.turns() else record("system", "", uuid="start")
+        append(agent.transcript, start, prompt, says("Done.", parentUuid=asked))
+        agent.hook("stop")
+    assert list(map(traits, agent.turns())) == [{"branch": "fix", "rewound": True}, {"branch": "fix"}]
 
 
 def test_a_server_that_is_down_is_told_of(agent, relay):

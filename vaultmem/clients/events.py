@@ -23,6 +23,7 @@ _LONGEST_HEADER = 1_000_000  # Bytes.
 _MOST_PROMPTS, _PROMPT_CHARS = 12, 1000
 _MOST_REPLIES, _REPLY_CHARS = 6, 1500
 _MOST_FILES = 40
+_MOST_CALLS = 60  # That are parsed for their files. Most name the same few.
 
 
 class Earlier(NamedTuple):
@@ -90,11 +91,12 @@ def earlier_in(
 ) -> Earlier:
     """The conversation in a transcript's end. A line is parsed only if it may hold something that is still wanted."""
     gathering = Gathering(prompt, folder)
+    wanted = gathering.wanted(signs)
     for line in lines_backwards(end_of(transcript)):
-        if not (wanted := gathering.wanted(signs)):
-            break
-        if signs.skipped not in line and any(sign in line for sign in wanted):
+        if signs.skipped not in line and any(map(line.__contains__, wanted)):
             gathering.add(told_by(parsed_record(line) or {}))
+            if not (wanted := gathering.wanted(signs)):
+                break
     return gathering.earlier()
 
 
@@ -107,6 +109,7 @@ class Gathering:
         self._prompts: list[str] = []
         self._replies: list[str] = []
         self._files: dict[str, None] = {}
+        self._calls = 0
         self._branch = ""
         self._reply = ""
         """The last that the agent said in the turn that is being read."""
@@ -115,13 +118,14 @@ class Gathering:
         if len(self._prompts) == _MOST_PROMPTS:
             return []
         needs_reply = not self._reply and len(self._replies) < _MOST_REPLIES
-        needs_files = len(self._files) < _MOST_FILES
+        needs_files = len(self._files) < _MOST_FILES and self._calls < _MOST_CALLS
         return [*signs.prompt, *(signs.reply if needs_reply else ()), *(signs.file if needs_files else ())]
 
     def add(self, told: Told) -> None:
         self._branch = self._branch or told.branch
         self._reply = self._reply or without_withheld(told.reply)
         self._files |= dict.fromkeys(file.removeprefix(self._folder) for file in reversed(told.files) if file)
+        self._calls += any(told.files)
         if not told.prompt:
             return
         typed = without_withheld(told.prompt)

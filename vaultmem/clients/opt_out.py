@@ -7,9 +7,11 @@ from pathlib import Path
 from vaultmem.base.files import make_private
 from vaultmem.base.places import private_dir
 
+VARIABLE = "VAULTMEM_CAPTURE"
+
 
 def is_opted_out() -> bool:
-    return os.environ.get("VAULTMEM_CAPTURE", "").strip().lower() in ("0", "false", "no", "off")
+    return os.environ.get(VARIABLE, "").strip().lower() in ("0", "false", "no", "off")
 
 
 def passed_over() -> set[str]:

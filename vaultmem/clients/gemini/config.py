@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from vaultmem.base.errors import InvalidSettings
+from vaultmem.clients import opt_out
 from vaultmem.clients.gemini.hooks import EVENT_NAMES
 from vaultmem.clients.protocol import Settings, Setup, Traits
 from vaultmem.clients.settings_files import (
@@ -19,6 +20,8 @@ from vaultmem.clients.settings_files import (
 )
 
 _OUR_TOOLS = f"mcp_{SERVER}_"
+_PASSED_ON = {opt_out.VARIABLE: f"${opt_out.VARIABLE}"}
+"""In GitHub Actions, the client hides most variables from its hooks. It fills this one in as it reads its settings."""
 _RETENTION = ("general", "sessionRetention")
 _DEFAULT_RETENTION_DAYS = 30
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24}
@@ -70,9 +73,9 @@ class GeminiSettings(Settings):
         settings = JsonFile(self.hooks_file(user))
         commands = setup.hooks | {"session-end": setup.detached("session-end")} if setup else {}
         for our_event, event in EVENT_NAMES.items():
-            set_hook(
-                settings, event, commands.get(our_event), name=f"vaultmem {our_event}", timeout=HOOK_SECONDS * 1000
-            )
+            options = {"name": f"vaultmem {our_event}", "timeout": HOOK_SECONDS * 1000}
+            passed_on = {"env": _PASSED_ON} if our_event in ("stop", "session-end") else {}
+            set_hook(settings, event, commands.get(our_event), **options, **passed_on)
         settings.set_server(("mcpServers",), setup.server if setup else None)
         if setup and settings.at("mcpServers", SERVER).get("trust"):
             del settings.at("mcpServers", SERVER)["trust"]  # It would cover every tool.
