@@ -52,7 +52,7 @@ class Tree:
 
     def begin(self, turn: Turn) -> None:
         """A record that was added is the prompt of this turn, which takes the place of any that followed its parent."""
-        parent = self._nodes[turn.uuid]
+        parent = self._nodes.get(turn.uuid, self._latest)
         if parent.turn and parent.turn.uuid == turn.uuid:  # It was written twice.
             return
         self._take_back([child for child in parent.children if child.turn])
