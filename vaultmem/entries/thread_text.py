@@ -20,6 +20,7 @@ _TELLING_REPLY_WORDS = 3
 _SHORTEST_TURN_CHARS = 300  # Rather than cut a turn shorter, it is left out.
 _LARGEST_SHARE = 0.6  # Of the room, for one turn that has others before it.
 _BREAK_CHARS = len("\n  ")  # In a block, each line is indented.
+_LEAD_IN = re.compile(r"(?m)(?:^|(?<=[.!] ))(?:Here|Let me)\b[^.\n]{0,80}:$")
 _HEADING_MARKS = re.compile(r"(?m)^#{1,6} +")
 
 
@@ -117,12 +118,16 @@ def _tells_something(turn: StoredTurn) -> bool:
 
 
 def _last_reply(turn: StoredTurn) -> str:
-    """Without the "Perfect! All tests pass." that many begin with: the ending says as much."""
-    said = sentences(gist(turn.concluded, 4 * _REPLY_CHARS))
-    telling = list(dropwhile(lambda sentence: len(subject_words(sentence)) < _TELLING_REPLY_WORDS, said))
-    start = shortened_at_a_word(" ".join(telling if turn.is_done and telling else said), _REPLY_CHARS)
+    """Without the "Perfect! All tests pass. Here is a summary:" that many begin with."""
+    said = sentences(opening(_LEAD_IN.sub("", turn.concluded), 4 * _REPLY_CHARS))
+    telling = list(dropwhile(_is_ceremony, said)) if turn.is_done else said
+    start = shortened_at_a_word(" ".join(telling or said), _REPLY_CHARS) or gist(turn.concluded, _REPLY_CHARS)
     rest = gist(" ".join(turn.left_open), _REPLY_CHARS)
     return start if rest in start else f"{start} … {rest}"
+
+
+def _is_ceremony(sentence: str) -> bool:
+    return len(subject_words(sentence)) < _TELLING_REPLY_WORDS or (sentence.startswith("All ") and " pass" in sentence)
 
 
 def _day(turn: StoredTurn) -> str:
@@ -131,7 +136,7 @@ def _day(turn: StoredTurn) -> str:
 
 def _left_out(turns: Sequence[StoredTurn], count: int) -> str:
     first = gist(turns[0].asked, _ASKED_CHARS)
-    return f'Left out: the first {counted(count, "turn")}, from "{first}"' if count else ""
+    return f'Left out: {counted(count, "turn")}, from "{first}"' if count else ""
 
 
 def _exchange(turn: StoredTurn, length: int) -> str:

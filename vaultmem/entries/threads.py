@@ -29,7 +29,7 @@ _KEY_CHARS = 200
 _MOST_TURNS_OF_ONE_POINT = 5  # A longer thread is likely to have gone through several points of its subject.
 # Cosines of two threads' words:
 _SAME_SUBJECT = 0.25
-_NEAR_SUBJECT = 0.1
+_NEAR_SUBJECT = 0.12
 _SAME_POINT = 0.35
 
 
@@ -82,8 +82,10 @@ class Thread:
         turn, since = self.last_word, self.turns[self.turns.index(self.last_word) :]
         if correction := self.correction:
             later = self.turns[self.turns.index(correction) + 1 :]
-            if correction is turn or (correction.is_revert and not any(x.changed or x.is_done for x in later)):
-                return Ending.REVERTED if correction.is_revert else Ending.OVERRULED
+            if correction.is_revert and (correction is turn or not any(x.changed or x.is_done for x in later)):
+                return Ending.REVERTED
+            if correction is turn and not (turn.has_refusal and turn.is_done):
+                return Ending.OVERRULED
         is_handed_in = any(later.is_done for later in since[1:])
         if turn.left_open or (not is_handed_in and (turn.is_interrupted or (turn.has_failed and bool(self.changed)))):
             return Ending.LEFT_OPEN
@@ -98,7 +100,8 @@ class Thread:
 
     @property
     def is_trivial(self) -> bool:
-        return all(turn.only_wraps_up for turn in self.turns)
+        """It did no work of its own, or concluded nothing."""
+        return all(turn.only_wraps_up or not (turn.concluded or turn.changed or turn.objection) for turn in self.turns)
 
     @property
     def is_scripted(self) -> bool:
@@ -111,15 +114,14 @@ class Thread:
         """Of a long thread, the part that is about one of its turns: what led to it, and all that took it up."""
         if len(self.turns) <= _MOST_TURNS_OF_ONE_POINT:
             return self
-        start = at = self.turns.index(turn)
-        while start and at - start < _RECENT_TURNS and not self.turns[start].names_a_subject:
-            start -= 1
-        point = Thread(self.turns[start : at + 1])
+        at = self.turns.index(turn)
+        start = next((before for before in range(at, 0, -1) if self.turns[before].names_a_subject), 0)
+        point = Thread([self.turns[start], *self.turns[max(start + 1, at + 1 - _RECENT_TURNS) : at + 1]])
         part = list(point.turns)
         for before, later in pairwise(self.turns[at:]):
             is_next, has_its_files = before is part[-1], bool(later.changed & point.changed)
             follows = is_next and (not later.names_a_subject or (has_its_files and before in point.turns))
-            corrects = (later.is_revert or later.objection) and (has_its_files or not later.changed)
+            corrects = (later.is_revert or later.objection) and has_its_files
             if follows or corrects or point.shares_subject_with(Thread([later]), _SAME_POINT):
                 part.append(later)
         return Thread(part)
@@ -154,7 +156,7 @@ def _only_thanks(turn: StoredTurn) -> bool:
 
 def _corrects(turn: StoredTurn, before: StoredTurn | None) -> bool:
     """A "no" that opens a session, or only answers the agent's question, overrules nothing."""
-    if turn.objection.startswith("(refused") or (turn.is_revert and before):
+    if turn.has_refusal or (turn.is_revert and before):
         return True
     return bool(turn.objection and before and (turn.changed or not before.asks_back))
 

@@ -21,7 +21,7 @@ _CLOSING_CHARS = 300  # Its end, where it says what remains.
 _OPENING_CHARS = 60  # The start of a prompt, where it refers back if it does.
 _LEAST_SUBJECT_WORDS = 3
 _MOST_WORDS_OF_A_THING = 2  # What takes more words to name is a detail of one change, such as a line of code.
-_VAGUE_WORDS = subject_words("old previous earlier change changes commit work")
+_VAGUE_WORDS = subject_words("old previous earlier original back change changes commit work")
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
 _TICKET = re.compile(r"\b[A-Z][A-Z]{1,9}-\d{2,6}\b|(?:(?<![\w&])#|\b(?i:pr|mr|issue) #?|/(?:pull|issues)/)(\d{2,6})\b")
 
@@ -38,7 +38,7 @@ _REVERTED = (
 _OBJECTION = (
     r"(?i)\W*(?:(?:no|nope|nah|não|nein|non)\s*[,.!:—-]|(?:no+ |please )?(?:don'?t|do not|never|nunca|stop)\b"
     r"|(?:that|this)(?:'s| is) (?:wrong|not (?:what|right|how)))"
-    r"(?!.{0,20}\b(?:good|fine|ok|okay|thanks|worry|forget|all|gracias|bien)\b)\W*\w+\W+\w+"
+    r"(?!.{0,20}\b(?:good|fine|ok|okay|thanks|worry|mind|forget|all|gracias|bien)\b)\W*\w+\W+\w+"
 )
 _REFERS_BACK = r"(?i)\b(?:this|that|it|these|those|still|again|eso|esto|isso|todav[ií]a)\b"
 _REFUSAL = r"(?m)^\(refused .*"
@@ -50,7 +50,7 @@ _DONE = (
     r"(?im)(?:^\W*|[.!,:—] |\bI(?:'ve| have)? |\b(?:is|are|been|now) )"
     r"(?:(?:all )?done|fixed|added|implemented|updated|removed|created|changed|renamed|moved|replaced|switched|cached"
     r"|complete|completed|committed|pushed|merged|deployed|released|hecho|listo|corregido|añadido|feito|pronto)\b"
-    r"|\b(?:tests?|checks?) (?:now |all |still )?(?:pass|passed|are passing)\b"
+    r"|\b(?:tests?|checks?) (?:now |all |still )?(?:pass|passed|are passing)\b|\A\W*all (?:green|passing)\b"
 )
 _DEPLOY = r"(?i)\b(?:deploy|releas|publish|ship|roll(?:ed|ing)? ?out|migrat|despl[ie]|implant|prod\b|production)"
 _HANDED_IN = r"(?i)\b(?:commit|push|pull request|PR\b)"
@@ -62,10 +62,12 @@ _LEFT_OPEN = (
 )
 # Each group is what was replaced: the few words after one wording, or before another.
 _REPLACED = (
-    r"(?i)\b(?:replaced|supersed(?:es|ing)|no longer uses?|(?:switched|migrated|moved) (?:\w+ ){0,3}from|reverted"
-    r"|rolled back|dropped|reemplacé|sustituí|substituí|ya no usamos)((?: (?!(?:with|by|to|for|and|in|por)\b)\S+){1,4})"
-    r"|((?:\S+ ){1,3})(?:(?:is|are|was|were|has been|have been) (?:now )?"
-    r"(?:replaced|superseded|reverted|dropped|gone|no longer used)|replaced by|fue reemplazad[oa])\b"
+    r"(?i)\b(?:replaced|supersed(?:es|ing)|no longer uses?|(?:switched|migrated) (?:\w+ ){0,3}from|reverted"
+    r"|rolled back|dropped|reemplacé|sustituí|substituí|ya no usamos)"
+    r"((?: (?!(?:with|by|to|for|and|in|into|por)\b)\S+){1,4})"
+    r"|((?:\S+ ){1,3})(?:(?:is now|are now|was|were|has been|have been) "
+    r"(?:replaced|superseded|reverted|dropped)|(?:is|are) no longer used|(?<!is )(?<!are )replaced by"
+    r"|fue reemplazad[oa])\b"
 )
 
 
@@ -139,9 +141,14 @@ class StoredTurn:
     @cached_property
     def objection(self) -> str:
         """The user's words against what the agent did or was about to do, if they refused it or plainly say no."""
-        if refusals := re.findall(_REFUSAL, self.asked):
-            return str(max(refusals, key=len))
+        refusal: str = max(re.findall(_REFUSAL, self.asked), key=len, default="")
+        if refusal and (self.is_interrupted or not refusal.endswith(")")):  # Else the agent just went another way.
+            return refusal
         return self.asked if re.match(_OBJECTION, self.asked[:_VERDICT_CHARS]) else ""
+
+    @property
+    def has_refusal(self) -> bool:
+        return self.objection.startswith("(refused")
 
     @cached_property
     def is_interrupted(self) -> bool:

@@ -42,9 +42,9 @@ create table if not exists passages (
     path, title, kind, heading, start_line, end_line, lead, text, date, entry, source, header);
 create index if not exists by_key on passages (key);
 create index if not exists by_entry on passages (entry) where entry is not null;
-create table if not exists turns (passage integer primary key, id, session, time, short_order, entry);
+create table if not exists turns (passage integer primary key, id, session, time, short_order, terms, entry);
 create index if not exists by_session on turns (session);
-create index if not exists orders on turns (time, session, short_order) where short_order is not null;
+create index if not exists by_time on turns (time, session, short_order);
 create table if not exists fresh (row integer primary key autoincrement, part text, note integer, document text);
 create table if not exists stale (note integer primary key);
 create table if not exists wanted (id integer primary key, key integer, scope text, checked integer, revision integer);
@@ -188,7 +188,7 @@ class Catalog:
         rows = [(first + at, record.keys[at], *passage) for at, (passage, _) in enumerate(record.passages)]
         self._db.executemany("insert into passages values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         turns = [(first + at, *turn) for at, turn in record.turns.items()]
-        self._db.executemany("insert into turns values (?, ?, ?, ?, ?, ?)", turns)
+        self._db.executemany("insert into turns values (?, ?, ?, ?, ?, ?, ?)", turns)
         self._db.executemany(
             "insert into wanted values (?, ?, ?, 0, ?)", [(*row[:2], record.scope, revision) for row in rows]
         )
@@ -256,10 +256,14 @@ class Catalog:
         sql = f"select session from turns where passage {IN_LIST} group by session order by max(time) desc limit ?"
         return [session for (session,) in self._db.rows(sql, json.dumps(list(passages)), limit)]
 
-    def newest_orders(self, limit: int) -> tuple[tuple[str, str], ...]:
+    def newest_terms(self, limit: int) -> list[tuple[str, str]]:
+        """The session and the terms of each turn."""
+        return self._db.rows("select session, terms from turns order by time desc limit ?", limit)
+
+    def newest_orders(self, limit: int) -> list[tuple[str, str]]:
         """The session and the terms of each short order."""
         sql = "select session, short_order from turns where short_order is not null order by time desc limit ?"
-        return tuple(self._db.rows(sql, limit))
+        return self._db.rows(sql, limit)
 
     def versions_of(self, kinds: Iterable[str]) -> list[tuple[bytes, str]]:
         """The path and the version of each note of these kinds."""

@@ -2,10 +2,11 @@
 
 import copy
 import time
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
+from typing import TypeVar, cast
 
 from vaultmem.base.progress import Progress
 from vaultmem.index.catalog import NOTE_SHIFT, NOTES, PASSAGES, TAILS, Catalog
@@ -24,6 +25,8 @@ _WASTE_SHARE = 0.25  # A rebuild is due when the deleted passages exceed this sh
 _WASTE_FLOOR = 50  # plus this many.
 _MIN_COMMIT_INTERVAL = 0.5  # Seconds between two commits of a bulk load.
 _MAX_COMMIT_INTERVAL = 30.0
+
+Result = TypeVar("Result")
 
 
 class Generation:
@@ -52,6 +55,12 @@ class Generation:
         snapshot = copy.copy(self)
         snapshot.catalog = self.catalog.snapshot()
         return snapshot
+
+    def remembered(self, work: Callable[[Catalog], Result]) -> Result:
+        """What a function makes of the catalog. It is worked out once until the next change."""
+        if work not in self._results:
+            self._results[work] = work(self.catalog)
+        return cast(Result, self._results[work])
 
     @property
     def holds_forgotten_text(self) -> bool:
@@ -163,6 +172,7 @@ class Generation:
         self.passages = Keywords(self._segments[PASSAGES].without(stale), of_passages)
         self.notes = Keywords(self._segments[NOTES].without(stale), of_notes)
         self.resolved_links = {}
+        self._results: dict[object, object] = {}
         self.revision, self._commits = revision, commits
 
 

@@ -22,14 +22,17 @@ class TurnRow(NamedTuple):
     time: float
     order: str | None
     """The terms of its prompt, if that was a short order which changed no file and got a short reply."""
+    terms: str
+    """Each of its terms, once."""
     entry: str
     """As JSON."""
 
     @classmethod
     def of(cls, turn: StoredTurn) -> "TurnRow":
         is_slight = not (turn.changed or turn.is_notable) and len(turn.concluded) <= _ROUTINE_REPLY_CHARS
-        order = " ".join(terms(turn.asked)) if turn.is_short_order and is_slight else None
-        return cls(turn.id, without_surrogates(turn.session), turn.time, order, json.dumps(vars(turn.entry)))
+        order = " ".join(terms(without_surrogates(turn.asked))) if turn.is_short_order and is_slight else None
+        own_terms = " ".join(dict.fromkeys(terms(without_surrogates(turn.entry.text))))
+        return cls(turn.id, without_surrogates(turn.session), turn.time, order, own_terms, json.dumps(vars(turn.entry)))
 
 
 def turn_from(stored: str) -> StoredTurn:

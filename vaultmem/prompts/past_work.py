@@ -10,25 +10,29 @@ from vaultmem.entries.thread_text import PastWork
 from vaultmem.entries.threads import Thread
 from vaultmem.prompts.budget import fair_shares, pack
 from vaultmem.search.scorer import ScoredHit
-from vaultmem.search.threads import Match, Threads
+from vaultmem.search.thread_ranking import Match
+from vaultmem.search.threads import Threads
 
-HEADING = "Past work. `session show ID` gives a whole thread:\n"
+HEADING = "Past work, newest first. `session show ID` gives a whole thread:\n"
 _MARGIN = len("- \n")
 
 # Round numbers, set by hand on the sets of `scripts/bench sessions`.
 _FIRST_LINES = 4  # At most, with a conversation's first prompt.
-_LATER_LINES = 2
+_LATER_LINES = 3
 _LINES_OF_A_PERIOD = 8
 _LINES_OF_A_TEAMMATE = 2
-_STRONG_VOTES = 0.45  # With so many, a thread gets a line although the subject has not changed.
-_MOST_TURNS_IN_FULL = 12  # The end of a longer thread may be far from what matched.
-# Distances from `thresholds.recall`, which one of the best threads must reach:
-_LINE_SLACK = 0.15  # Another may be this far below it.
-_SURE_MARGIN = 0.1  # A sure match is this far above it.
-# Shares of the best thread's votes:
-_LINE_SHARE = 0.3  # To get a line beside it.
-_COMPANION_SHARE = 0.25  # For a thread on the same subject to be given in full with it.
-_RIVAL_SHARE = 0.35  # For any other to make it unsure.
+_MOST_CHARS_IN_FULL = 9000  # Of longer threads only the end would fit, which may be far from what matched.
+# The least fit for a line:
+_FIRST_FIT = 0.08  # With a conversation's first prompt.
+_NEW_SUBJECT_FIT = 0.15
+_SAME_SUBJECT_FIT = 0.18
+# Distances from `thresholds.recall`:
+_LINE_SLACK = 0.1  # For any line, some passage is at most this far below it.
+_SURE_MARGIN = 0.1  # A sure match has one this far above it.
+# Shares of the most votes:
+_LINE_SHARE = 0.1  # To get a line.
+_COMPANION_SHARE = 0.25  # For a thread on the same subject to go with the one that stands out.
+_RIVAL_SHARE = 0.35  # For any other to keep it from standing out.
 
 
 class Wanted(NamedTuple):
@@ -64,48 +68,58 @@ def past_work(threads: Threads, matches: Sequence[Match], wanted: Wanted, withou
     if wanted.of_teammates:
         return _as_lines(threads, _of_teammates(matches, wanted), without, room)
     if not wanted.changes_subject:
-        strong = [match for match in _likely(matches, wanted, 1) if match.votes >= _STRONG_VOTES]
-        return _as_lines(threads, strong, without, room)
+        return _as_lines(threads, _likely(matches, wanted, _SAME_SUBJECT_FIT)[:_LATER_LINES], without, room)
     if wanted.is_about_a_time:
-        timely = [match for match in matches if _is_relevant(match, wanted.threshold)]
+        timely = [x for x in matches if x.best and (x.best.is_exact or x.relevance >= wanted.threshold)]
         return _as_lines(threads, timely[:_LINES_OF_A_PERIOD], without, room)
-    if sure := _sure(matches, wanted):
-        return _in_full(threads, sure, without, room)
-    return _as_lines(
-        threads, _likely(matches, wanted, _FIRST_LINES if wanted.is_first else _LATER_LINES), without, room
-    )
+    outstanding = _outstanding(threads, matches, wanted)
+    if _are_sure(outstanding, wanted):
+        return _in_full(threads, outstanding, without, room)
+    least_fit, most = (_FIRST_FIT, _FIRST_LINES) if wanted.is_first else (_NEW_SUBJECT_FIT, _LATER_LINES)
+    likely = list(dict.fromkeys([*outstanding, *_likely(matches, wanted, least_fit)]))
+    return _as_lines(threads, likely[:most], without, room)
 
 
-def _is_relevant(match: Match, least: float) -> bool:
-    return match.has_clue or match.is_exact or match.relevance >= least
-
-
-def _likely(matches: Sequence[Match], wanted: Wanted, most: int) -> list[Match]:
-    leading = [match for match in matches[:_FIRST_LINES] if match.votes >= _LINE_SHARE * matches[0].votes]
-    if not any(_is_relevant(match, wanted.threshold) for match in leading):
-        return []
-    return [match for match in leading if _is_relevant(match, wanted.threshold - _LINE_SLACK)][:most]
+def _likely(matches: Sequence[Match], wanted: Wanted, least_fit: float) -> list[Match]:
+    """A clue needs no likeness of words. But a few shared words are no match if no passage is near in meaning."""
+    least_votes = _LINE_SHARE * max((match.votes for match in matches), default=0.0)
+    is_near = any(match.relevance >= wanted.threshold - _LINE_SLACK for match in matches)
+    return [
+        match
+        for match in matches
+        if (is_near and match.fit >= least_fit and match.votes >= least_votes)
+        or (match.has_clue and wanted.changes_subject)
+    ]
 
 
 def _of_teammates(matches: Sequence[Match], wanted: Wanted) -> list[Match]:
-    """What they last worked on, and the best matches for the rest of the prompt, theirs first."""
+    """Their threads that match, what they last worked on, and anyone's best match for the rest of the prompt."""
     names = {thread.last.entry.operator for thread in wanted.of_teammates}
-    theirs = _likely([match for match in matches if match.thread.last.entry.operator in names], wanted, _LATER_LINES)
+    likely = _likely(matches, wanted, _FIRST_FIT)
+    theirs = [match for match in likely if match.thread.last.entry.operator in names][:_LINES_OF_A_TEAMMATE]
     newest = wanted.of_teammates[: 1 if theirs else _LINES_OF_A_TEAMMATE]
-    last_work = [Match(thread, 0.0, thread.last_word, None, has_clue=True) for thread in newest]
-    return [*theirs, *last_work, *_likely(matches, wanted, 1)]
+    return [*theirs, *(Match(thread, thread.last_word) for thread in newest), *likely[:1]]
 
 
-def _sure(matches: Sequence[Match], wanted: Wanted) -> list[Match]:
-    """The best thread, if it is very relevant and has no rival, with the next if that is on the same subject."""
-    if not matches or matches[0].relevance < wanted.threshold + _SURE_MARGIN:
+def _outstanding(threads: Threads, matches: Sequence[Match], wanted: Wanted) -> list[Match]:
+    """The thread with the most votes, if it is relevant and has no rival, with the next if that is on its subject."""
+    by_votes = sorted(matches, key=lambda match: -match.votes)
+    if not by_votes or by_votes[0].relevance < wanted.threshold:
         return []
-    best, *rest = matches
+    best, *rest = by_votes
     close = (match for match in rest if match.votes >= _COMPANION_SHARE * best.votes)
-    companions = [match for match in close if best.thread.shares_subject_with(match.thread)][:1]
+    sequel = threads.as_past_work(best.thread).sequel
+    companions = [match for match in rest if sequel and match.thread is sequel.thread]
+    companions = companions or [match for match in close if best.thread.shares_subject_with(match.thread)][:1]
     has_rival = any(match.votes >= _RIVAL_SHARE * best.votes for match in rest if match not in companions)
-    is_long = any(len(match.thread.turns) > _MOST_TURNS_IN_FULL for match in (best, *companions))
-    return [] if has_rival or is_long else [best, *companions]
+    return [] if has_rival else [best, *companions]
+
+
+def _are_sure(outstanding: Sequence[Match], wanted: Wanted) -> bool:
+    size = sum(len(turn.entry.text) for match in outstanding for turn in match.thread.turns)
+    if not 0 < size <= _MOST_CHARS_IN_FULL:
+        return False
+    return outstanding[0].relevance >= wanted.threshold + _SURE_MARGIN and outstanding[0].fit >= _FIRST_FIT
 
 
 def _newest_first(matches: Sequence[Match]) -> list[Match]:

@@ -26,9 +26,10 @@ from vaultmem.prompts.budget import pack, round_robin
 from vaultmem.prompts.past_work import Shown, Wanted, past_work
 from vaultmem.prompts.quotes import pointer_line, pointer_to, quote, quoted_hit
 from vaultmem.search.conversation import is_follow_up, is_small_talk, key_lines
-from vaultmem.search.routine import novelty_of
+from vaultmem.search.novelty import Conversation, novelty_of
 from vaultmem.search.scorer import RelevanceScorer, ScoredHit, ScoredResults
-from vaultmem.search.threads import Conversation, Threads
+from vaultmem.search.thread_ranking import ranked
+from vaultmem.search.threads import Threads
 from vaultmem.writing.workspace import Workspace
 
 CLOSE = "</vault-memory>"
@@ -49,7 +50,8 @@ _MOST_WEAK_POINTERS = 3
 _SHORTEST_QUOTE_CHARS = 150
 _WHOLE_PASSAGE_CHARS = 650
 # In relevance. They are set by hand on the set `prompts`.
-_PROJECT_BONUS = 0.08  # For a lesson, a standard, or a note of the project or linked from it.
+_BINDING_BONUS = 0.08  # For a lesson, a standard, the project's note, or one that this links to.
+_OWN_PROJECT_LEAD = 0.08
 _EXACT_BONUS = 0.15
 # How far below `thresholds.recall` a passage may be:
 _QUOTE_SLACK = 0.06  # To be quoted beside one that reaches it.
@@ -134,7 +136,7 @@ def recall_for_team(
             return Shown()
         is_first = not request.earlier.prompts
         wanted = Wanted(threshold, is_first, novelty >= _NEW_SUBJECT, bool(results.period), of_teammates)
-        matches = threads.ranked(prompt, [result.lists[1] for result in of_each_query], request.earlier)
+        matches = ranked(threads, prompt, [result.lists[1] for result in of_each_query], request.earlier)
         return past_work(threads, matches, wanted, without, room // 2 if sure else room)
 
     shown = scorer.use(find_past_work) if queries and scorer.count(selections[1]) else Shown()
@@ -175,10 +177,9 @@ def _with_bonuses(found: Iterable[ScoredHit], threshold: float, near: Collection
     """Most relevant first, with what is known besides the prompt. `near` has the notes around the project."""
     weighed = []
     for scored in found:
-        relevance, profile = scored.relevance, scored.ranked.profile
-        binds_all_work = scored.ranked.passage.kind in (kinds.LESSON.name, kinds.STANDARD.name)
-        if near is not None and profile and (profile.projects or profile.path in near or binds_all_work):
-            relevance += _PROJECT_BONUS
+        relevance, passage = scored.relevance, scored.ranked.passage
+        if near is not None and (passage.path in near or passage.kind in (kinds.LESSON.name, kinds.STANDARD.name)):
+            relevance += _BINDING_BONUS
         if scored.is_exact:
             relevance = max(relevance + _EXACT_BONUS, threshold)
         weighed.append(replace(scored, relevance=relevance))
@@ -191,10 +192,17 @@ def _choose(found: list[ScoredHit], threshold: float) -> _Choice:
         return _Choice([], [])
     for_quote = max(threshold - _QUOTE_SLACK, best - _QUOTED_BEHIND_BEST) if best >= threshold else threshold
     for_pointer = max(threshold - _POINTER_SLACK, best - _POINTED_BEHIND_BEST)
+    found = sorted(found, key=_projects_own_first)
     close = _first_few(scored for scored in found if scored.relevance >= for_quote)
     sure = [scored for scored in found if scored.is_exact or scored in close]
     unsure = _best_of_each_note(scored for scored in found if scored.relevance >= for_pointer and scored not in sure)
     return _Choice(sure, unsure[:_MOST_WEAK_POINTERS] if best < threshold - _WEAK_SLACK else unsure)
+
+
+def _projects_own_first(scored: ScoredHit) -> float:
+    """To belong to the project only orders what is relevant anyway. In a vault with one project, all notes do."""
+    profile = scored.ranked.profile
+    return -scored.relevance - _OWN_PROJECT_LEAD * bool(profile and profile.projects)
 
 
 def _first_few(found: Iterable[ScoredHit]) -> list[ScoredHit]:

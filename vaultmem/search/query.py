@@ -23,6 +23,7 @@ _FUNCTION_WORDS = tuple(
         sus te tiene tienen tu un una y""",
     )
 )
+_FUNCTION_TERMS = frozenset(terms(" ".join(word for words in _FUNCTION_WORDS for word in words)))
 # What is left of a question that asks only about a time.
 _ABOUT_ANYTHING = frozenset(
     terms(
@@ -85,7 +86,7 @@ def parse_query(text: str, today: date | None = None) -> Query:
 
 def subject_terms(text: str) -> list[str]:
     """The terms of a text of any length, without those of its function words."""
-    return terms(_subject(without_surrogates(text)))
+    return [term for term in terms(without_surrogates(text)) if term not in _FUNCTION_TERMS]
 
 
 def _subject(text: str) -> str:

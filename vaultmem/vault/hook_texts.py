@@ -56,7 +56,7 @@ def opening_text(workspace: Workspace, context: Callable[[int | None], Context],
 def prompt_request(workspace: Workspace, prompt: str, earlier: Mapping[str, Any] | None) -> RecallRequest:
     """Raises InvalidInput."""
     from vaultmem.prompts.recall import RecallRequest
-    from vaultmem.search.threads import Conversation
+    from vaultmem.search.novelty import Conversation
 
     conversation = Conversation.of(earlier or {})
     before = next((text for text in reversed(conversation.prompts) if text != prompt), "")

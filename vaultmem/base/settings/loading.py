@@ -26,7 +26,14 @@ Settings = TypeVar("Settings", bound=Section)
 Values = dict[str, Any]
 
 OPERATORS = "operators"
-_OTHER_VARIABLES = ("VAULTMEM_CACHE_DIR", "VAULTMEM_CONFIG_DIR", SERVER_VARIABLE, TOKEN_VARIABLE, INSIDE_CHAT)
+_OTHER_VARIABLES = (
+    "VAULTMEM_CACHE_DIR",
+    "VAULTMEM_CONFIG_DIR",
+    "VAULTMEM_CAPTURE",
+    SERVER_VARIABLE,
+    TOKEN_VARIABLE,
+    INSIDE_CHAT,
+)
 _WEBHOOK_CURE = "Give each site its own with `vaultmem site webhook SITE URL`, and remove this one."
 _REMOVED = {"handoffs.webhook": _WEBHOOK_CURE, "VAULTMEM_HANDOFFS_WEBHOOK": _WEBHOOK_CURE}
 """What to do about each setting that is gone."""
