@@ -22,6 +22,7 @@ from benchmarks import (
     prompts,
     quality,
     server,
+    sessions,
     start_up,
     support,
     sync,
@@ -36,6 +37,7 @@ from benchmarks.workspace import SHARED, Workspace, scratch_workspace
 SECTIONS: dict[str, Callable[[Workspace], list[Figure]]] = {
     "quality": quality.measure,
     "prompts": prompts.measure,
+    "sessions": sessions.measure,
     "first-index": first_index.measure,
     "latency": latency.measure,
     "start-up": start_up.measure,

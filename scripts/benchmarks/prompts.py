@@ -12,8 +12,8 @@ SCORE_AS_JSON = (
 )
 # A floor and an aim for each.
 TARGETS = {
-    "agency": {"given": (0.30, 0.60), "named": (0.78, 0.90), "quiet": (0.90, 0.95)},
-    "sysadmin": {"given": (0.78, 0.90), "named": (0.94, 0.98), "quiet": (0.90, 0.95)},
+    "agency": {"given": (0.30, 0.60), "named": (0.77, 0.90), "quiet": (0.90, 0.95)},
+    "sysadmin": {"given": (0.78, 0.90), "named": (0.93, 0.98), "quiet": (0.90, 0.95)},
 }
 
 

@@ -51,10 +51,20 @@ def test_a_resume_does_not_add_the_same_text_again(hook, vault):
 
 @pytest.mark.slow
 def test_a_follow_up_is_searched_with_the_prompt_before_it(hook, vault, tmp_path):
-    vault.notes.write("wiki/Backups.md", "Backups of staging are kept for 7 days.")
-    assert "7 days" not in hook("prompt", prompt="and why?")
+    vault.notes.write("wiki/Backups.md", "Backups of the test site are kept for 7 days.")
+    assert "7 days" not in hook("prompt", prompt="and on staging?")
     append(tmp_path / "t/s1.jsonl", turn("How long are backups kept?", "Let me see."))
-    assert "7 days" in hook("prompt", prompt="and why?")
+    assert "7 days" in hook("prompt", prompt="and on staging?")
+
+
+@pytest.mark.slow
+def test_a_run_that_opts_out_and_is_killed_is_not_captured_later(hook, vault, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("VAULTMEM_CAPTURE", "0")
+        hook("prompt", prompt="Scripted.")
+    assert (
+        vault.capture([append(tmp_path / "t/s1.jsonl", turn("Scripted.", "Ok."), turn("After.", "Ok."))]).captured == 1
+    )
 
 
 @pytest.mark.slow
@@ -84,12 +94,12 @@ def test_the_context_fits_the_clients_limit_in_any_script(hook, root):
 @pytest.mark.slow
 def test_a_conversation_is_told_nothing_twice_until_it_is_compacted(hook, vault, tmp_path):
     vault.notes.write("wiki/Backups.md", "Backups are kept for 35 days.")
+    first = hook("prompt", prompt="How long are backups kept?")
     append(tmp_path / "t/s1.jsonl", turn("How long are backups kept?", "Five weeks."))
     hook("stop")
-    first, second = (hook("prompt", prompt="How long are backups kept?") for _ in range(2))
+    second = hook("prompt", prompt="Remind me how long our backups are kept?")
     assert first.startswith("It is ")
     assert "35 days" in first
-    assert "Five weeks" not in first
     assert second.startswith("It is ")
     assert "\n" not in second
     assert "\n" not in hook("prompt", session_id="s2", prompt="<task-notification>backups kept")

@@ -57,6 +57,7 @@ def test_the_sdk_client_calls_every_tool(vault, tmp_path):
         await call("hot_clear", topic="t")
         await call("forget", id=re.search(r"id: (\w+)", await call("log_add", text="Secret."))[1])
         assert "Because." in await call("session_show", source=stored_turns(vault)[0].fields["source"])
+        await call("retract", id=stored_turns(vault)[0].id, why="It was a guess.")
         await call("episode_add", task="dns", action="Changed it.", failed=True)
         assert "Changed it." in await call("episode_list", task="dns", failed=True)
         assert "What was the goal?" in await call("reflect", task="dns")
@@ -98,6 +99,7 @@ def test_the_sdk_client_calls_every_tool(vault, tmp_path):
         "lesson_retire",
         "conflict_resolve",
         "forget",
+        "retract",
         "fact_forget",
         "person_forget",
     }

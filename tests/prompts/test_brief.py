@@ -98,9 +98,10 @@ def test_the_last_work_says_what_it_concluded_and_left_open(ferry, tmp_path):
         turn("run the tests", "All 212 pass.", cwd="/src/ferry-booking", time="2026-03-17T10:00:00Z"),
     )
     ferry.capture([append(tmp_path / "t.jsonl", *turns)])
-    last, left_open = section(ferry, "The last work on this project")
-    assert last.startswith('- 2026-03-17 ops: asked "Why do sailings shift?" Concluded: The cause was a naive')
-    assert left_open == "- That left open, says ops: The export still needs it."
+    (last,) = section(ferry, "The last work on this project")
+    assert last.startswith("- Left open (ops, 2026-03-17, 2 turns, id ")
+    assert 'Asked "Why do sailings shift?" Last reply: The cause was a naive' in last
+    assert last.endswith("… The export still needs it.")
 
 
 def test_the_end_of_a_session_is_no_news(ferry):

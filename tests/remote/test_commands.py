@@ -148,8 +148,8 @@ def test_mcp_starts_while_the_server_is_down_and_works_once_it_is_back(relay, to
 
     relay.faults = [503] * 5
     tools, failure = asyncio.run(work())
-    assert {"recall", "lint"} <= tools
-    assert not {"session_show", "hook_turns"} & tools
+    assert {"recall", "lint", "session_show"} <= tools
+    assert "hook_turns" not in tools
     assert "there is no note" in failure.content[0].text
     assert [topic.project for topic in local.hot.show().entries] == ["shop"]
     lesson = json.loads(relay.bodies[relay.paths.index("/v1/lesson/add")])

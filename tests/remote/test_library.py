@@ -103,7 +103,6 @@ def test_a_mistyped_keyword_is_a_type_error(remote):
         lambda vault: vault.index(),
         lambda vault: vault.path,
         lambda vault: vault.site("shop").ingest("."),
-        lambda vault: vault.sessions.show("x"),
         lambda vault: vault.log.add("x", mask=False),
     ],
 )

@@ -12,8 +12,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from vaultmem import HookText
+    from vaultmem.clients.events import Earlier
 
 _COMPACTED = "compacted"
+_PROMPT = "prompt"
+"""A mark for each prompt, by which those since a compaction are counted."""
 _KEEP_SECONDS = 30 * 86_400
 
 
@@ -33,10 +36,16 @@ class ConversationRecord:
 
     def marks(self) -> list[str]:
         """What recall must leave out: all that was given, and the conversation's own turns until it is compacted."""
-        marks = self._marks_file.read_text().split() if self._marks_file.exists() else []
-        if _COMPACTED not in marks:
-            marks.append(self._own_turns)
-        return marks
+        marks = [mark for mark in self._read_marks() if mark != _PROMPT]
+        return marks if _COMPACTED in marks else [*marks, self._own_turns]
+
+    def still_held(self, earlier: Earlier) -> Earlier:
+        """A transcript keeps what a compaction has taken from the model."""
+        if _COMPACTED not in (marks := self._read_marks()):
+            return earlier
+        since = marks.count(_PROMPT)
+        prompts, replies = (texts[max(len(texts) - since, 0) :] for texts in (earlier.prompts, earlier.replies))
+        return earlier._replace(prompts=prompts, replies=replies)
 
     def standing(self) -> list[str]:
         """The marks of the lessons, decisions and hot topics that it knows. If its start got no context, none."""
@@ -44,9 +53,9 @@ class ConversationRecord:
             return list(json.loads(self._standing_file.read_bytes()))
         return []
 
-    def remember(self, told: HookText) -> None:
-        if told.given:
-            self._write_marks(told.given, mode="a")
+    def remember(self, told: HookText, *, is_prompt: bool = False) -> None:
+        if marks := [*told.given, *([_PROMPT] if is_prompt else [])]:
+            self._write_marks(marks, mode="a")
         with suppress(OSError):
             self._make_folder()
             self._standing_file.write_text(json.dumps(told.standing))
@@ -66,6 +75,9 @@ class ConversationRecord:
             self._make_folder()
             self._project_file.write_text(json.dumps({folder: project}))
         return project
+
+    def _read_marks(self) -> list[str]:
+        return self._marks_file.read_text().split() if self._marks_file.exists() else []
 
     def _write_marks(self, marks: Sequence[str], mode: str) -> None:
         self._make_folder()

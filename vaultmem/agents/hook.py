@@ -99,18 +99,27 @@ class Hook:
     def _prompt(self, event: Event) -> str:
         """The time, any news, and what is relevant to the prompt."""
         context = f"{self._start(event)}\n\n" if event.follows_compaction else ""
+        if "VAULTMEM_CAPTURE" in os.environ:
+            self._keep_from_capture(event)
         self._ensure_watcher()
         conversation = self._conversation(event)
         vault = vault_behind(self._backend.call, self._project(event))
         found = vault.hook_prompt(
             prompt=event.prompt,
             limit=_LIMIT_BYTES,
-            earlier=event.earlier()._asdict(),
+            earlier=conversation.still_held(event.earlier())._asdict(),
             without=conversation.marks(),
             standing=conversation.standing(),
         )
-        conversation.remember(found)
+        conversation.remember(found, is_prompt=True)
         return context + found.text
+
+    def _keep_from_capture(self, event: Event) -> None:
+        from vaultmem.clients.opt_out import is_opted_out, pass_over, prompt_id
+        from vaultmem.clients.withheld import without_withheld
+
+        if is_opted_out():
+            pass_over(prompt_id(event.session, without_withheld(event.prompt)))
 
     def _start(self, event: Event) -> str:
         """The opening context. A conversation that is resumed still has the earlier one, and gets only what is new."""

@@ -21,7 +21,7 @@ from vaultmem.base.settings.loading import machine_warnings
 from vaultmem.clients.bookmarks import Bookmark, Bookmarks, tail_of
 from vaultmem.clients.events import EXCLUDED, NO_CONVERSATION, NO_TIME, UNREAD_TURNS
 from vaultmem.clients.memsearch import folder_of_daily_file, memsearch_drafts
-from vaultmem.clients.opt_out import pass_over, passed_over
+from vaultmem.clients.opt_out import pass_over, passed_over, prompt_id
 from vaultmem.clients.protocol import Client, Transcript
 from vaultmem.clients.registry import CLIENTS, DEFAULT_CLIENT
 from vaultmem.clients.workplace import Workplace, Workplaces, is_named_by
@@ -271,7 +271,7 @@ class Capture:
         """
         if not turn.asked or turn.asked.startswith(TASK_MARK) or (turn.is_command and not turn.concluded):
             return None
-        if turn_id(turn.uuid) in self._passed_over:
+        if self._passed_over & {turn_id(turn.uuid), prompt_id(turn.session, turn.asked)}:
             return None
         draft = self._empty_draft(client, turn, first_folder, path)
         return draft._replace(content=extract_of(self._masker, turn)) if draft else None

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 from vaultmem.base.files import make_private
@@ -25,6 +26,11 @@ def pass_over(id: str) -> None:
     make_private(private_dir())
     with _file().open("a", encoding="ascii") as file:
         file.write(f"\n{id}")
+
+
+def prompt_id(session: str, asked: str) -> str:
+    """Stands for a turn from its start, since a run that is killed reaches no hook that could note its own id."""
+    return sha256(f"{session} {' '.join(asked.split())}".encode(errors="replace")).hexdigest()[:16]
 
 
 def _file() -> Path:

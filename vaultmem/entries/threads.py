@@ -4,6 +4,7 @@ They are worked out from the entries whenever they are read, with no model and n
 with the one before it: a thread that is too long costs little, and one that is cut before its correction misleads.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
@@ -27,6 +28,7 @@ _LONG_PAUSE_SECONDS = 2 * 3600
 _RECENT_TURNS = 3  # A thread's subject is that of its last few turns.
 _KEY_CHARS = 200
 _MOST_TURNS_OF_ONE_POINT = 5  # A longer thread is likely to have gone through several points of its subject.
+_THANKS = re.compile(r"(?i)\b(?:thanks|thank you|perfect|great|yes|ok|okay|gracias|obrigad[oa])\b")
 # Cosines of two threads' words:
 _SAME_SUBJECT = 0.25
 _NEAR_SUBJECT = 0.12
@@ -101,7 +103,7 @@ class Thread:
     @property
     def is_trivial(self) -> bool:
         """It did no work of its own, or concluded nothing."""
-        return all(turn.only_wraps_up or not (turn.concluded or turn.changed or turn.objection) for turn in self.turns)
+        return all(x.is_trivial or x.only_wraps_up or not (x.concluded or x.changed or x.objection) for x in self.turns)
 
     @property
     def is_scripted(self) -> bool:
@@ -150,8 +152,8 @@ class Thread:
 
 
 def _only_thanks(turn: StoredTurn) -> bool:
-    """A last remark that the agent never answered."""
-    return turn.is_short_order and not (turn.concluded or turn.files or turn.objection)
+    """A last word of thanks, which the agent never answered."""
+    return turn.is_short_order and not (turn.concluded or turn.files) and bool(_THANKS.search(turn.asked))
 
 
 def _corrects(turn: StoredTurn, before: StoredTurn | None) -> bool:

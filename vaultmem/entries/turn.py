@@ -53,6 +53,7 @@ _DONE = (
     r"|\b(?:tests?|checks?) (?:now |all |still )?(?:pass|passed|are passing)\b|\A\W*all (?:green|passing)\b"
 )
 _DEPLOY = r"(?i)\b(?:deploy|releas|publish|ship|roll(?:ed|ing)? ?out|migrat|despl[ie]|implant|prod\b|production)"
+_ALL_IS_WELL = r"(?i)\b(?:pass\w*|ok|green|clean|welcome)\b"
 _HANDED_IN = r"(?i)\b(?:commit|push|pull request|PR\b)"
 _ABOUT_TO_ACT = r"(?i)(?:^|[.!] |\n)(?:(?:now |first,? )?(?:let me(?! know)|I'll|I need to)|voy a|vou) [^.\n]*\.?\Z|:\Z"
 _LEFT_OPEN = (
@@ -119,13 +120,16 @@ class StoredTurn:
     def is_trivial(self) -> bool:
         """A short order with a short reply, which touched no file and changed nothing that others should know of."""
         is_short = len(self.asked) <= _TRIVIAL_ASK_CHARS and len(self.concluded) <= _TRIVIAL_REPLY_CHARS
-        return is_short and self.is_short_order and not self.files and not self.is_notable
+        is_slight = is_short and self.is_short_order and len(subject_words(self.asked)) < _LEAST_SUBJECT_WORDS
+        return is_slight and not (self.files or self.is_notable)
 
     @cached_property
     def only_wraps_up(self) -> bool:
-        """It is trivial, or only hands in the work before it. So that work's last word lies earlier."""
-        hands_in = self.is_short_order and not self.changed and re.search(_HANDED_IN, self.asked)
-        return self.is_trivial or bool(hands_in and not self.is_notable and not self.has_failed)
+        """It only checks or hands in the work before it, and all is well. So that work's last word lies earlier."""
+        if not self.is_short_order or self.changed or self.is_notable or self.has_failed:
+            return False
+        is_well = self.is_done or re.search(_ALL_IS_WELL, self.concluded) or not subject_words(self.asked)
+        return bool(re.search(_HANDED_IN, self.asked) or (self.is_trivial and is_well))
 
     @cached_property
     def is_notable(self) -> bool:

@@ -91,16 +91,13 @@ def _section(hit: Hit) -> str:
     return " > ".join(headings[1:] if headings[0].casefold() == hit.title.casefold() else headings)
 
 
-def _is_under_a_heading(found: ScoredHit) -> bool:
-    """Then an empty passage is a section that nobody filled in, and not a note that is all properties."""
-    return bool(_section(found.hit))
-
-
 def _properties(found: ScoredHit, body: str) -> list[str]:
     """A line for each property whose name the query holds, or whose value alone matched. With no body, for each."""
     profile, wanted = found.ranked.profile, searched_terms(found.forms)
-    if not profile or (not body and _is_under_a_heading(found)):
+    if not profile:
         return []
+    # Under an empty heading nobody has filled in a template. But only Obsidian can show what a note embeds.
+    is_all_properties = not body and (not _section(found.hit) or "![[" in found.ranked.passage.body)
     said = {word.casefold() for word in matching_words(f"{found.hit.title} {body}", wanted)}
     lines = []
     for name, value in profile.properties.items():
@@ -108,6 +105,6 @@ def _properties(found: ScoredHit, body: str) -> list[str]:
             continue
         in_value = {word.casefold() for word in matching_words(value, wanted) if len(word) >= _SHORTEST_MATCH_CHARS}
         was_found_by_it = found.ranked.passage.lead and in_value - said
-        if matching_words(name, wanted) or was_found_by_it or not (body.strip() or _PICTURE.fullmatch(value)):
+        if matching_words(name, wanted) or was_found_by_it or (is_all_properties and not _PICTURE.fullmatch(value)):
             lines.append(f"{name}: {value}")
     return lines[:_MOST_PROPERTIES]

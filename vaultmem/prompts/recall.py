@@ -51,7 +51,7 @@ _SHORTEST_QUOTE_CHARS = 150
 _WHOLE_PASSAGE_CHARS = 650
 # In relevance. They are set by hand on the set `prompts`.
 _BINDING_BONUS = 0.08  # For a lesson, a standard, the project's note, or one that this links to.
-_OWN_PROJECT_LEAD = 0.08
+_OWN_PROJECT_LEAD = 0.04
 _EXACT_BONUS = 0.15
 # How far below `thresholds.recall` a passage may be:
 _QUOTE_SLACK = 0.06  # To be quoted beside one that reaches it.
