@@ -10,7 +10,7 @@ from openpyxl.styles import Font
 
 from tests.ingest.documents import page
 from vaultmem.ingest.formats.convert import convert
-from vaultmem.ingest.formats.xlsx import shown
+from vaultmem.ingest.formats.number_formats import shown
 from vaultmem.ingest.pages import UnusablePage
 
 TABLE = "| Item | Price |\n| --- | --- |\n| Café crème | 2,50 € |\n| Thé | 3 € |\n"

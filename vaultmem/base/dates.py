@@ -22,6 +22,8 @@ _WITH_MONTH_NAME = re.compile(
     r"(?<![^\W_])(?:\d\d?(?:st|nd|rd|th|er|\.)?[ -](?:de |of )?[^\W\d_]{3,10}\.?,?[ -](?:de )?"
     r"|[^\W\d_]{3,10}\.? \d\d?(?:st|nd|rd|th)?,? )(?:19|20)\d\d(?!\d)"
 )
+_TIME_OF_DAY = re.compile(r"(?i)(?<![\d:])\d\d?(?::\d\d| ?[ap]\.?m\b|h\d\d| Uhr)")
+_SHORT_DATE = re.compile(r"\d[-/.]\d\d?[-/.]\d")
 _YEAR_OR_MONTH = re.compile(r"(\d{4})(?:[-/.](\d\d?))?")
 _LANGUAGES = ["en", "es", "pt", "fr", "de"]
 _MONTH_STARTS = re.compile(
@@ -158,9 +160,26 @@ def parse_span(given: str | date, today: date) -> Span:
         if (found := pattern.fullmatch(text)) and (span := read(found, today)):
             return span
     is_in_words = re.search(r"[^\W\d_]{3}", text)  # dateparser would guess at 01/02/2026.
-    if span := _span_of_words(text, today) if is_in_words else None:
+    if _TIME_OF_DAY.search(text):
+        if moment := _read_moment(text, today):
+            return Span(moment, moment)
+    elif span := _span_of_words(text, today) if is_in_words else None:
         return span
     raise InvalidInput(f"{text!r} is no date.", "Write it as YYYY-MM-DD, YYYY-MM, or in words such as `last week`.")
+
+
+def _read_moment(text: str, today: date) -> datetime | None:
+    """A day with a time, such as `17 Mar 2024 10:00 +0100` or `yesterday 9am`."""
+    import dateparser
+
+    day = date_in(text)
+    if not day and _SHORT_DATE.search(text):
+        return None
+    settings = {"RELATIVE_BASE": datetime.combine(today, time(12)), "PREFER_DATES_FROM": "past"}
+    with suppress(ValueError, OverflowError):
+        if moment := dateparser.parse(text, languages=_LANGUAGES, settings=settings):
+            return datetime.combine(date.fromisoformat(day) if day else moment.date(), moment.timetz())
+    return None
 
 
 def parse_deadline(words: str, today: date) -> Span:

@@ -16,6 +16,8 @@ ACCENTS_IN_A_ROW = 1_000
 LABELS = 5_000_000
 """Each passage carries all of its note's labels, so their number can grow as the square of its size."""
 DOCUMENT_PAGES = 1_000
+MERGED_CELL_CHARS = 20_000
+"""Of a long cell's text, counted once for each place that the cell covers."""
 DOCUMENT_SECONDS = 120
 """Of processor time, to extract one document's text."""
 DOCUMENT_MEMORY = 2_000_000_000

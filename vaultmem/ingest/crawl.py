@@ -22,7 +22,7 @@ from vaultmem.ingest.fetch import (
     join_url,
     open_fetcher,
 )
-from vaultmem.ingest.formats.convert import KINDS, NO_TEXT, UNSUPPORTED, convert
+from vaultmem.ingest.formats.convert import KINDS, NO_TEXT, REDIRECTS, UNSUPPORTED, convert
 from vaultmem.ingest.formats.text import page_text
 from vaultmem.ingest.pages import SourcePages, UnusablePage, digest
 from vaultmem.ingest.robots import directives
@@ -99,7 +99,7 @@ class _Crawl:
                 return True  # A page links to it. It is no page itself.
             if is_start and download.url.path == url.path + "/":
                 self._folder = download.url.path
-            self._add_page(download)
+            return self._add_page(download)
         except PageGone as reason:
             source_pages.skip(id, str(url), reason, incomplete=lists_other_pages)
             source_pages.gone.add(id)
@@ -129,14 +129,15 @@ class _Crawl:
             raise UnusablePage("the sitemap lists nothing. Check the server.")
         return True
 
-    def _add_page(self, download: Download) -> None:
-        """Convert a download, keep it as a page unless it is empty or noindex, and queue its links."""
+    def _add_page(self, download: Download) -> bool:
+        """Keep a download as a page unless it is empty or noindex, and queue its links. Returns as `_visit` does."""
         source_pages, url, headers = self._source_pages, download.url, download.response.headers
         id = page_id(url)
         self._seen.add(id)
         kind = _kind_of(download)
         if not kind:
-            return source_pages.skip(id, str(url), UNSUPPORTED, incomplete=id in self._known or url == self._start)
+            source_pages.skip(id, str(url), UNSUPPORTED, incomplete=id in self._known or url == self._start)
+            return True
         page = convert(kind, download.data, self._max_bytes, download.response.charset_encoding, str(url))
         robots = directives(headers.get_list("x-robots-tag"))
         base = join_url(url, page.base) or url
@@ -146,8 +147,10 @@ class _Crawl:
         if page.noindex or "noindex" in robots:
             source_pages.skip(id, str(url), "it is marked noindex.")
             source_pages.gone.add(id)
+        elif page.redirect and (target := join_url(base, page.redirect)):
+            self._follow_stub(url, target)
         elif not page.body:
-            source_pages.skip(id, str(url), NO_TEXT, incomplete=not page.links)
+            source_pages.skip(id, str(url), NO_TEXT, incomplete=not page.links or id in self._known)
         else:
             source_pages.pages.setdefault(id, (str(url), page))
             canonical = join_url(base, page.canonical) if page.canonical else None
@@ -155,7 +158,13 @@ class _Crawl:
             if canonical and (canonical.path == url.path or canonical.path not in ("/", self._folder)):
                 self._canonical[id] = page_id(canonical)
                 self._enqueue(canonical)
-        return None
+        return not (page.redirect and url == self._start)
+
+    def _follow_stub(self, url: httpx.URL, target: httpx.URL) -> None:
+        """A page that only sends a browser on counts as a redirect."""
+        if page_id(target) == page_id(url) or not self._fetcher.is_inside(target, self._folder):
+            raise OutsideCrawl(REDIRECTS.format(target))
+        self._enqueue(target)
 
     def _enqueue(self, url: httpx.URL | None, *, listed: bool = False) -> None:
         """Queue a new URL that lies inside the crawl and is no asset, or that a sitemap has `listed`."""

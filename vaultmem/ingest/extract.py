@@ -1,6 +1,5 @@
 """The child process of notes/documents.py: `extract PDF` reads a file on stdin, and prints its text as JSON."""
 
-import io
 import json
 import resource
 import sys
@@ -15,24 +14,11 @@ _UNPACKED_BYTES = 200_000_000
 
 def text_of(kind: str, data: bytes) -> str:
     """Raises UnusablePage."""
-    if kind == "PDF" and _count_pages(data) > limits.DOCUMENT_PAGES:
-        raise UnusablePage(f"it has more than {limits.DOCUMENT_PAGES:,} pages. Split it, or exclude it.")
     page = convert(kind, data, _UNPACKED_BYTES)
     if not page.body:
         raise UnusablePage("it has no text.")
-    if len(page.body) > limits.NOTE_BYTES:
-        raise UnusablePage(f"its text is longer than {limits.NOTE_BYTES:,} characters. Split it, or exclude it.")
-    remark = f"\n# Pages that were not read\n\n{page.warning[0].upper()}{page.warning[1:]}\n" if page.warning else ""
+    remark = f"\n# What was not read\n\n{page.warning[0].upper()}{page.warning[1:]}\n" if page.warning else ""
     return (page.by_page or page.body) + remark
-
-
-def _count_pages(data: bytes) -> int:
-    with suppress(Exception):  # `convert` says what is wrong with it.
-        import pdfplumber
-
-        with pdfplumber.open(io.BytesIO(data)) as pdf:
-            return len(pdf.pages)
-    return 0
 
 
 def _limit_resources() -> None:

@@ -30,6 +30,8 @@ _ATTEMPTS = 4
 _ALL_WAITS_SECONDS = 600
 _ROBOTS_BYTES = 512_000
 """RFC 9309 asks that at least 500 KiB are read."""
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+_CHUNK_BYTES = 16_384
 _TRACKING = re.compile(rb"utm_|fbclid=|gclid=")
 
 
@@ -71,11 +73,19 @@ def join_url(base: httpx.URL, link: str) -> httpx.URL | None:
 
 def gunzip(data: bytes, max_bytes: int, *, truncate: bool = False) -> bytes:
     """Decompress gzip or zlib data, up to a size. Past it, raises UnusablePage unless told to `truncate`."""
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
-    try:
-        data = inflater.decompress(data, max_bytes + 1)
-    except zlib.error as error:
-        raise UnusablePage("its compression is broken. Check the server.") from error
+    inflater, body, at = zlib.decompressobj(_GZIP_OR_ZLIB), bytearray(), 0
+    while at < len(data) and len(body) <= max_bytes:
+        if inflater.eof:  # gzip may have several members, one after the other.
+            if not data.startswith(b"\x1f\x8b", at):
+                break
+            inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+        chunk = data[at : at + _CHUNK_BYTES]
+        try:
+            body += inflater.decompress(chunk, max_bytes + 1 - len(body))
+        except zlib.error as error:
+            raise UnusablePage("its compression is broken. Check the server.") from error
+        at += len(chunk) - len(inflater.unused_data)
+    data = bytes(body)
     if len(data) > max_bytes and not truncate:
         raise TooLarge(max_bytes)
     if len(data) <= max_bytes and not inflater.eof:

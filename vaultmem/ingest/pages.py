@@ -49,6 +49,10 @@ class Page:
     """For a new note, if not the page's place in its source."""
     by_page: str = ""
     """A PDF's body with a heading for each of its pages."""
+    statuses: tuple[str, ...] = ()
+    """What its source says of whether it holds, such as `draft`."""
+    redirect: str = ""
+    """The address that it sends a browser on to, if it does nothing else."""
 
 
 @dataclass

@@ -22,7 +22,7 @@ from vaultmem.base.results import Skipped
 from vaultmem.base.scopes import Scopes
 from vaultmem.base.wording import counted, listed
 from vaultmem.ingest.contacts import add_contact_pages
-from vaultmem.ingest.formats.convert import KINDS, NO_TEXT, UNSUPPORTED, convert
+from vaultmem.ingest.formats.convert import KINDS, NO_TEXT, REDIRECTS, UNSUPPORTED, convert
 from vaultmem.ingest.pages import INSTALL, Page, SourcePages, TooLarge, UnusablePage, digest, is_url
 from vaultmem.ingest.site_pages import SitePages, ingested_notes, stamp_held, stamp_today
 from vaultmem.notes.note import Note, stem_of
@@ -222,6 +222,8 @@ def _read_file(file: Path, max_bytes: int) -> Page:
         page = convert(kind, file.read_bytes(), max_bytes)
     except OSError as error:
         raise UnusablePage(f"it cannot be read: {error.strerror}. Check its permissions.") from error
+    if page.redirect:
+        raise UnusablePage(REDIRECTS.format(page.redirect))
     if not page.body:
         raise UnusablePage(NO_TEXT if kind == "HTML" else "it has no text.")
     return page

@@ -20,12 +20,16 @@ from vaultmem.ingest.contacts import contacts_id
 from vaultmem.ingest.pages import Page, SourcePages, digest, is_url
 from vaultmem.notes.note import Note, stem_of
 from vaultmem.notes.reader import Reader
+from vaultmem.notes.statuses import Status, Statuses
 from vaultmem.writing.change import Change
 from vaultmem.writing.frontmatter import frontmatter, with_property
 from vaultmem.writing.workspace import Workspace
 
 _DIGEST = "digest"
 """A property: the hash of the note's text as it was ingested, which shows a hand edit."""
+_SOURCE_STATUS = "source_status"
+"""A property: the `status` that the source gave, which tells it from one that the owner set."""
+_WITHHOLDING = {Status.RETIRED: "retired", Status.PROPOSED: "draft"}
 _AGENT_FILE_NAMES = frozenset({"agents", "claude", "gemini"})
 """On a case-insensitive disk, coding agents would obey a file of this name."""
 
@@ -66,6 +70,7 @@ class SitePages:
         self._before = ingested_notes(workspace, folder)
         existing_names = {caseless(stem_of(path)) for path in workspace.tree.notes([folder])}
         self._taken = existing_names | WINDOWS_DEVICES | _AGENT_FILE_NAMES
+        self._statuses = Statuses(workspace.settings.statuses)
         self.written: list[str] = []
         self.removed: list[str] = []
         self.unchanged = 0
@@ -171,23 +176,34 @@ class SitePages:
         title = page.title or posixpath.basename(place)
         wording = _digest_of(Note(path, (frontmatter({"title": title}) + page.body).encode(errors="replace")))
         same_text = old is not None and (old.body, old.value("title")) == (page.body, title)
+        added = self._added_properties(old) | self._status_properties(page, old)
         self._change.read(path)
         if old and _digest_of(old) not in (wording, old.value(_DIGEST)):
             if self._keeps_hand_edit(old, wording, force=force):
-                self._set(old, {"ingested": mark} | self._added_properties(old))
+                self._set(old, {"ingested": mark} | added)
                 return
             self._change.keep(path)
         earlier_date = old.date if old and same_text else None
         date = page.date or earlier_date or f"{self._workspace.clock.now():%Y-%m-%d}"
         if old and same_text and (old.date, old.value("source"), old.value("ingested")) == (date, source, mark):
-            self._set(old, {_DIGEST: wording} | self._added_properties(old))
+            self._set(old, {_DIGEST: wording} | added)
             return
         site = None if file_name(self._site) == self._site else self._site
         of_source = {"title": title, "source": source, "date": date, "site": site, "ingested": mark, _DIGEST: wording}
         own = {name: value for name, value in old.properties.items() if name not in of_source} if old else {}
-        properties = {"type": kinds.PAGE.name} | of_source | own | self._added_properties(old)
+        properties = {"type": kinds.PAGE.name} | of_source | own | added
         self._change.put(path, (frontmatter(properties) + page.body).encode(errors="replace"))
         self.written.append(path)
+
+    def _status_properties(self, page: Page, old: Note | None) -> dict[str, Any]:
+        """A note is a draft, or retired, for as long as its source is. A status that the owner set since then stays."""
+        meanings = set(map(self._statuses.meaning, page.statuses))
+        status = next((word for meaning, word in _WITHHOLDING.items() if meaning in meanings), None)
+        before, current = (old.value(_SOURCE_STATUS), old.value("status")) if old else ("", "")
+        if (status or "") == before:
+            return {}
+        is_owners = current not in ("", before) and (not status or self._statuses.meaning(current) in _WITHHOLDING)
+        return {_SOURCE_STATUS: status} | ({} if is_owners else {"status": status})
 
     def _keeps_hand_edit(self, old: Note, wording: str, *, force: bool) -> bool:
         """For a note that differs from its source, and from what was last ingested if that is known."""

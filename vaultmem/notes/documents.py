@@ -25,8 +25,8 @@ from vaultmem.notes.text import Source, as_text, version_of, without_comments
 WAITING = "its text has not been extracted yet. `vaultmem index` does that."
 _NO_EXTRA = "PDF and DOCX files need the ingest extra. Install it, then run `vaultmem index --rebuild`."
 _OVER_LIMITS = "it takes too much time or memory to read. Split it, or exclude it."
-_CACHE_FORMAT = 1
-"""Raise it whenever the same file would give another text."""
+_CACHE_FORMAT = 2
+"""Raise it whenever the same file would give another text, and INDEX_FORMAT with it."""
 _PARSER_TIMEOUT_SECONDS = 5 * limits.DOCUMENT_SECONDS
 """The child limits its own processor time. This ends one that only waits."""
 _PAGE = re.compile(r"Page (\d+)(?: > |\Z)")

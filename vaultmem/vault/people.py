@@ -123,7 +123,7 @@ class People:
         """Keep the messages of JSONL, a WhatsApp chat, or the conversations.json of ChatGPT or Claude.ai.
 
         Those that are there already are skipped. For WhatsApp, `speaker` is the person's name in the chat, and `dates`
-        is dmy or mdy.
+        is dmy, mdy or ymd.
         """
         self._check(person)
         export = read_export([Text(text)], Hints(person, speaker, dates), self._workspace.clock)

@@ -96,7 +96,7 @@ COMMANDS = [
         Argument("file", "a file, a ZIP archive or its unpacked folder; - reads stdin"),
         Argument("--person", "whose messages they are, unless each row says so", metavar="P"),
         Argument("--speaker", "the person's name in a WhatsApp chat (default: their id)", metavar="NAME"),
-        Argument("--dates", "the order of a WhatsApp chat's dates, if it is ambiguous", choices=("dmy", "mdy")),
+        Argument("--dates", "the order of a WhatsApp chat's dates, if it is ambiguous", choices=("dmy", "mdy", "ymd")),
         *WRITE_OPTIONS,
         example="message import chatgpt-export.zip --person p-1042",
         run=_import,

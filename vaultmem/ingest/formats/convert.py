@@ -7,7 +7,7 @@ from zipfile import ZipFile
 
 from vaultmem.base.dates import date_in
 from vaultmem.base.errors import UnreadableNote
-from vaultmem.ingest.formats.tables import read_csv
+from vaultmem.ingest.formats.tables import check_size, read_csv
 from vaultmem.ingest.formats.text import page_text, read_markdown, read_text
 from vaultmem.ingest.pages import INSTALL, Page, TooLarge, UnusablePage
 
@@ -23,6 +23,7 @@ KINDS = {
 """By suffix and by media type."""
 UNSUPPORTED = "this kind of file is not supported. Save it as Markdown, text, HTML, PDF, DOCX, CSV or XLSX."
 NO_TEXT = "it has no text. If JavaScript draws the page, save it from a browser and ingest that file."
+REDIRECTS = "it only sends the browser on to {}. Ingest that."
 
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
@@ -39,6 +40,7 @@ def convert(kind: str, data: bytes, max_bytes: int, charset: str | None = None, 
         raise UnusablePage(str(error)) from error
     except Exception as error:  # Parsers raise anything on a damaged file, and one file must not end the run.
         raise UnusablePage(f"it is broken, or no {kind} file ({type(error).__name__}). Save it anew.") from error
+    check_size(len(page.body))
     title = " ".join(page.title.split())[:200]
     return replace(page, body=_cleaned(page.body), by_page=_cleaned(page.by_page), title=title)
 
@@ -50,11 +52,11 @@ def _cleaned(text: str) -> str:
 
 def _extract(kind: str, data: bytes, max_bytes: int, charset: str | None, url: str) -> Page:
     if kind == "PDF":
-        from vaultmem.ingest.formats.pdf import read_pdf
+        from vaultmem.ingest.formats.pdf.reader import read_pdf
 
         return read_pdf(data)
     if kind == "DOCX":
-        from vaultmem.ingest.formats.html import read_docx
+        from vaultmem.ingest.formats.docx import read_docx
 
         date = _checked_archive_date(data, max_bytes, kind)
         return replace(read_docx(data), date=date)

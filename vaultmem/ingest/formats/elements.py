@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from copy import copy
 from itertools import islice
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 from bs4.element import NavigableString, PageElement, Tag
 
+from vaultmem.ingest.formats.footnotes import END, START
+from vaultmem.ingest.formats.tables import check_size
 from vaultmem.ingest.formats.text import web_address
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -78,6 +81,46 @@ def shows(text: str, address: str) -> bool:
         return re.sub(r"\D", "", address)[-8:] in re.sub(r"[\s().-]", "", text)
     bare = re.sub(r"^https?://(?:www\.)?|/$", "", address.lower())
     return bool(re.search(rf"{re.escape(bare)}/?(?![\w/-])", text.lower()))
+
+
+def place_footnotes(page: Tag) -> None:
+    """Put each footnote that a mark links to in place of that mark."""
+    targets = {str(tag.get("id") or tag.get("name")): tag for tag in page.select("[id], a[name]")}
+    notes: dict[int, Tag] = {}
+    size = 0
+    # Wikipedia's `cite_note` links lead to sources, which would bury the text.
+    for link in page.select("sup a[href^='#'], a[href^='#']:has(sup), a[href^='#'][role=doc-noteref]"):
+        mark, target = link.get_text().strip(), targets.get(str(link["href"])[1:])
+        note = target if not target or target.name in BLOCKS else _block_of(target)
+        if not note or len(mark) > 5 or "cite_note" in str(link["href"]) or not _is_footnote(note, link):
+            continue
+        notes[id(note)] = note
+        check_size(size := size + len(note.get_text()))
+        if (raised := link.find_parent("sup")) and raised.parent:
+            raised.unwrap()
+        link.replace_with(START, *_as_inline(copy(note), mark), END)
+    for note in notes.values():
+        note.extract()
+
+
+def _is_footnote(note: Tag, link: Tag) -> bool:
+    """A section is none, and nor is the sentence that a footnote links back to."""
+    is_link_back = not text_before(link.find_parent("sup") or link).strip() and not link.find_parent(["td", "th"])
+    is_around = any(parent is note for parent in link.parents)
+    return not (is_link_back or is_around or note.name in HEADINGS or note.find(HEADINGS))
+
+
+def _as_inline(note: Tag, mark: str) -> list[PageElement]:
+    """A footnote's content, without its own number and its link back."""
+    for back in note.select("a[href^='#']"):
+        if len(back.get_text().strip()) <= 5:
+            back.extract()
+    if first := note.find(string=re.compile(r"\S")):
+        first.replace_with(re.sub(rf"\A\s*\[?{re.escape(mark.strip('[]'))}[].)]?(?:\s+(?![a-z])|\Z)", "", str(first)))
+    for block in note.find_all([*BLOCKS, "br"]):
+        block.insert_after(" ")
+        block.unwrap()
+    return list(note.contents)
 
 
 def write_out_links(content: Tag, base: str) -> None:

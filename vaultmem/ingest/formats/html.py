@@ -4,7 +4,6 @@ Article extractors keep what looks like prose, and so lose a shop's short facts.
 markup names as a menu, a footer or a banner. The contact details in those are handed on apart.
 """
 
-import io
 import re
 from contextlib import suppress
 from urllib.parse import urljoin
@@ -13,12 +12,20 @@ from bs4 import BeautifulSoup, Tag
 from bs4.dammit import EncodingDetector
 
 from vaultmem.base.dates import date_in
-from vaultmem.ingest.formats.business import business_details, contact_blocks, outside_links, read_nodes, unseen_facts
-from vaultmem.ingest.formats.elements import BLOCKS, label_of, words, write_out_links
+from vaultmem.ingest.formats.business import (
+    Node,
+    business_details,
+    contact_blocks,
+    outside_links,
+    read_nodes,
+    unseen_facts,
+)
+from vaultmem.ingest.formats.elements import BLOCKS, label_of, place_footnotes, words, write_out_links
 from vaultmem.ingest.formats.markdown import to_markdown
+from vaultmem.ingest.formats.styles import inline_styles
 from vaultmem.ingest.formats.text import page_text
 from vaultmem.ingest.formats.visible import drop_hidden, spell_out
-from vaultmem.ingest.pages import Page, Surroundings
+from vaultmem.ingest.pages import Page, Surroundings, UnusablePage
 from vaultmem.ingest.robots import AGENT, directives
 
 _NO_TEXT = ("script", "style", "noscript", "template", "svg", "iframe", "object", "textarea", "button")
@@ -39,11 +46,20 @@ _DATES = (
     "date",
 )
 
-_WORD_STYLES = """
-p[style-name='Title'] => h1:fresh
-p[style-name='List Bullet'] => ul > li:fresh
-p[style-name='List Number'] => ol > li:fresh
-"""
+_SHORT_PAGE_CHARS = 600
+_REFRESH = re.compile(r"""(?i)\s*\d\d?(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""")
+_CHALLENGE = "#challenge-form, #challenge-running, #challenge-error-text, #cf-wrapper, #px-captcha, #anubis_challenge"
+_CHECK = re.compile(
+    r"(?i)\Ajust a moment\W*$|checking (?:your browser|if the site connection)|(?:verify|confirm|making sure)(?:ing)? "
+    r"(?:that )?you(?: are|['’]re) (?:a |not a )?(?:human|(?:ro)?bot)|comprobando (?:tu|su) navegador"
+    r"|verificando (?:o )?seu navegador|vérification de votre navigateur|browser wird (?:über|ge)prüft",
+    re.MULTILINE,
+)
+_WAITING = re.compile(
+    r"(?i)(?:loading|redirecting|cargando|redirigiendo|(?:a )?carrega(?:ndo|r)|chargement|wird geladen|lädt|laden)"
+    r"(?:\W*|[^.…]{0,30}(?:\.\.\.|…).{0,30})|\W*(?:please wait|one moment|espere|aguarde|patientez|bitte warten)\W*"
+    r"|.*(?:(?:enable|requires?|need|a[ck]tiv|ativ|habilit)\w*.{0,20}javascript|javascript.{0,20}(?:abled|required|a[ck]tiv)).*"
+)
 
 
 def read_html(data: bytes, charset: str | None, url: str = "") -> Page:
@@ -60,10 +76,20 @@ def read_html(data: bytes, charset: str | None, url: str = "") -> Page:
     own_address = url or canonical  # A saved page has no other.
     with suppress(ValueError):
         own_address = urljoin(own_address, base)
-    heading, body, surroundings = _read_text(soup, own_address)
+    refresh = soup.select_one("meta[http-equiv=refresh i][content]:not(noscript *)")
+    onward = _REFRESH.match(str(refresh["content"])) if refresh else None
+    has_challenge = bool(soup.select_one(_CHALLENGE))
+    nodes = read_nodes(soup)
+    heading, body, surroundings = _read_text(soup, nodes, own_address)
+    is_short = len(body) < _SHORT_PAGE_CHARS
+    if is_short and (has_challenge or _CHECK.search(f"{title.strip()}\n{body}")):
+        raise UnusablePage("it is a check for browsers. Let vaultmem through, or save the page and ingest that file.")
+    if is_short and onward:
+        return Page("", base=base, redirect=onward[1].strip())
+    body = "" if is_short and _is_shell(body) else body
     return Page(
         title=heading or title,
-        body=body,
+        body=f"{body}\n\n{unseen_facts(nodes, body)}",
         date=date,
         links=tuple(link for link in links if "/cdn-cgi/l/email-protection" not in link),
         base=base,
@@ -78,10 +104,11 @@ def _href(soup: BeautifulSoup, selector: str) -> str:
     return str(tag["href"]) if tag else ""
 
 
-def _read_text(soup: BeautifulSoup, url: str) -> tuple[str, str, Surroundings]:
+def _read_text(soup: BeautifulSoup, nodes: list[Node], url: str) -> tuple[str, str, Surroundings]:
     """The page's first heading, its content as Markdown, and what stands around that. The page is taken apart."""
-    nodes = read_nodes(soup)
     _move_strays_to_body(soup)
+    inline_styles(soup)
+    place_footnotes(soup)
     drop_hidden(soup)
     spell_out(soup)
     content, around = _split(soup)
@@ -94,8 +121,14 @@ def _read_text(soup: BeautifulSoup, url: str) -> tuple[str, str, Surroundings]:
     surroundings = Surroundings(tuple(contact_blocks(around)), tuple(business_details(nodes)), tuple(links))
     heading = content.h1.get_text().strip() if content.h1 else ""
     write_out_links(content, url)
-    body = to_markdown(content).strip("\n")
-    return heading, f"{body}\n\n{unseen_facts(nodes, body)}", surroundings
+    return heading, to_markdown(content).strip("\n"), surroundings
+
+
+def _is_shell(body: str) -> bool:
+    """Whether a page only asks to wait for its scripts, perhaps below its name."""
+    lines = [line for line in body.splitlines() if line.strip()]
+    others = [line for line in lines if not _WAITING.fullmatch(line.strip("#* "))]
+    return len(others) < len(lines) and all(line.startswith("#") and not re.search(r"\d", line) for line in others)
 
 
 def _stated_date(soup: BeautifulSoup, meta: dict[str, str]) -> str | None:
@@ -172,15 +205,3 @@ def _is_mostly_links(tag: Tag) -> bool:
     text = tag.get_text(strip=True)
     linked = sum(len(link.get_text(strip=True)) for link in tag.find_all("a"))
     return linked > 0.6 * len(text) and not re.search(r"\d[.,:]\d\d|[$€£¥] ?\d|\d ?[$€£¥]", text)
-
-
-def read_docx(data: bytes) -> Page:
-    """A Word file as a page, by way of HTML."""
-    import mammoth
-
-    html = mammoth.convert_to_html(io.BytesIO(data), style_map=_WORD_STYLES, convert_image=lambda image: []).value
-    soup = BeautifulSoup(f"<body>{html}</body>", "lxml")
-    title = soup.h1.get_text() if soup.h1 else ""
-    spell_out(soup)
-    write_out_links(soup, "")
-    return Page(to_markdown(soup), title)

@@ -7,7 +7,8 @@ from markdownify import MarkdownConverter
 
 from vaultmem.base.wording import one_line
 from vaultmem.ingest.formats.elements import text_after, text_before
-from vaultmem.ingest.formats.tables import Row, check_size, markdown_table
+from vaultmem.ingest.formats.footnotes import with_footnotes
+from vaultmem.ingest.formats.tables import Row, check_size, markdown_table, repeated
 from vaultmem.ingest.formats.text import CURRENCY, as_plain, struck_out
 
 _WIDEST_SPAN = 100
@@ -28,7 +29,7 @@ def to_markdown(content: Tag) -> str:
         if not tag.find_parent("table") or not tag.find_parent("tr"):
             tag.name = "div"
     converter = _Converter(heading_style="atx", bullets="-")
-    return re.sub(r"\n{3,}", "\n\n", converter.convert_soup(content))
+    return with_footnotes(re.sub(r"\n{3,}", "\n\n", converter.convert_soup(content)))
 
 
 class _Converter(MarkdownConverter):  # type: ignore[misc]
@@ -120,11 +121,13 @@ def _grid(lines: list[Tag], texts: dict[int, str]) -> list[Row]:
             is_across = len(cells) == 1 and not grid[top]
             width = 1 if is_across else min(_span(cell, "colspan") or 1, _WIDEST_SPAN)
             bottom = min(top + (_span(cell, "rowspan") or len(lines)), len(lines))  # 0 spans all the rest.
-            size += (len(text) + 3) * width * (bottom - top)
+            copy = repeated(text, width * (bottom - top))
+            size += (len(copy) + 3) * width * (bottom - top)
             check_size(size)
             for below in range(top, bottom):
                 if lines[below].parent is line.parent:
-                    grid[below].update(dict.fromkeys(range(left, left + width), text))
+                    grid[below].update(dict.fromkeys(range(left, left + width), copy))
+            grid[top][left] = text
     return [[row.get(at, "") for at in range(max(row, default=-1) + 1)] for row in grid]
 
 

@@ -17,9 +17,12 @@ Row = list[str]
 
 _VALUE = re.compile(r"\d[.,:]\d|\d ?[-–] ?\d|[$€£¥₹] ?\d|\d ?[$€£¥₹]|^(?!(?:19|20)\d\d$)\d+$")
 
+_FOOTNOTE = re.compile(r"\\\*|[†‡⁰¹²³⁴-⁹]")
+
 _SEPARATORS = "\t;|,"
 """The comma loses a tie, because it also stands in prices and sentences."""
 _SAMPLE_ROWS = 200
+_LONG_CELL_CHARS = 100
 _KEPT_AS_TEXT = re.compile(r'\A="(.*)"\Z')
 """How exports keep Excel from dropping leading zeros."""
 
@@ -30,9 +33,14 @@ def cell_text(text: str) -> str:
 
 
 def check_size(characters: int) -> None:
-    """Raise UnusablePage if a table of this size cannot fit in a note."""
+    """Raise UnusablePage if a text of this size cannot fit in a note."""
     if characters > limits.NOTE_BYTES:
-        raise UnusablePage(f"its table would pass {limits.NOTE_BYTES // 1_000_000} MB as a note. Split it.")
+        raise UnusablePage(f"its text would pass {limits.NOTE_BYTES // 1_000_000} MB as a note. Split it.")
+
+
+def repeated(text: str, places: int) -> str:
+    """What stands in the further places that a merged cell covers."""
+    return "(as above)" if len(text) > _LONG_CELL_CHARS and len(text) * places > limits.MERGED_CELL_CHARS else text
 
 
 def holds_values(row: Row) -> bool:
@@ -85,17 +93,20 @@ def _starts_table(ahead: list[Row], above: list[Row]) -> bool:
 
 
 def _titles_and_table(rows: list[Row]) -> list[str]:
-    """The lines above a block's header, each as a paragraph, and then its table."""
+    """The lines above a block's header, each as a paragraph, its table, and its footnotes."""
     widths = Counter(filled for row in rows if (filled := _filled(row)) > 1)
     usual = max(widths, key=lambda filled: (widths[filled], filled), default=2)
     start = next((at for at, row in enumerate(rows) if _filled(row) > max(usual / 2, 1)), len(rows))
     parts = [" ".join(filter(None, row)) for row in rows[:start]]
-    if table := rows[start:]:
+    end = len(rows)
+    while end > start and _filled(rows[end - 1]) == 1 and _FOOTNOTE.match("".join(rows[end - 1])):
+        end -= 1
+    if table := rows[start:end]:
         used = sorted({at for row in table for at, cell in enumerate(row) if cell})
         check_size(3 * len(used) * len(table))
         table = [[row[at] for at in used if at < len(row)] for row in table]
         parts.append(markdown_table(table, 2 if _has_group_row(table) else None))
-    return parts
+    return parts + ["".join(row) for row in rows[end:]]
 
 
 def _has_group_row(table: list[Row]) -> bool:

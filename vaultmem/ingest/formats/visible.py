@@ -5,15 +5,15 @@ says is written out: cents, struck-out prices, ticks and e-mail addresses.
 """
 
 import re
-from contextlib import suppress
 
 from bs4.element import NavigableString, Tag
-from soupsieve import SelectorSyntaxError
 
 from vaultmem.ingest.formats.elements import BLOCKS, HEADINGS, label_of, text_after, text_before, words
-from vaultmem.ingest.formats.text import CURRENCY
+from vaultmem.ingest.formats.text import CURRENCY, LOWERED, RAISED
 
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
+_OUT_OF_SIGHT = re.compile(r"(?<![\w-])(?:font-size\s*:\s*0(?![.\d])|(?:left|top)\s*:\s*-\d{4})")
+_ANIMATED = re.compile(r"animat|reveal|fade-?in|elementor-invisible|\bwow\b")
 _HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "u-hidden", "w-condition-invisible"})
 _SHOWN_ON_SOME_SCREENS = re.compile(r"\b(?:sm|md|lg|xl|2xl)[:-](?:block|flex|grid|inline|table)")
 _FOR_SCREEN_READERS = re.compile(r"sr-only|visually-?hidden|screen-reader|offscreen")
@@ -23,7 +23,6 @@ _STATE = re.compile(r"badge|alert|error|success|status|toast|stock|sold|modal|sp
 _ACTION = re.compile(r"(?i)cart|basket|\bbag\b|buy|submit|subscribe|checkout|warenkorb|panier|carrito")
 _TARGETS = ("aria-controls", "data-target", "data-bs-target")
 
-_RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 _CENTS = re.compile(r"(?<![a-z])(?:cents?|pence|decimals?|fraction)(?![a-z])")
 _OLD_PRICE = re.compile(
     r"line-through|strike|(?<![a-z])(?:old|was|original|previous)[-_]*price|price[-_]+(?:old|was)(?![a-z])"
@@ -56,8 +55,10 @@ def _targets(tag: Tag) -> list[str]:
 
 def _is_hidden(tag: Tag) -> bool:
     classes = words(tag, "class")
-    if _SHOWN_ON_SOME_SCREENS.search(classes):
+    if _SHOWN_ON_SOME_SCREENS.search(classes) or _ANIMATED.search(classes):
         return False
+    if _OUT_OF_SIGHT.search(words(tag, "style")) and not (tag.find(True) or _FOR_SCREEN_READERS.search(classes)):
+        return True
     if tag.has_attr("hidden"):
         return words(tag, "hidden") != "until-found"
     return bool(_HIDING_STYLE.search(words(tag, "style")) or _HIDING_CLASSES.intersection(classes.split()))
@@ -124,6 +125,8 @@ def spell_out(page: Tag) -> None:
     """Change a page in place, so that its plain text says what a visitor sees."""
     _reveal_email_addresses(page)
     for tag in page.find_all(["sup", "sub", "span", "small"]):
+        if align := re.search(r"vertical-align\s*:\s*(su[pb])", words(tag, "style")):
+            tag.name = align[1]
         if tag.name in ("sup", "sub") or _CENTS.search(words(tag, "class")):
             _write_small_digits(tag)
     _mark_struck_out(page)
@@ -168,12 +171,14 @@ def _write_small_digits(tag: Tag) -> None:
         if is_money or tag.name not in ("sup", "sub"):
             _join_cents(tag, amount[2], amount[3] or "")
             return
+    if tag.name == "sub" and before[-1:].isdigit():
+        tag.string = text.translate(LOWERED)
     if tag.name != "sup":
         return
     if text.isdigit() and after.startswith(("/", "⁄")) and tag.find_next_sibling("sub"):
         tag.string = f" {text}"
     elif re.fullmatch(r"[-−+]?[\d, ]+", text):
-        tag.string = text.translate(_RAISED)
+        tag.string = text.translate(RAISED)
     elif text[:1].isdigit() or (len(text) == 1 and text.isascii() and text.isalpha() and before[-1:].isdigit()):
         tag.string = f"^{text}" if text != "e" else text  # In French, 2e is an ordinal.
 
@@ -195,15 +200,8 @@ def _join_cents(tag: Tag, whole: str, sign_between: str) -> None:
 
 
 def _mark_struck_out(page: Tag) -> None:
-    """Make a `<del>` of all that a tag, a style, a class or the page's own style sheet strikes out."""
-    struck = [tag for tag in page.find_all(True) if _is_struck_out(tag)]
-    for sheet in page.find_all("style"):
-        for rule in re.sub(r"(?s)/\*.*?\*/", "", sheet.string or "").split("}"):
-            selector, _, declarations = rule.rpartition("{")
-            if "line-through" in declarations:
-                with suppress(SelectorSyntaxError, NotImplementedError):
-                    struck += page.select(selector.rpartition("{")[2])
-    for tag in struck:
+    """Make a `<del>` of all that a tag, a style or a class strikes out."""
+    for tag in page.find_all(_is_struck_out):
         for part in tag.find_all(["td", "th", "li"]) or [tag]:
             if part.name in ("s", "strike", "del"):
                 part.name = "del"

@@ -4,19 +4,22 @@ import io
 import re
 import warnings
 from collections import Counter
-from datetime import date, datetime, time, timedelta
-from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 from zipfile import ZipFile
 
 from openpyxl import load_workbook
+from openpyxl.cell.rich_text import CellRichText
 from openpyxl.utils import range_boundaries
+from openpyxl.utils.datetime import from_excel
 
-from vaultmem.base.wording import listed
-from vaultmem.ingest.formats.tables import Row, cell_text, check_size, sheet_markdown
-from vaultmem.ingest.formats.text import struck_out, web_address
+from vaultmem.base.wording import listed, one_line
+from vaultmem.ingest.formats.footnotes import with_footnotes
+from vaultmem.ingest.formats.number_formats import shown
+from vaultmem.ingest.formats.tables import Row, cell_text, check_size, repeated, sheet_markdown
+from vaultmem.ingest.formats.text import RAISED, struck_out, web_address, with_cents
 from vaultmem.ingest.pages import Page, UnusablePage
 
+_WHITE = "FFFFFF"
 _MOST_MERGED_CELLS = 200_000
 _RANGE = re.compile(rb"""<(?:\w+:)?(?:mergeCell|hyperlink)\s[^>]*?\bref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 _UNCOMPUTED = re.compile(rb"(?:</f>|<f\b[^<>]*/>)(?:<v ?/>|<v></v>)?</c>")
@@ -24,8 +27,17 @@ _TEXT_FORMULA = re.compile(rb'<c [^<>]*t="str".*?</c>')
 
 warnings.filterwarnings("ignore", module="openpyxl")  # It remarks on every feature that it would not save again.
 
-_FORMAT_TOKEN = re.compile(r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|General|.', re.IGNORECASE)
-_PLACEHOLDERS = ("0", "#", "?")
+_NOT_READ = {
+    "its text boxes are not read. Put their words in cells.": ("xl/drawings/", re.compile(rb"<(?:\w+:)?txBody\b")),
+    "conditional formats that hide, strike out or reword cells are not applied. Check the note.": (
+        "xl/styles",
+        re.compile(
+            rb"<dxf>(?:(?!</dxf>).){0,500}?<(?:strike(?! val=.(?:0|false))|numFmt [^>]*(?:;;|&quot;[A-Za-z]{4}))"
+        ),
+    ),
+}
+_LOCAL_DATE_FORMATS = frozenset((*range(27, 37), *range(50, 59), *range(71, 82)))
+"""The ids of Excel's built-in East Asian and Thai dates and times, which openpyxl takes for numbers."""
 
 
 def read_xlsx(data: bytes) -> Page:
@@ -33,13 +45,13 @@ def read_xlsx(data: bytes) -> Page:
     with ZipFile(io.BytesIO(data)) as archive:
         remarks = _check_sheets(archive)
     sections, hidden = {}, []
-    for sheet in load_workbook(io.BytesIO(data), data_only=True, keep_links=False).worksheets:
+    for sheet in load_workbook(io.BytesIO(data), data_only=True, keep_links=False, rich_text=True).worksheets:
         cells = _filled_cells(sheet)
         visible = _visible(sheet, cells)
         if len(visible) < len(cells):
             hidden.append(sheet.title)
         if visible:
-            sections[sheet.title] = sheet_markdown(_rows(sheet, visible))
+            sections[sheet.title] = with_footnotes(sheet_markdown(_rows(sheet, visible)))
     if hidden:
         remarks.append(f"hidden cells of {listed(hidden)} are left out. Unhide what customers may know.")
     parts = []
@@ -58,36 +70,84 @@ def _check_sheets(archive: ZipFile) -> list[str]:
         merged += (right - left + 1) * (bottom - top + 1)
     if merged > _MOST_MERGED_CELLS:
         raise UnusablePage(f"it merges more than {_MOST_MERGED_CELLS:,} cells. Unmerge whole rows and columns.")
+    remarks = [
+        remark
+        for remark, (part, sign) in _NOT_READ.items()
+        if any(sign.search(archive.read(name)) for name in archive.namelist() if name.startswith(part))
+    ]
     if _UNCOMPUTED.search(_TEXT_FORMULA.sub(b"", sheets)):
-        return ["some formulas have no stored result, so their cells are empty. Open it in a spreadsheet, and save it."]
-    return []
+        remarks.append(
+            "some formulas have no stored result, so their cells are empty. Open it in a spreadsheet, and save it."
+        )
+    return remarks
 
 
 def _filled_cells(sheet: Any) -> dict[tuple[int, int], str]:
-    """The text of each cell that has some, by its row and column."""
-    cells = {}
+    """The text of each cell that has a value, by its row and column. It is empty if the cell's look hides it."""
+    cells, size = {}, 0
     # `iter_rows` would make every empty cell up to the last one that has a style, which may be millions.
     for place, cell in sheet._cells.items():  # noqa: SLF001
-        if text := cell_text(shown(cell.value, cell.number_format)):
-            address = web_address(cell.hyperlink.target or "") if cell.hyperlink else ""
-            text = struck_out(text) if cell.font.strike else text
-            cells[place] = f"{text} ({address})" if address and address.rstrip("/") not in text else text
+        if cell.value is not None and str(cell.value).strip():
+            cells[place] = text = "" if _blends_in(cell) else _text(cell)
+            check_size(size := size + len(text))
     filled = Counter(row for row, _ in cells)
     for merged in sheet.merged_cells.ranges:
-        is_title = merged.min_row == merged.max_row and filled[merged.min_row] == 1
-        if not is_title and (text := cells.get((merged.min_row, merged.min_col), "")):
-            cells.update(dict.fromkeys(merged.cells, text))
+        corner = merged.min_row, merged.min_col
+        is_title = sum(filled[row] for row in range(merged.min_row, merged.max_row + 1)) == 1
+        if not is_title and (text := cells.get(corner, "")):
+            places = list(merged.cells)
+            cells.update(dict.fromkeys(places, repeated(text, len(places))) | {corner: text})
     return cells
+
+
+def _text(cell: Any) -> str:
+    value, number_format = cell.value, cell.number_format
+    if cell.data_type == "n" and cell.has_style and cell._style.numFmtId in _LOCAL_DATE_FORMATS:  # noqa: SLF001
+        value = from_excel(value, cell.parent.parent.epoch)
+    if isinstance(value, CellRichText):
+        text = _rich_text(value, cell.font) if shown(str(value), number_format) else ""
+    else:
+        text = cell_text(shown(value, number_format))
+        text = struck_out(text) if text and cell.font.strike else text
+    address = web_address(cell.hyperlink.target or "") if cell.hyperlink and text else ""
+    return f"{text} ({address})" if address and address.rstrip("/") not in text else text
+
+
+def _rich_text(runs: Any, cell_font: Any) -> str:
+    """A cell whose text has several looks, of which some may be struck out or raised."""
+    text = ""
+    for run in runs:
+        font, part = getattr(run, "font", cell_font), str(run)
+        plain = cell_text(part.translate(RAISED) if font.vertAlign == "superscript" else part)
+        text += part.replace(part.strip(), struck_out(plain, text) if font.strike and plain else plain)
+    return with_cents(one_line(text))
+
+
+def _blends_in(cell: Any) -> bool:
+    """Whether its text has the colour of its background. A table's style or a rule may give it another."""
+    sheet, fill = cell.parent, cell.fill
+    if fill.fill_type not in (None, "solid"):
+        return False
+    background = _colour(fill.fgColor) if fill.fill_type else _WHITE
+    return _colour(cell.font.color) == background and not (sheet.tables or sheet.conditional_formatting)
+
+
+def _colour(colour: Any) -> object:
+    if colour is None:
+        return None
+    if (colour.type, colour.value, colour.tint) in (("theme", 0, 0), ("indexed", 9, 0)):
+        return _WHITE
+    return colour.rgb[-6:].upper() if colour.type == "rgb" else (colour.type, colour.value, colour.tint)
 
 
 def _visible(sheet: Any, cells: dict[tuple[int, int], str]) -> dict[tuple[int, int], str]:
     """The cells outside hidden sheets, rows and columns, where a shop keeps its own costs."""
     if sheet.sheet_state != "visible":
         return {}
-    rows = {number for number, row in sheet.row_dimensions.items() if row.hidden}
-    groups = [group for group in sheet.column_dimensions.values() if group.hidden]
+    rows = {number for number, row in sheet.row_dimensions.items() if row.hidden or row.height == 0}
+    groups = [group for group in sheet.column_dimensions.values() if group.hidden or group.width == 0]
     columns = {number for group in groups for number in range(group.min, group.max + 1)}
-    return {(row, column): text for (row, column), text in cells.items() if row not in rows and column not in columns}
+    return {at: text for at, text in cells.items() if text and at[0] not in rows and at[1] not in columns}
 
 
 def _rows(sheet: Any, cells: dict[tuple[int, int], str]) -> list[Row]:
@@ -100,80 +160,3 @@ def _rows(sheet: Any, cells: dict[tuple[int, int], str]) -> list[Row]:
             rows.append([])
         rows.append([cells.get((number, column), "") for column in columns])
     return rows
-
-
-def shown(value: object, number_format: str) -> str:
-    """A cell's text. Dates are written as ISO 8601, which no reader can take for another day."""
-    if isinstance(value, bool):
-        return "Yes" if value else "No"
-    if isinstance(value, int | float):
-        return _number(Decimal(f"{value:.15g}"), number_format)
-    if isinstance(value, datetime) and value.time() != time():
-        return f"{value:%Y-%m-%d %H:%M}"
-    if isinstance(value, date):
-        return f"{value:%Y-%m-%d}"
-    if isinstance(value, time):
-        return value.isoformat("seconds" if value.second else "minutes")
-    if isinstance(value, timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}" + (f":{seconds:02}" if seconds else "")
-    return "" if value is None else str(value)
-
-
-def _number(value: Decimal, number_format: str) -> str:
-    """A number in a format such as `"£"#,##0.00`. With a fraction, an exponent or a condition, the plain number."""
-    sections: list[list[str]] = [[]]
-    for token in _FORMAT_TOKEN.findall(number_format):
-        if token == ";":
-            sections.append([])
-        else:
-            sections[-1].append(token)
-    tokens = sections[2] if value == 0 and len(sections) > 2 else sections[0]
-    if {"/", "E", "e", "@"}.intersection(tokens) or re.search(r"\[[<>=]", number_format):
-        return f"{value:f}"
-    sign, value = "-" if value < 0 else "", abs(value) * (100 if "%" in tokens else 1)
-    places = [at for at, token in enumerate(tokens) if token in _PLACEHOLDERS or token.lower() == "general"]
-    if not places:
-        return _literal(tokens).strip() or f"{sign}{value:f}"
-    first = places[0] - (tokens[places[0] - 1 : places[0]] == ["."])
-    before, pattern, after = tokens[:first], tokens[first : places[-1] + 1], tokens[places[-1] + 1 :]
-    if after[:1] == [","]:  # The cell shows thousands, and its unit says so.
-        return f"{sign}{value:f}"
-    return f"{sign}{_literal(before)}{_digits(value, pattern)}{_literal(after)}".strip()
-
-
-def _digits(value: Decimal, pattern: list[str]) -> str:
-    """A number that is not negative, in the part of a format from its first digit to its last."""
-    if pattern[0].lower() == "general":
-        return f"{value:f}"
-    whole, _, decimals = "".join(token for token in pattern if token in (*_PLACEHOLDERS, ".", ",")).partition(".")
-    rounded = value.quantize(Decimal(10) ** -len(decimals), ROUND_HALF_UP, Context(prec=400))
-    integer, _, fraction = format(rounded, ",f" if "," in whole else "f").partition(".")
-    integer = integer.zfill(whole.count("0"))
-    fraction = fraction.rstrip("0").ljust(decimals.count("0"), "0")
-    if not decimals and "," not in whole:
-        return _in_groups(integer, pattern)
-    return f"{integer}.{fraction}" if fraction else integer
-
-
-def _in_groups(digits: str, pattern: list[str]) -> str:
-    """Digits with the marks that a format puts between them, as for a phone number."""
-    parts = []
-    for token in reversed(pattern):
-        if token in _PLACEHOLDERS:
-            parts.append(digits[-1:])
-            digits = digits[:-1]
-        elif digits:
-            parts.append(_literal([token]))
-    return digits + "".join(reversed(parts))
-
-
-def _literal(tokens: list[str]) -> str:
-    """The text that these parts of a format show. Colours and padding show none."""
-    parts = []
-    for token in tokens:
-        if token.startswith("[$"):  # A currency and its locale.
-            parts.append(token[2:-1].partition("-")[0])
-        elif token[0] not in "[_*":
-            parts.append(token.removeprefix("\\").strip('"'))
-    return "".join(parts)

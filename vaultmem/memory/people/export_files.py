@@ -4,6 +4,7 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -12,6 +13,7 @@ from zipfile import BadZipFile, ZipFile
 from vaultmem.base.clock import Clock
 from vaultmem.base.encoding import decode
 from vaultmem.base.errors import InvalidInput, NotFound, UnreadableNote
+from vaultmem.base.wording import counted
 from vaultmem.memory.people.export_rows import ASSISTANT, USER, Export, Row, named_person, read_rows, read_time
 from vaultmem.memory.people.whatsapp import DATE_ORDERS, is_whatsapp, read_chat
 
@@ -24,6 +26,8 @@ _SPACE = re.compile(r"\s*")
 Json = dict[str, Any]
 _SPOKEN_TYPES = ("text", "multimodal_text")
 """Of ChatGPT's types of content. The others are reasoning, tool calls and custom instructions."""
+_CHATGPT_MARK = re.compile(r"( ?)(?:\ue200([^\ue200\ue201]*)\ue201|【[^【】]{0,40}†[^【】]{0,200}】)|[\ue200-\ue206]")
+"""What ChatGPT's page draws as a citation, a link or a name. Inside, U+E202 parts its kind from its values."""
 
 
 class Hints(NamedTuple):
@@ -84,7 +88,7 @@ def _chosen(paths: list[str], container: str) -> list[str]:
 def read_export(texts: list[Text], hints: Hints, clock: Clock) -> Export:
     """The messages in the texts of one export. Raises InvalidInput, which names the place, before any is stored."""
     if hints.dates not in (None, *DATE_ORDERS):
-        raise InvalidInput(f"{hints.dates!r} is no order of dates.", "Use dmy or mdy.")
+        raise InvalidInput(f"{hints.dates!r} is no order of dates.", "Use dmy, mdy or ymd.")
     export = _read([text.removeprefix("\ufeff") for text, _ in texts], hints, clock)
     guesses = {encoding for _, encoding in texts if not encoding.startswith(("ascii", "utf"))}
     warnings = [
@@ -132,24 +136,28 @@ def is_conversation(item: object) -> bool:
 
 def read_conversations(conversations: list[Json], person: str | None, clock: Clock) -> Export:
     """Read the conversations.json of ChatGPT or Claude.ai. Only what the user and the assistant said is taken."""
-    format, read = ("chatgpt", _from_chatgpt) if "mapping" in conversations[0] else ("claude", _from_claude)
-    product = "ChatGPT" if format == "chatgpt" else "Claude.ai"
-    whose, rows = named_person(person, f"an export of {product}"), []
+    is_chatgpt = "mapping" in conversations[0]
+    format, product = ("chatgpt", "ChatGPT") if is_chatgpt else ("claude", "Claude.ai")
+    branch_of, read = (_chatgpt_branch, _from_chatgpt) if is_chatgpt else (_claude_branch, _from_claude)
+    whose, rows, replaced = named_person(person, f"an export of {product}"), [], 0
     for number, conversation in enumerate(conversations, 1):
         try:
-            rows += list(read(conversation, whose, clock))
+            messages, others = branch_of(conversation)
+            rows += list(read(conversation, messages, whose, clock))
+            replaced += others
         except (AttributeError, KeyError, TypeError, InvalidInput) as error:
             raise InvalidInput(
                 f"conversation {number} is not as {product} writes it ({type(error).__name__}: {error}).",
                 "Export it again, or convert it to JSONL.",
             ) from None
-    return Export.of(format, rows)
+    warnings = [f"left out as replaced by an edit or a retry: {counted(replaced, 'message')}."] if replaced else []
+    return Export.of(format, rows, warnings)
 
 
-def _from_chatgpt(conversation: Json, person: str, clock: Clock) -> Iterator[Row]:
+def _from_chatgpt(conversation: Json, messages: list[Json], person: str, clock: Clock) -> Iterator[Row]:
     id = conversation.get("id") or conversation.get("conversation_id")
     time = read_time(conversation.get("create_time") or None, clock)
-    for message in _current_branch(conversation):
+    for message in messages:
         role, content = message["author"]["role"], message.get("content") or {}
         is_hidden = (message.get("metadata") or {}).get("is_visually_hidden_from_conversation")
         is_for_a_tool = (message.get("recipient") or "all") != "all"
@@ -157,25 +165,55 @@ def _from_chatgpt(conversation: Json, person: str, clock: Clock) -> Iterator[Row
         if role in (USER, ASSISTANT) and is_spoken and not is_hidden and not is_for_a_tool:
             time = read_time(message.get("create_time") or None, clock) or time
             parts = (part.get("text") if isinstance(part, dict) else part for part in content.get("parts") or ())
-            yield Row(person, role, "\n\n".join(filter(None, parts)), time, id and str(id))
+            text = _CHATGPT_MARK.sub(_as_shown, "\n\n".join(filter(None, parts)))
+            yield Row(person, role, text, time, id and str(id))
 
 
-def _current_branch(conversation: Json) -> list[Json]:
-    """The messages that were last on screen, oldest first. An edit or a retry starts another branch."""
-    nodes = dict(conversation["mapping"] or {})
-    at = conversation.get("current_node")
-    if at not in nodes:
-        at = next((name for name in reversed(nodes) if not nodes[name].get("children")), None)
-    messages = []
-    while node := nodes.pop(at, None):  # Each is taken once, so a cycle ends.
-        messages.append(node.get("message"))
-        at = node.get("parent")
-    return [message for message in reversed(messages) if message]
+def _as_shown(mark: re.Match[str]) -> str:
+    """The words of a name or a link. A citation has none."""
+    kind, *values = (mark[2] or "").split("\ue202")
+    if kind in ("entity", "product_entity") and values:
+        with suppress(ValueError, LookupError, TypeError):
+            return mark[1] + str(json.loads(values[0])[1])
+    elif kind not in ("url", "link_title", "video") or not values:
+        return ""
+    return mark[1] + " ".join([values[0], *(f"({url})" for url in values[1:] if url.startswith("http"))])
 
 
-def _from_claude(conversation: Json, person: str, clock: Clock) -> Iterator[Row]:
+def _chatgpt_branch(conversation: Json) -> tuple[list[Json], int]:
+    """The messages that were last on screen, and how many others there are."""
+    nodes = conversation["mapping"] or {}
+    last = conversation.get("current_node")
+    if last not in nodes:
+        last = next((name for name in reversed(nodes) if not nodes[name].get("children")), None)
+    messages = [node["message"] for node in _path_to(last, nodes, "parent") if node.get("message")]
+    return messages, sum(bool(node.get("message")) for node in nodes.values()) - len(messages)
+
+
+def _claude_branch(conversation: Json) -> tuple[list[Json], int]:
+    """As for ChatGPT. Older exports link no messages, and a broken chain cannot tell what was replaced."""
+    messages, parent = conversation["chat_messages"] or [], "parent_message_uuid"
+    nodes = {
+        message.get("uuid"): message for message in sorted(messages, key=lambda each: each.get("created_at") or "")
+    }
+    last = conversation.get("current_leaf_message_uuid")
+    branch = _path_to(last if last in nodes else next(reversed(nodes), None), nodes, parent)
+    is_whole = len(branch) > 0 and all(parent in each for each in messages) and branch[0][parent] == messages[0][parent]
+    return (branch, len(messages) - len(branch)) if is_whole else (messages, 0)
+
+
+def _path_to(last: object, nodes: dict[Any, Json], parent: str) -> list[Json]:
+    """A branch, oldest first. An edit or a retry starts another."""
+    left, path = dict(nodes), []
+    while node := left.pop(last, None):  # Each is taken once, so a cycle ends.
+        path.append(node)
+        last = node.get(parent)
+    return path[::-1]
+
+
+def _from_claude(conversation: Json, messages: list[Json], person: str, clock: Clock) -> Iterator[Row]:
     id, time = conversation.get("uuid"), read_time(conversation.get("created_at"), clock)
-    for message in conversation["chat_messages"] or ():
+    for message in messages:
         time = read_time(message.get("created_at"), clock) or time
         # `text` also holds the reasoning, so the blocks go first.
         blocks = [block["text"] for block in message.get("content") or () if block.get("type", "text") == "text"]

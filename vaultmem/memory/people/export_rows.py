@@ -40,7 +40,7 @@ class Export(NamedTuple):
 
 
 def read_time(value: object, clock: Clock) -> datetime | None:
-    """A time that is written year first, or as seconds or milliseconds since 1970. Raises InvalidInput."""
+    """A time that names its day beyond doubt, or seconds or milliseconds since 1970. Raises InvalidInput."""
     text = "" if value is None else str(value).strip()
     if not text:
         return None

@@ -27,7 +27,7 @@ class MessageImport:
 
     imported: int
     skipped: int
-    """Messages that were there already, have been forgotten, or hold no text."""
+    """Messages that were there already, have been forgotten, or hold no text, and notices."""
     people: tuple[str, ...]
     format: str
     synced: bool
