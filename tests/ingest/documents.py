@@ -21,10 +21,10 @@ def text_at(y, text, size=11, x=72):
     return f"BT /F1 {size} Tf {x} {y} Td ({text}) Tj ET\n"
 
 
-def pdf(*pages, encrypted=False, extra=""):
+def pdf(*pages, encrypted=False, extra="", encoding="/WinAnsiEncoding"):
     """Each page is given as its drawing commands. `extra` goes into each page object."""
     kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))
-    font = "<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>>>>>"
+    font = f"<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding{encoding}>>>>>>"
     objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
     for n, page in enumerate(pages):
         contents = f"/Contents {4 + 2 * n} 0 R{extra}"
@@ -43,13 +43,26 @@ def paragraph(text, style="Normal"):
     return f'<w:p><w:pPr><w:pStyle w:val="{style}"/></w:pPr><w:r><w:t>{text}</w:t></w:r></w:p>'
 
 
-def docx(body):
-    namespace = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+def run(text, look=""):
+    return f'<w:r><w:rPr>{look}</w:rPr><w:t xml:space="preserve">{text}</w:t></w:r>'
+
+
+def docx(body, styles="", **parts):
+    """`parts` are further files in word/, by name. Each is linked under its name as the id."""
+    office = "http://schemas.openxmlformats.org/officeDocument/2006"
+    namespaces = (
+        f'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" xmlns:r="{office}/relationships" '
+        f'xmlns:m="{office}/math" xmlns:v="urn:schemas-microsoft-com:vml"'
+    )
     bullet = '<w:style w:type="paragraph" w:styleId="Bullet"><w:name w:val="List Bullet"/></w:style>'
+    parts |= {"document": f"<w:body>{body}</w:body>", "styles": bullet + styles}
+    links = "".join(f'<Relationship Id="{name}" Type="part" Target="{name}.xml"/>' for name in parts)
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("word/document.xml", f"<w:document {namespace}><w:body>{body}</w:body></w:document>")
-        archive.writestr("word/styles.xml", f"<w:styles {namespace}>{bullet}</w:styles>")
+        for name, content in parts.items():
+            archive.writestr(f"word/{name}.xml", f"<w:{name} {namespaces}>{content}</w:{name}>")
+        package = "http://schemas.openxmlformats.org/package/2006/relationships"
+        archive.writestr("word/_rels/document.xml.rels", f'<Relationships xmlns="{package}">{links}</Relationships>')
     return file.getvalue()
 
 

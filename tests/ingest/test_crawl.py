@@ -181,3 +181,31 @@ def test_pythons_tutorial_becomes_searchable_notes(serve, ingest, notes, vault):
     for boilerplate in ("Previous topic", "Report a Bug", "Navigation", "© Copyright", "¶"):
         assert boilerplate not in "".join(notes().values())
     assert paths(vault.search("create a virtual environment", mode="keyword"))[0] == "sites/shop/tutorial-venv.md"
+
+
+def test_a_stub_is_followed_and_not_stored(serve, ingest, notes):
+    stub = "<meta http-equiv=Refresh content='0; URL=home.html'><p>Click here if nothing happens.</p>"
+    ingest(serve({"/": stub, "/home.html": page("Rye")}).url, max_pages=1)
+    assert list(notes()) == ["home"]
+
+
+@pytest.mark.parametrize(
+    ("html", "reason"),
+    [
+        (page("Loading...", "/about"), "JavaScript"),
+        ("<title>Just a moment...</title><p>Wait</p>", "check for browsers"),
+        ("<meta http-equiv=refresh content='0;url=/elsewhere/'>Moved", "/elsewhere/"),
+    ],
+)
+def test_what_is_no_page_replaces_and_removes_no_note(serve, ingest, notes, html, reason):
+    server = serve({"/help/": page("Rye", "a"), "/help/a": page("Apples")})
+    ingest(f"{server.url}/help/")
+    before, server.routes["/help/"] = notes(), html
+    assert reason in ingest(f"{server.url}/help/").skipped[0].reason
+    assert notes() == before
+
+
+def test_every_member_of_a_gzip_body_is_read(serve, ingest, notes):
+    body = gzip.compress(b"<p>Rye") + gzip.compress(b" and spelt</p>") + b"\0\0"
+    ingest(serve({"/": (200, {"Content-Encoding": "gzip"}, body)}).url)
+    assert notes()["index"].endswith("Rye and spelt\n")

@@ -142,6 +142,36 @@ def test_a_source_sets_no_property_but_its_title(ingest, vault, tmp_path):
     assert note.properties["title"] == "A: b"
 
 
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("status: draft", "draft"),
+        ("estado: Borrador", "draft"),
+        ("draft: true", "draft"),
+        ("published: false", "draft"),
+        ("status: deprecated", "retired"),
+        ("superseded_by: '[[b]]'", "retired"),
+    ],
+)
+def test_a_note_is_withheld_for_as_long_as_its_source_is(ingest, vault, tmp_path, line, status):
+    def is_served_after(text):
+        ingest(put(tmp_path / "in", {"a.md": text}))
+        return vault._workspace().policy.serves(vault._reader().load("sites/shop/a.md"))
+
+    assert not is_served_after(f"---\n{line}\n---\nText.")
+    assert vault.read("sites/shop/a.md").properties["status"] == status
+    assert is_served_after("Text.")
+    assert not is_served_after(f"---\n{line}\n---\nText.")
+    assert is_served_after("New text.")
+
+
+def test_a_status_that_the_owner_set_outlasts_the_sources(ingest, notes, root, tmp_path):
+    ingest(put(tmp_path / "in", {"a.md": "---\nstatus: draft\n---\nText."}))
+    put(root, {"sites/shop/a.md": notes()["a"].replace("\nstatus: draft", "\nstatus: retired")})
+    ingest(put(tmp_path / "in", {"a.md": "New text."}))
+    assert "\nstatus: retired\n" in notes()["a"]
+
+
 def test_a_secret_in_a_source_is_masked(ingest, notes, tmp_path):
     report = ingest(put(tmp_path / "in", {"a.md": "ghp_" + "a1B2c3" * 6}))
     assert "a1B2c3" not in notes()["a"]

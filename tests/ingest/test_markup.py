@@ -39,6 +39,9 @@ def json_ld(data):
         ("£4.50<sup>12</sup>", "£4.50¹²"),
         ("10<sup>12</sup> cells in 3 m<sup>2</sup>", "10¹² cells in 3 m²"),
         ("2<sup>1</sup>/<sub>2</sub> cups", "2 1/2 cups"),
+        ("£49<span style='vertical-align: super'>1</span>", "£49¹"),
+        ("<style>.c{vertical-align:super}</style>£7<span class=c>50</span>", "£7.50"),
+        ("101<sub>2</sub> of CO<sub>2</sub>", "101₂ of CO2"),
         ("the 1<sup>st</sup> of May", "the 1st of May"),
     ],
 )
@@ -93,9 +96,15 @@ def test_a_title_across_a_table_stands_above_it():
     assert rows_of(html) == ["Menu Drinks", "", "| Item | Price |", "| Tea | £2 |"]
 
 
+def test_a_long_cell_that_spans_many_places_is_given_once():
+    rows = rows_of(f"<tr><td>a<td rowspan=0 colspan=9999>{'x' * 9999}" + "<tr><td>a" * 99)
+    assert "".join(rows).count("x") == 9999
+    assert rows[-1].startswith("| a | (as above) |")
+
+
 def test_spans_that_would_fill_the_memory_are_refused():
     with pytest.raises(UnusablePage, match="Split it"):
-        rows_of(f"<tr><td>a<td rowspan=0 colspan=9999>{'x' * 9999}" + "<tr><td>a" * 99)
+        rows_of(f"<tr><td>a<td rowspan=0 colspan=9999>{'x' * 99}" + "<tr><td>a" * 2000)
 
 
 def test_a_merged_cell_of_a_pdf_is_repeated():
@@ -163,6 +172,99 @@ def test_a_closed_panel_stays_under_its_question(html):
 )
 def test_what_no_visitor_sees_is_left_out(html):
     assert text_of(f"<h1>Jug</h1>{html}") == "# Jug"
+
+
+@pytest.mark.parametrize(
+    "css",
+    [
+        ".note{display:none}",
+        "p{display:block} #n{visibility:hidden}",
+        ".note{display:none!important} #n{display:block}",
+        "@media screen{h2, .note{DISPLAY: none}}",
+        ".note{display:none} @media print{.note{display:block}}",
+        ".note{display:none} .sold .note{display:block}",
+        "p:unknown(,){color:red} .note{position:absolute;left:-9999px}",
+        ".note{font-size:0}",
+    ],
+)
+def test_what_the_pages_own_style_hides_is_left_out(css):
+    assert text_of(f"<style>{css}</style><div><h1>Jug</h1><p id=n class=note>Sold out</p></div>") == "# Jug"
+
+
+@pytest.mark.parametrize(
+    "css",
+    [
+        "@media print{.note{display:none}}",
+        "@media (max-width:600px){.note{display:none}}",
+        ".note{display:none} @media (min-width:600px){.note{display:block}}",
+        "#n{display:block} .note{display:none}",
+        ".note{display:none} div:hover .note{display:block}",
+        ".note{display:none} div.open > .note{display:block}",
+        ".note::before{display:none} /* .note{display:none} */",
+        ".note{font-size:0.8em;margin-left:-1000px}",
+    ],
+)
+def test_what_some_screen_or_a_click_shows_stays(css):
+    assert text_of(f"<style>{css}</style><div><p id=n class=note>Open late</p></div>") == "Open late"
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<p>Delivery is free.<sup><a id=r href=#n>1</a></sup></p><ol><li id=n><p>Over £80. <a href=#r>↩</a></ol>",
+        "<main>Delivery is free.<a href=#n><sup>[1]</sup></a></main><footer><p><a name=n></a>[1] Over £80.</footer>",
+        "<p>Delivery is free.<a id=r href=#n><sup>1</sup></a><p><a id=n href=#r><sup>1</sup></a> Over £80.",
+        "<p>Delivery is free<sup>1</sup>.</p><p><sup>1</sup> Over £80.</p>",
+        "<p>Delivery is free*.</p><p><em>*Over £80</em></p>",
+        "<p>Delivery is free.†</p><p>† Over £80.</p>",
+    ],
+)
+def test_a_footnote_stays_with_its_sentence(html):
+    assert text_of(html) == "Delivery is free (Over £80)."
+
+
+def test_each_mark_gets_its_own_footnote():
+    html = "<ul><li>Cake*<li>Tart**<li>Pie*<li>Room of 9 m<sup>2</sup></ul><p>* Nuts<br>** Eggs<p><sup>2</sup> Uncited"
+    assert text_of(html) == "- Cake (Nuts)\n- Tart (Eggs)\n- Pie (Nuts)\n- Room of 9 m²\n\n² Uncited"
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<div id=root>Loading...</div><script src=app.js></script>",
+        "<h1>Rye Bakery</h1><p>Cargando…</p>",
+        "<p>Loading the menu, please wait...</p>",
+        "<p>You need to enable JavaScript to run this app.</p>",
+    ],
+)
+def test_a_shell_has_no_text(html):
+    assert text_of(html) == ""
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<title>Just a moment...</title><h1>rye.example</h1>",
+        "<p>Checking your browser before accessing rye.example.</p>",
+        "<h1>Un instant</h1><form id=challenge-form></form>",
+    ],
+)
+def test_a_check_for_browsers_is_no_page(html):
+    with pytest.raises(UnusablePage, match="check for browsers"):
+        text_of(html)
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<p>Loading is at the back door.</p>",
+        "<p>Open at the back door.</p><div>Loading...</div>",
+        "<meta http-equiv=refresh content=30><p>Queue at the back door.</p>",
+        "<noscript><meta http-equiv=refresh content='0;url=/plain'></noscript><p>Use the back door.</p>",
+    ],
+)
+def test_a_short_page_is_still_a_page(html):
+    assert "back door" in text_of(html)
 
 
 def test_what_only_small_screens_hide_stays():

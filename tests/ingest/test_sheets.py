@@ -6,7 +6,10 @@ from datetime import date, time
 
 import pytest
 from openpyxl import Workbook
-from openpyxl.styles import Font
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from openpyxl.formatting.rule import FormulaRule
+from openpyxl.styles import Font, PatternFill
 
 from tests.ingest.documents import page
 from vaultmem.ingest.formats.convert import convert
@@ -99,6 +102,19 @@ def test_a_quote_left_open_is_reported_with_its_line():
         (5550123, "000\\-0000", "555-0123"),
         (2.5, 'General" kg"', "2.5 kg"),
         (2.5, "# ?/?", "2.5"),
+        (4.2, ";;;", ""),
+        ("cost", ";;;", ""),
+        (0, '"£"0.00;;', ""),
+        (-3, '0" in stock";"On back order"', "On back order"),
+        (-3, '0" in credit";0" owed"', "3 owed"),
+        (-3, '0" kg";[Red]0" kg"', "-3 kg"),
+        (0, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "$-"),
+        (2, '[>=10]"In stock";[>0]"Only "0" left";"Sold out"', "Only 2 left"),
+        (0, '[>=10]"In stock";[>0]"Only "0" left";"Sold out"', "Sold out"),
+        (2025550123, "[<=9999999]###-####;(###) ###-####", "(202) 555-0123"),
+        ("A7", '"Shelf "@', "Shelf A7"),
+        (12, "@", "12"),
+        (date(2024, 2, 1), "mmm yyyy", "2024-02"),
         (date(2024, 2, 1), "d/m/yy", "2024-02-01"),
         (time(8, 30), "h:mm", "08:30"),
     ],
@@ -130,6 +146,46 @@ def test_hidden_cells_are_left_out_with_a_warning():
     book["Wages"].sheet_state = "hidden"
     assert read(book).body == TABLE
     assert "Sheet, Wages" in read(book).warning
+
+
+def test_a_cell_that_its_look_hides_is_left_out_with_a_warning():
+    book = workbook([[*row, "cost", "cost", 4.2] for row in ROWS])
+    for _, _, white, yellow, blank in book.active:
+        white.font, yellow.font = Font(color="FFFFFF"), Font(color="FFFF00")
+        yellow.fill, blank.number_format = PatternFill("solid", "FFFF00"), ";;;"
+    book.active["A1"].font, book.active["A1"].fill = Font(color="FFFFFF"), PatternFill("solid", "000080")
+    assert read(book).body == TABLE
+    assert "hidden cells" in read(book).warning
+
+
+@pytest.mark.parametrize(("id", "value", "text"), [(31, 46100, "2026-03-19"), (32, 0.375, "09:00")])
+def test_a_built_in_date_of_another_locale_is_a_date(id, value, text):
+    book = workbook([["Until", value]])
+    book.active["B1"].number_format = "0"
+    book.active["B1"]._style.numFmtId = id
+    assert read(book).body.endswith(f"| Until | {text} |\n")
+
+
+def test_part_of_a_cell_may_be_struck_out_or_raised():
+    old, cents = TextBlock(InlineFont(strike=True), "$9"), TextBlock(InlineFont(vertAlign="superscript"), "50")
+    assert read(workbook([["Jug", CellRichText(old, " $7", cents)]])).body.endswith("| (was ~~$9~~) $7.50 |\n")
+
+
+def test_a_footnote_below_a_table_joins_its_cell():
+    book = workbook([["Item", "Price"], ["Cake*", 3], ["Tea", 2], [], ["* Has nuts"]])
+    assert read(book).body.endswith("| Cake (Has nuts) | 3 |\n| Tea | 2 |\n")
+
+
+def test_a_rule_that_strikes_out_cells_is_named():
+    book = workbook(ROWS)
+    book.active.conditional_formatting.add("B2:B3", FormulaRule(["TRUE"], font=Font(strike=True)))
+    assert "conditional formats" in read(book).warning
+
+
+def test_a_long_merged_cell_is_given_once():
+    book = workbook([["Item", "Remark"], *(["Jug", "x" * 30_000 if not row else None] for row in range(250))])
+    book.active.merge_cells("B2:B251")
+    assert read(book).body.count("x") == 30_000
 
 
 def test_a_cell_keeps_its_link_and_its_strike():

@@ -5,6 +5,8 @@ import pytest
 
 import vaultmem
 from tests.support import put, run_json
+from vaultmem.base.clock import Clock
+from vaultmem.memory.people.export_files import Hints, Text, read_export
 
 ROWS = [
     {"person": "ana", "role": "user", "text": "ok", "time": "2025-03-01T10:00:00Z", "conversation": "c1"},
@@ -157,3 +159,140 @@ def test_an_import_reports_its_progress(root):
 @pytest.mark.slow
 def test_the_command_reads_stdin(root):
     assert run_json("message", "import", "-", stdin=jsonl(ROWS))["imported"] == 4
+
+
+def chat_of(text, dates=None):
+    return read_export([Text(text)], Hints("ana", "Ana", dates), Clock("UTC"))
+
+
+def spoken(export):
+    return [(row.role, row.text) for row in export.rows]
+
+
+@pytest.mark.parametrize(
+    ("stamp", "time"),
+    [
+        ("2024/3/15 晚上8:30 -", "20:30"),
+        ("2024/3/15 凌晨12:30 -", "00:30"),
+        ("2024/3/15 中午1:30 -", "13:30"),
+        ("15.03.24, 8:30 abends -", "20:30"),
+        ("15.03.24, 1:30 nachts -", "01:30"),
+        ("15/3/24, 8:30\u202fp.\u00a0m. -", "20:30"),
+        ("15/03/2024 8:30 da noite -", "20:30"),
+        ("15.3.2024 klo 20.30 -", "20:30"),
+        ("2024-03-15, 20 h 30 -", "20:30"),
+        ("2024년 3월 15일 오후 8:30 -", "20:30"),
+        ("24. 3. 15. 오후 8:30 -", "20:30"),
+        ("15/3/67 20:30 -", "20:30"),
+        ("[15/3/2567 20:30:00]", "20:30"),
+        ("١٥\u200f/٣\u200f/٢٠٢٤، ٨:٣٠ م -", "20:30"),
+        ("20:30, 15/03/2024 -", "20:30"),
+    ],
+)
+def test_a_whatsapp_time_is_read_in_the_phones_language(stamp, time):
+    export = chat_of(f"{stamp} Ana: Hi")
+    assert (f"{export.rows[0].time:%F %R}", export.warnings) == (f"2024-03-15 {time}", ())
+
+
+def test_an_unknown_part_of_the_day_costs_no_message_and_is_named():
+    export = chat_of("15/3/24, 8:00 - Shop: Hi\n15/3/24, 8:30 jioni - Ana: No nuts")
+    assert spoken(export) == [("assistant", "Hi"), ("user", "No nuts")]
+    assert "12 hours off: 1 (line 2)" in export.warnings[0]
+
+
+@pytest.mark.parametrize("name", ['Tony "Plumber" Ruiz', '5" Nails', "Tony :)", "+34 600 12 34 56"])
+def test_any_name_keeps_its_messages(name):
+    export = chat_of(f"15/3/24, 8:00 - {name}: Note: fixed\n15/3/24, 8:30 - Ana: Thanks")
+    assert spoken(export) == [("assistant", "Note: fixed"), ("user", "Thanks")]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Ana: Se eliminó este mensaje.",
+        "Ana: Mensagem apagada",
+        "Ana: <Médias omis>",
+        "Ana: IMG-20240315-WA0001.jpg (archivo adjunto)",
+        "Ana: Preise 2024.pdf (Datei angehängt)",
+        "Ana: \u200e<attached: 00000012-PHOTO.jpg>",
+        "Ana: \u200eimagen omitida",
+        "Ana: \u200eMissed voice call, \u200eTap to call back",
+        "Family: \u200eAna added Bo",
+        'Ana changed the subject to "Plans: May"',
+        "Los mensajes y las llamadas están cifrados de extremo a extremo.",
+    ],
+)
+def test_a_known_notice_is_counted_as_skipped(line):
+    export = chat_of(f"15/3/24, 8:00 - {line}\n15/3/24, 8:30 - Ana: Hi")
+    assert (spoken(export), export.empty, export.warnings) == ([("user", "Hi")], 1, ())
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["At 5 <Se editó este mensaje.>", "At 5 \u200eBild weggelassen", "IMG-20240315-WA0001.jpg (file attached)\nAt 5"],
+)
+def test_a_caption_or_an_edited_message_keeps_only_its_words(text):
+    assert spoken(chat_of(f"15/3/24, 8:00 - Ana: {text}")) == [("user", "At 5")]
+
+
+def test_typed_text_that_starts_with_an_iphones_mark_is_kept():
+    export = chat_of("[15/3/24, 8:00:00] Ana: Hi\n[15/3/24, 8:01:00] Ana: \u200eI added no nuts")
+    assert spoken(export)[-1] == ("user", "I added no nuts")
+    assert "(line 2)" in export.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "pasted", ["[14/03/2024, 09:00] Bo: No nuts", "14/03/2024, 09:00 - Bo: No nuts", "20/03/2024 10:00 - Dentist: go"]
+)
+def test_a_pasted_line_stays_in_its_message(pasted):
+    export = chat_of(f"15/03/2024, 14:05 - Ana: Look:\n{pasted}\nSee?\n15/03/2024, 14:06 - Shop: Yes")
+    assert spoken(export) == [("user", f"Look:\n{pasted}\nSee?"), ("assistant", "Yes")]
+    assert "message above: 1 (line 2)" in export.warnings[0]
+
+
+def test_a_line_that_is_left_out_is_named():
+    export = chat_of("My chat\n15/3/24, 8:00 - Ana: Hi\n15/3/24, 8:01 - Bo gruba katıldı")
+    assert "left out: 2 (line 1, 3)" in export.warnings[0]
+
+
+def test_a_claude_export_gives_the_last_branch():
+    turns = [("a", "root", "Peas"), ("b", "a", "No peas"), ("c", "root", "Peanuts"), ("d", "c", "No peanuts")]
+    messages = [{"uuid": id, "parent_message_uuid": up, "sender": "human", "text": text} for id, up, text in turns]
+    export = chat_of(json.dumps([{"chat_messages": messages}]))
+    assert [row.text for row in export.rows] == ["Peanuts", "No peanuts"]
+    assert "2 messages" in export.warnings[0]
+    messages[-1]["parent_message_uuid"] = "missing"
+    assert len(chat_of(json.dumps([{"chat_messages": messages}])).rows) == 4
+
+
+def test_chatgpts_marks_become_the_words_that_it_showed():
+    text = (
+        '\ue200entity\ue202["people","Jane Austen"]\ue201 wrote it \ue200cite\ue202turn0search1\ue201【4†source】. '
+        "See \ue200url\ue202Emma\ue202https://books.example/emma\ue201"
+    )
+    export = chat_of(json.dumps([chatgpt("a", ("q", "root", "assistant", text))]))
+    assert export.rows[0].text == "Jane Austen wrote it. See Emma (https://books.example/emma)"
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        "17 Mar 2024 22:00:00",
+        "March 17, 2024 at 10 PM",
+        "Sun, 17 Mar 2024 23:00:00 +0100",
+        "Sun Mar 17 22:00:00 2024",
+        "Sun Mar 17 2024 23:00:00 GMT+0100 (CET)",
+        "17/03/2024 22:00",
+        "3/17/2024 10:00 PM",
+        "2024-03-17 10:00:00 PM",
+        "17 de marzo de 2024, 22:00",
+    ],
+)
+def test_a_rows_time_of_day_is_kept_however_it_is_written(time):
+    assert chat_of(jsonl([ROWS[0] | {"time": time}])).rows[0].time.isoformat() == "2024-03-17T22:00:00+00:00"
+
+
+@pytest.mark.parametrize("time", ["03/04/2024 10:00", "03/04/24 10:00 PM", "17 Mar 2024 25:00"])
+def test_a_rows_time_is_not_guessed(time):
+    with pytest.raises(vaultmem.InvalidInput, match="line 1"):
+        chat_of(jsonl([ROWS[0] | {"time": time}]))

@@ -11,7 +11,8 @@ MARK = re.compile(r"[⁰¹²³⁴-⁹]+|(?:\\\*)+|[†‡]")
 _NOTE = re.compile(rf"[*_]*({MARK.pattern})\)? ?(?=[^\W\d]|[\d$€£(])(.+)", re.DOTALL)
 _NEXT_NOTE = re.compile(rf"  \n(?={MARK.pattern})")
 _POWER = r"(?:(?<=[\s\d/]m)|(?<=[ckm]m|ft))[²³]"
-_CITATION = re.compile(rf"(?<=[^\s(⁻⁰¹²³⁴-⁹])(?!{_POWER})(?>({MARK.pattern}))(?![\w/])")
+_AFTER_WORD = r"(?<=[\w.,;:!?%)’”\"€$£*~†])(?<![⁰¹²³⁴-⁹])(?<!\\\*)"
+_CITATION = re.compile(rf"{_AFTER_WORD}(?!{_POWER})(?>({MARK.pattern}))(?![\w/])")
 _PLACED = re.compile(rf"([.!?,;:]?)((?:,?{START}[^{START}{END}]*{END})+)")
 
 

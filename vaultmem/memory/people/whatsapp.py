@@ -205,7 +205,10 @@ def _days(messages: Sequence[_Message], dates: str | None, today: date) -> list[
     if dates:
         return [_day(message, dates, today) for message in messages]
     candidates, errors = [], []
-    for order in ("dmy", "mdy"):
+    # 24. 3. 15. is Korean with the year first, or Croatian with the day first.
+    may_open_with_year = messages and re.match(r"\W*\d\d\. \d\d?\. \d\d?\.", messages[0].stamp.string)
+    orders = ("dmy", "ymd") if may_open_with_year else ("dmy", "mdy")
+    for order in orders:
         try:
             candidates.append([_day(message, order, today) for message in messages])
         except InvalidInput as error:
@@ -219,8 +222,8 @@ def _days(messages: Sequence[_Message], dates: str | None, today: date) -> list[
         return likely[0]
     first = next(message for message, one, other in zip(messages, *candidates, strict=True) if one != other)
     raise InvalidInput(
-        f"line {first.line}: {first.stamp['date']} may have the day or the month first, and no other date settles it.",
-        "Give --dates dmy or --dates mdy.",
+        f"line {first.line}: {first.stamp['date']} can be read in two orders, and no other date settles it.",
+        f"Give --dates {orders[0]} or --dates {orders[1]}.",
     )
 
 

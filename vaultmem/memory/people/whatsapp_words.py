@@ -8,15 +8,15 @@ import re
 
 # A part of the day says at which hour the twelve hours start that its times lie in. So 1:10 at night is 01:10.
 _FIRST_HOURS = {
-    0: "am vorm morgens vormittags manhã madrugada mañana matin fm ap de öö πμ дп ص صباحا فجرا 上午 早上 清晨 凌晨 "
-    "午夜 午前 朝 오전 새벽 아침 pagi pg sa सुबह पूर्वाह्न ก่อนเที่ยง לפנהצ قبلازظهر",
-    10: "mittags mediodía midi 中午 正午 昼 낮 siang ch दोपहर ظهرا",
-    12: "pm nachm nachmittags abends tarde soir après em ip du ös μμ пп م مساء 下午 傍晚 午後 夕方 오후 저녁 sore ptg "
-    "शाम अपराह्न หลังเที่ยง אחהצ بعدازظهر",
-    17: "nachts noche noite nuit 晚上 夜 夜中 밤 malam रात ليلا",
+    0: """am morning vorm morgens vormittags manhã madrugada mañana matin mat mattina ochtends fm ap de dop öö πμ
+        дп утра ص صباحا فجرا قظ לפנהצ 上午 早上 清晨 凌晨 午夜 午前 朝 오전 새벽 아침 pagi pg sa सुबह ก่อนเที่ยง""",
+    10: "mittags mediodía midi дня 中午 正午 昼 낮 siang दोपहर ظهرا",
+    12: """pm afternoon evening nachm nachmittags abends tarde soir après apm pomeriggio sera middags avonds em ip du
+        odp ös μμ пп вечера م مساء بظ אחהצ 下午 傍晚 午後 夕方 오후 저녁 sore ptg ch शाम หลังเที่ยง""",
+    18: "night nachts noche noite nuit notte ночи ليلا 晚上 夜 夜中 밤 malam रात",
 }
 _FIRST_HOUR_OF = {word: hour for hour, words in _FIRST_HOURS.items() for word in words.split()}
-_FILLERS = re.compile(r"(?i)\b(?:at|um|uhr|klo|kl|[àa]s|à|a las?|de la|del|d[au](?= )|h|hs|г|ч|น)\b")
+_FILLERS = re.compile(r"(?i)\b(?:at|um|uhr|klo|kl|[àa]s|à|a las?|in the|de la?|del|di|d[au](?= \w)|s|h|hs|г|ч|น)\b")
 
 _MEDIA = r"omit|omis|absente|retiré|ausgeschlossen|weggelassen|ocult|non inclus|weggelaten|omess"
 _ATTACHED = r"attached|adjunto|anexad|anexo|joint|angehängt|anhang|allegato|bijgevoegd"
@@ -59,5 +59,5 @@ GROUP_NOTICE = re.compile(
 
 def first_hour(words: str) -> int | None:
     """Where the twelve hours start that these words beside a time mean. Raises KeyError for unknown words."""
-    plain = re.sub(r"[\s.,،״\u064b\u200c]|-midi", "", _FILLERS.sub("", words).lower())
+    plain = re.sub(r"[\s.,،’'״\u064b\u200c]|-midi", "", _FILLERS.sub("", words).lower())
     return _FIRST_HOUR_OF[plain] if plain else None

@@ -147,15 +147,16 @@ def _block_lines(block: list[Row], columns: list[tuple[float, float]]) -> Iterat
         is_right_to_left = _direction(by_column[0][0].text) == "R"
         yield from (line for column in by_column[:: -1 if is_right_to_left else 1] for line in column)
         return
-    end = max(at for at, row in enumerate(grid) if set(row) != {0}) + 1
+    end = max(at for at, row in enumerate(grid) if max(row) > min(grid[0])) + 1
+    used = sorted({at for row in grid[:end] for at in row})
     table: list[list[str]] = []
     for row in grid[:end]:
-        cells = [row[at].text if at in row else "" for at in range(len(columns))]
-        if table and len(row) < len(columns) and all(line.text[0].islower() for line in row.values()):  # Wrapped.
+        cells = [row[at].text if at in row else "" for at in used]
+        if table and len(row) < len(used) and all(line.text[0].islower() for line in row.values()):  # Wrapped.
             cells = [f"{above} {cell}".strip() for above, cell in zip(table.pop(), cells, strict=True)]
         table.append(cells)
     yield Line(markdown_table(table), block[0][0][0].baseline)
-    yield from (row[0] for row in grid[end:])
+    yield from (line for row in grid[end:] for line in row.values())
 
 
 def _is_prose(column: list[Line]) -> bool:

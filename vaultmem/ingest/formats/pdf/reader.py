@@ -29,7 +29,7 @@ _BULLET = re.compile(r"^[•◦▪●·\uf0b7] *")
 _MARGIN = 0.1  # Of a page's height, at its top and at its bottom.
 _FEW_LETTERS = 200  # With fewer on a page that is mostly a picture, the picture may hold the text.
 _BROKEN_WORD = re.compile(r"\b([^\W\d_]+)([-‐\xad])\n([^\W\d_]+)")
-_COMPOUND = re.compile(r"(?i)(?:non|self|well|half|all)-\w+|\w+-(?:free|based|friendly|only|up|out|off|day|time)")
+_COMPOUND = re.compile(r"(?i)(?:\w|non|self|well|half|all)-\w+|\w+-(?:free|based|friendly|only|up|out|off|day|time)")
 _AFTER_OPEN_HYPHEN = ("and", "or", "und", "oder")  # As in "first- and second-class".
 
 _NO_TEXT = "there is no text on page {}. If that is scanned, run the file through OCR."
@@ -149,31 +149,27 @@ def _raise_footnote_marks(lines: list[Line], foot: float) -> None:
 def _without_running_headers(pages: list[list[Line]]) -> list[Line]:
     """All lines. Those in the margin of most pages come once, at the end, unless they just number the pages."""
 
-    def shape(line: Line) -> str:
-        return re.sub(rf"\b{line.page}\b", "", line.text, count=1)
+    def shape(line: Line, *, numbered: bool) -> tuple[str, int]:
+        return re.sub(rf"\b{line.page}\b", "", line.text, count=1) if numbered else line.text, line.size
 
     lines = [line for page in pages for line in page]
     margins = [line for line in lines if line.in_margin and not MARK.match(line.text)]
-    shapes, texts = Counter(map(shape, margins)), Counter(line.text for line in margins)
-    half_the_pages = max(len(pages) / 2, 1)
-    running = set()
-    firsts: dict[str, Line] = {}
-    for line in margins:
-        if texts[line.text] > half_the_pages:
-            firsts.setdefault(line.text, line)
-        elif shapes[shape(line)] <= half_the_pages:
-            continue
-        elif CONTACT.search(line.text):
-            firsts.setdefault(shape(line), line)
-        running.add(line)
-    return [line for line in lines if line not in running] + [
-        replace(line, page=len(pages)) for line in firsts.values()
-    ]
+    running: set[Line] = set()
+    once = []
+    for numbered in (False, True):
+        alike = defaultdict(list)
+        for line in margins:
+            alike[shape(line, numbered=numbered)].append(line)
+        for first, *others in alike.values():
+            if len(others) + 1 > max(len(pages) / 2, 1) and first not in running:
+                running.update([first, *others])
+                once += [replace(first, page=len(pages))] if not numbered or CONTACT.search(first.text) else []
+    return [line for line in lines if line not in running] + once
 
 
 def _markdown(lines: list[Line], *, by_page: bool = False) -> str:
     """Join lines into paragraphs. Lines in letters larger than the usual size become headings."""
-    letters = Counter(line.size for line in lines if line.size for _ in line.text)
+    letters = Counter(line.size for line in lines if line.size and not MARK.match(line.text) for _ in line.text)
     usual = max(letters, key=letters.__getitem__, default=0)
     heading_sizes = sorted((size for size in letters if size > usual * 1.15), reverse=True)
     parts, above = [], Line("", 0)
@@ -196,7 +192,8 @@ def _goes_on(above: Line, line: Line) -> bool:
     if not line.size or line.size != above.size or MARK.match(line.text):
         return False
     is_unfinished = re.search(r"[\w,\xad-]\Z", above.text) and not (above.in_margin and above.page != line.page)
-    return 0 <= line.baseline - above.baseline < 1.7 * line.size or bool(is_unfinished and line.text[0].islower())
+    is_close = line.page == above.page and 0 <= line.baseline - above.baseline < 1.7 * line.size
+    return is_close or bool(is_unfinished and line.text[0].islower())
 
 
 def _with_whole_words(text: str) -> str:
