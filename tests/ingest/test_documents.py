@@ -62,6 +62,16 @@ def test_a_broken_or_huge_document_is_named_and_stops_nothing_else(root, vault):
             vault.read(name)
 
 
+def test_a_text_that_an_older_reader_extracted_is_not_used(root, monkeypatch):
+    documents = Documents(root)
+    with monkeypatch.context() as older:
+        older.setattr("vaultmem.notes.documents._CACHE_FORMAT", 1)
+        older.setattr("vaultmem.notes.documents._run_parser", lambda *arguments: {"text": "Misread"})
+        documents.extract("a.pdf", CONTRACT)
+    with pytest.raises(vaultmem.UnreadableNote, match="not been extracted"):
+        documents.note("a.pdf", CONTRACT)
+
+
 def test_a_hook_waits_for_no_document(root, vault):
     put(root, {"contract.pdf": CONTRACT})
     result = vault.view(embed_budget=FOR_HOOK).search("terminate", mode="keyword")
