@@ -214,6 +214,7 @@ def test_what_some_screen_or_a_click_shows_stays(css):
         "<p>Delivery is free.<sup><a id=r href=#n>1</a></sup></p><ol><li id=n><p>Over £80. <a href=#r>↩</a></ol>",
         "<main>Delivery is free.<a href=#n><sup>[1]</sup></a></main><footer><p><a name=n></a>[1] Over £80.</footer>",
         "<p>Delivery is free.<a id=r href=#n><sup>1</sup></a><p><a id=n href=#r><sup>1</sup></a> Over £80.",
+        "<p>Delivery is free. <a href=#n role=doc-noteref>[1]</a><aside id=n><b class=label>[1]</b><p>Over £80.",
         "<p>Delivery is free<sup>1</sup>.</p><p><sup>1</sup> Over £80.</p>",
         "<p>Delivery is free*.</p><p><em>*Over £80</em></p>",
         "<p>Delivery is free.†</p><p>† Over £80.</p>",

@@ -117,6 +117,11 @@ def test_a_table_with_no_rules_keeps_its_columns():
     assert text_of(drawing) == f"{table}\n\nBye."
 
 
+def test_a_heading_between_two_tables_stays_a_heading():
+    drawing = rows(("Green tea", "$1"), ("Coffee", "$2")) + text_at(565, "Cakes", 16) + text_at(550, "Pie")
+    assert "| Coffee | $2 |\n\n# Cakes\n" in text_of(drawing + text_at(550, "$3", x=222))
+
+
 def test_prices_that_are_drawn_after_all_items_stay_with_them():
     drawing = lines("Tea", "Cake", "Pie", "Bun", "Jam") + lines("$1", "$2", "$3", "$4", "$5", x=300)
     assert text_of(drawing).endswith("| Tea | $1 |\n| Cake | $2 |\n| Pie | $3 |\n| Bun | $4 |\n| Jam | $5 |")
@@ -164,6 +169,11 @@ def test_what_was_filled_in_stands_beside_its_label(field, text):
 def test_what_no_reader_sees_is_left_out_and_named(before, after, extra):
     page = read(text_at(600, "A mug costs 19.") + before + text_at(300, "We pay 4.") + after, extra=extra)
     assert (page.body, page.warning) == ("A mug costs 19.\n", "text that cannot be seen on page 1 is left out.")
+
+
+def test_a_field_takes_its_value_from_the_object_above_it():
+    data = pdf(text_at(600, "Fee:"), extra="/Annots[<</Type/Annot/Subtype/Widget/Parent 2 0 R/Rect[110 595 250 613]>>]")
+    assert convert("PDF", data.replace(b"/Type/Pages", b"/Type/Pages/FT/Tx/V(85)"), 10**6).body == "Fee: 85\n"
 
 
 def test_white_text_on_a_dark_box_stays():

@@ -112,11 +112,13 @@ def _is_footnote(note: Tag, link: Tag) -> bool:
 
 def _as_inline(note: Tag, mark: str) -> list[PageElement]:
     """A footnote's content, without its own number and its link back."""
-    for back in note.select("a[href^='#']"):
+    for back in note.select(".label, a[href^='#']"):
         if len(back.get_text().strip()) <= 5:
             back.extract()
     if first := note.find(string=re.compile(r"\S")):
         first.replace_with(re.sub(rf"\A\s*\[?{re.escape(mark.strip('[]'))}[].)]?(?:\s+(?![a-z])|\Z)", "", str(first)))
+    for code in note.find_all("pre"):
+        code.name = "code"
     for block in note.find_all([*BLOCKS, "br"]):
         block.insert_after(" ")
         block.unwrap()

@@ -13,7 +13,7 @@ _NEXT_NOTE = re.compile(rf"  \n(?={MARK.pattern})")
 _POWER = r"(?:(?<=[\s\d/]m)|(?<=[ckm]m|ft))[²³]"
 _AFTER_WORD = r"(?<=[\w.,;:!?%)’”\"€$£*~†])(?<![⁰¹²³⁴-⁹])(?<!\\\*)"
 _CITATION = re.compile(rf"{_AFTER_WORD}(?!{_POWER})(?>({MARK.pattern}))(?![\w/])")
-_PLACED = re.compile(rf"([.!?,;:]?)((?:,?{START}[^{START}{END}]*{END})+)")
+_PLACED = re.compile(rf"([.!?,;:]?) {{0,2}}((?:,?{START}[^{START}{END}]*{END})+)")
 
 
 def with_footnotes(markdown: str) -> str:

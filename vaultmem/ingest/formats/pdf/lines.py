@@ -114,7 +114,8 @@ def _aligned(rows: list[Row], start: int) -> tuple[list[Row], list[tuple[float, 
     for row in rows[start + 1 :] if len(columns) > 1 else ():
         wider, word = _columns(columns, row), row[0][0]
         step = word.baseline - block[-1][0][0].baseline
-        is_near = 0 < step < (3.5 if len(row) > 1 else 1.7) * word.size
+        is_heading = len(row) == 1 and word.size > 1.15 * block[-1][0][0].size
+        is_near = 0 < step < (3.5 if len(row) > 1 else 1.7) * word.size and not is_heading
         keeps_gutters = len({_place(left, wider) for left, _ in columns}) == len(columns)
         if not (is_near and keeps_gutters and len({_place(piece[0].left, wider) for piece in row}) == len(row)):
             break
@@ -155,7 +156,7 @@ def _block_lines(block: list[Row], columns: list[tuple[float, float]]) -> Iterat
         if table and len(row) < len(used) and all(line.text[0].islower() for line in row.values()):  # Wrapped.
             cells = [f"{above} {cell}".strip() for above, cell in zip(table.pop(), cells, strict=True)]
         table.append(cells)
-    yield Line(markdown_table(table), block[0][0][0].baseline)
+    yield Line(markdown_table(table, 0 if table[0][0].endswith(":") else None), block[0][0][0].baseline)
     yield from (line for row in grid[end:] for line in row.values())
 
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from statistics import median_high
 from typing import Any
 
+from pdfminer.pdftypes import resolve1
 from pdfminer.utils import decode_text
 
 Box = tuple[float, float, float, float]
@@ -25,6 +26,7 @@ _LEAST_CONTRAST = 12  # Of 255 shades of grey.
 _HIDDEN_ANNOTATION = 0b100010  # The flags Hidden and NoView.
 _PASSWORD_OR_PUSH_BUTTON = 1 << 13 | 1 << 16
 _FIELD_SIZE = 10
+_FIELD_DEPTH = 10
 
 
 @dataclass(slots=True)
@@ -214,8 +216,9 @@ def _filled_in(annotation: dict[str, Any]) -> Iterator[Word]:
     """The value of a form's field, or text that was typed onto the page. Sticky notes stay closed."""
     data = annotation["data"]
     field = dict(data)
-    while isinstance(parent := field.pop("Parent", None), dict):  # A field inherits what it does not set.
-        field = parent | field
+    for _ in range(_FIELD_DEPTH):  # A field inherits what it does not set.
+        if isinstance(parent := resolve1(field.pop("Parent", None)), dict):
+            field = {key: resolve1(value) for key, value in parent.items()} | field
     if _name(data, "Subtype") == "FreeText":
         text = annotation["contents"] or ""
     elif _name(data, "Subtype") != "Widget" or field.get("Ff", 0) & _PASSWORD_OR_PUSH_BUTTON:
