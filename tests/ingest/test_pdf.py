@@ -171,6 +171,11 @@ def test_what_no_reader_sees_is_left_out_and_named(before, after, extra):
     assert (page.body, page.warning) == ("A mug costs 19.\n", "text that cannot be seen on page 1 is left out.")
 
 
+def test_a_range_in_arabic_runs_from_right_to_left():
+    encoding = "<</Differences[65/afii57445/afii57446]>>"
+    assert text_of(text_at(600, "17:00-9:00 BA"), encoding=encoding) == "من 9:00-17:00"
+
+
 def test_a_field_takes_its_value_from_the_object_above_it():
     data = pdf(text_at(600, "Fee:"), extra="/Annots[<</Type/Annot/Subtype/Widget/Parent 2 0 R/Rect[110 595 250 613]>>]")
     assert convert("PDF", data.replace(b"/Type/Pages", b"/Type/Pages/FT/Tx/V(85)"), 10**6).body == "Fee: 85\n"

@@ -8,9 +8,10 @@ from vaultmem.ingest.formats.tables import check_size
 START, END = "\ue002", "\ue003"
 """Enclose a footnote that has been put in place of its mark."""
 MARK = re.compile(r"[⁰¹²³⁴-⁹]+|(?:\\\*)+|[†‡]")
+# A paragraph that starts with a mark, perhaps in italics.
 _NOTE = re.compile(rf"[*_]*({MARK.pattern})\)? ?(?=[^\W\d]|[\d$€£(])(.+)", re.DOTALL)
 _NEXT_NOTE = re.compile(rf"  \n(?={MARK.pattern})")
-_POWER = r"(?:(?<=[\s\d/]m)|(?<=[ckm]m|ft))[²³]"
+_POWER = r"(?:(?<=[\s\d/]m)|(?<=[ckm]m|ft))[²³]"  # As in 12 m², which cites nothing.
 _AFTER_WORD = r"(?<=[\w.,;:!?%)’”\"€$£*~†])(?<![⁰¹²³⁴-⁹])(?<!\\\*)"
 _CITATION = re.compile(rf"{_AFTER_WORD}(?!{_POWER})(?>({MARK.pattern}))(?![\w/])")
 _PLACED = re.compile(rf"([.!?,;:]?) {{0,2}}((?:,?{START}[^{START}{END}]*{END})+)")

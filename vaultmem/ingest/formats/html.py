@@ -46,8 +46,9 @@ _DATES = (
     "date",
 )
 
-_SHORT_PAGE_CHARS = 600
+_SHORT_PAGE_CHARS = 600  # Only a shorter page can be a stub, a check for browsers, or a shell.
 _REFRESH = re.compile(r"""(?i)\s*\d\d?(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""")
+# What Cloudflare and its kind put in place of a page, by its ids and by its words.
 _CHALLENGE = "#challenge-form, #challenge-running, #challenge-error-text, #cf-wrapper, #px-captcha, #anubis_challenge"
 _CHECK = re.compile(
     r"(?i)\Ajust a moment\W*$|checking (?:your browser|if the site connection)|(?:verify|confirm|making sure)(?:ing)? "
@@ -55,6 +56,7 @@ _CHECK = re.compile(
     r"|verificando (?:o )?seu navegador|vérification de votre navigateur|browser wird (?:über|ge)prüft",
     re.MULTILINE,
 )
+# A line that stands in for what a script would draw.
 _WAITING = re.compile(
     r"(?i)(?:loading|redirecting|cargando|redirigiendo|(?:a )?carrega(?:ndo|r)|chargement|wird geladen|lädt|laden)"
     r"(?:\W*|[^.…]{0,30}(?:\.\.\.|…).{0,30})|\W*(?:please wait|one moment|espere|aguarde|patientez|bitte warten)\W*"

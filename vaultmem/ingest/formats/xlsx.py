@@ -36,6 +36,7 @@ _NOT_READ = {
         ),
     ),
 }
+"""Each warning, with the parts of the file to search, and what to find there."""
 _LOCAL_DATE_FORMATS = frozenset((*range(27, 37), *range(50, 59), *range(71, 82)))
 """The ids of Excel's built-in East Asian and Thai dates and times, which openpyxl takes for numbers."""
 
