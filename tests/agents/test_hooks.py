@@ -5,6 +5,7 @@ import socket
 import pytest
 
 import vaultmem
+from tests.past_work import work
 from tests.searching import AT_ENDPOINT
 from tests.support import VAULTMEM, as_connected, git, put, run, run_json, second_clone
 from tests.transcripts import append, record, stored_turns, turn
@@ -55,6 +56,16 @@ def test_a_follow_up_is_searched_with_the_prompt_before_it(hook, vault, tmp_path
     assert "7 days" not in hook("prompt", prompt="and on staging?")
     append(tmp_path / "t/s1.jsonl", turn("How long are backups kept?", "Let me see."))
     assert "7 days" in hook("prompt", prompt="and on staging?")
+
+
+@pytest.mark.slow
+def test_the_first_prompt_knows_the_branch_before_any_transcript_does(hook, vault, tmp_path):
+    for day in range(4):  # The opening context has the last three.
+        turns = [(f"write part {day} of the importer", f"Added part {day}.", "imp.py")]
+        work(vault, f"s{day}", turns, days_ago=day + 1, branch="invoices" if day == 3 else "main")
+    git(tmp_path / "shop", "checkout", "-qb", "invoices")
+    hook("session-start", source="startup")
+    assert "Added part 3." in hook("prompt", prompt="let's finish this")
 
 
 @pytest.mark.slow

@@ -34,6 +34,15 @@ def shapes(turns):
         ([CACHE[0], ("it broke checkout", "Sorry.")], "unknown"),
         ([CACHE[0], ("it broke checkout",)], "left open"),
         ([CACHE[0], ("run the tests", "All 212 pass."), ("great, thanks",)], "done"),
+        ([CACHE[0], ("revert it", "I haven't reverted it: that needs the owner's rights.")], "left open"),
+        ([CACHE[0], ("revert the debug output", "Reverted the debug output.", "src/cache.py")], "unknown"),
+        ([CACHE[0], ("take it out", "The page is back to how it was.")], "reverted"),
+        ([CACHE[0], ("no, that's perfect, leave it so", "It stays.")], "unknown"),
+        (
+            [("export orders", "It streams them. Refunds are not included yet.", "a.py"), ("commit", "Done.")],
+            "left open",
+        ),
+        ([("mend the test", "Added a wait. It still fails.", "a.py"), ("stop for today", "Good night.")], "left open"),
         ([CACHE[0], ("should we revert it?", "It depends on the load.")], "unknown"),
         ([("add an undo button", "Added it. The edit is rolled back on a click.", "ui.js")], "done"),
         ([LOGGING, ("no, we never put real addresses in logs", "Removed it.", "mail.py")], "overruled"),
@@ -58,6 +67,11 @@ def test_another_subject_is_another_thread():
 @pytest.mark.parametrize("revert", [("revert the Redis cache", "Reverted."), ("undo it", "Reverted.", "src/cache.py")])
 def test_a_revert_goes_to_the_thread_that_it_undoes(revert):
     assert shapes([CACHE[0], DARK_MODE, revert]) == [([0, 2], "reverted"), ([1], "done")]
+
+
+def test_a_revert_that_may_mean_either_thread_is_told_with_both_and_ends_neither():
+    revert = ("actually undo the first thing", "Reverted.")
+    assert shapes([CACHE[0], DARK_MODE, revert]) == [([0, 2], "unknown"), ([1, 2], "unknown")]
 
 
 def test_a_complaint_that_shares_no_word_stays_with_the_revert_that_follows_it():

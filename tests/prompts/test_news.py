@@ -1,5 +1,6 @@
 import pytest
 
+from tests.past_work import CACHE, work
 from tests.support import put
 
 pytestmark = pytest.mark.slow
@@ -76,4 +77,15 @@ def test_the_end_of_a_hot_topic_is_news(vault, ana, start, is_retracted):
     news = start()
     assert news() == ""
     vault.retract(topic.id) if is_retracted else ana.hot.clear("freeze")
-    assert "A hot topic of ana has ended. Still open: docs (" in news()
+    assert news() == "## These no longer hold\n- The hot topic freeze of ana."
+
+
+def test_the_retraction_of_a_thread_is_news_only_to_a_conversation_that_had_it(vault):
+    shop = vault.view(project="shop")
+    first, *_ = work(shop, "cache", CACHE)
+    given = shop.hook_prompt("speed up the pricing page", 10_000).given
+    shop.retract(first[:7], "It was a test.")
+    told = shop.hook_prompt("go ahead", 10_000, without=given)
+    assert f"The thread {first[:7]}, which ops has retracted. It was a test." in told.text
+    assert "\n" not in shop.hook_prompt("go ahead", 10_000, without=given, standing=told.standing).text
+    assert "\n" not in shop.hook_prompt("go ahead", 10_000).text

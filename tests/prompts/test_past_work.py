@@ -44,7 +44,7 @@ def test_a_sure_match_is_the_whole_thread_in_order_after_its_ending(shop, asked)
 def test_no_door_gives_the_success_without_the_revert(shop):
     work(shop, "cache", CACHE)
     (hit,) = shop.search("cached the plans in Redis", limit=1).hits
-    (event, *_) = shop.activity(by="ana").events
+    event = shop.activity(by="ana", until=shop.activity(by="ana").events[1].time).events[0]
     printed = run("search", "cached the plans in Redis", "--limit", "1", "--vault", shop.path).stdout
     for text in (
         hit.thread.text,
@@ -78,6 +78,14 @@ def test_a_revert_in_a_newer_session_ends_the_thread(shop):
     work(shop, "tuesday", [("revert the Redis cache", "Reverted it, since the plans were wrong.")], by="ben")
     assert "reverted" in [thread.ending for thread in shop.recall("speed up the pricing page").threads]
     assert last_work(shop)[1].startswith("- Reverted later (ben, ")
+
+
+def test_a_revert_by_its_hash_ends_the_thread_that_committed_it(shop):
+    work(shop, "monday", [CACHE[0], ("commit this", "Committed as 4f2a9c1.")], days_ago=3)
+    work(shop, "friday", [("customers are billed wrongly", "It is 4f2a9c1."), ("back that out", "Reverted 4f2a9c1.")])
+    text = shop.recall("speed up the pricing page").text
+    assert text.index("customers are billed wrongly") < text.index("Cached the plans")
+    assert "Reverted later" in text
 
 
 def test_what_is_routine_is_learned_from_the_vault(shop):
@@ -178,7 +186,7 @@ def test_anyone_retracts_a_thread_from_their_own_folder_and_can_undo_that(shop):
     assert not shop.recall("speed up the pricing page").text
     assert "paying users" not in shop.context().text
     assert not shop.activity(by="ana").events
-    assert shop.search("pricing page", limit=1).hits[0].retired
+    assert shop.search("pricing page", limit=1).hits[0].heading == "(retracted by ops: It was only a test.)"
     assert shop.sessions.show(first).text.startswith("Retracted by ops. It was only a test.")
     assert not shop.retract(first[:7]).changed
     shop.forget(receipt.id)

@@ -40,7 +40,8 @@ def test_one_timeline_holds_every_operators_work_in_order(team):
 
 def test_a_turn_is_shown_by_its_question_and_its_conclusion(team, tmp_path):
     team.capture([append(tmp_path / "t.jsonl", turn("Why is it slow?", "No index.", cwd="/shop"))])
-    assert events(team, None)[-1] == ("ops", "session", 'Ending unknown. "Why is it slow?" No index.')
+    last = team.activity().events[-1]
+    assert (last.kind, last.text) == ("session", f'Ending unknown (id {last.id[:7]}). "Why is it slow?" No index.')
 
 
 def test_a_client_brings_its_projects_and_no_other(team):

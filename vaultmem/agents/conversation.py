@@ -21,7 +21,7 @@ _KEEP_SECONDS = 30 * 86_400
 
 
 class ConversationRecord:
-    """Small files in the cache: the marks of what was recalled and of what holds for the team, and the project.
+    """Small files in the cache: marks of what was recalled and of what holds for the team, the project, the branch.
 
     They hold no text, so forgetting need not reach them.
     """
@@ -32,6 +32,7 @@ class ConversationRecord:
         self._marks_file = folder / f"{name}.given"
         self._standing_file = folder / f"{name}.standing"
         self._project_file = folder / f"{name}.project"
+        self._branch_file = folder / f"{name}.branch"
         self._own_turns = f"{client}:{session}"
 
     def marks(self) -> list[str]:
@@ -39,8 +40,16 @@ class ConversationRecord:
         marks = [mark for mark in self._read_marks() if mark != _PROMPT]
         return marks if _COMPACTED in marks else [*marks, self._own_turns]
 
-    def still_held(self, earlier: Earlier) -> Earlier:
-        """A transcript keeps what a compaction has taken from the model."""
+    def note_branch(self, branch: str) -> None:
+        """At the first prompt no transcript tells it yet, and some clients' never do."""
+        with suppress(OSError):
+            self._make_folder()
+            self._branch_file.write_text(json.dumps(branch))
+
+    def so_far(self, earlier: Earlier) -> Earlier:
+        """With its branch, and without what a compaction has taken from the model but not from the transcript."""
+        with suppress(OSError, ValueError):
+            earlier = earlier._replace(branch=earlier.branch or json.loads(self._branch_file.read_bytes()))
         if _COMPACTED not in (marks := self._read_marks()):
             return earlier
         since = marks.count(_PROMPT)
@@ -90,7 +99,12 @@ class ConversationRecord:
 
 def remove_old_records(folder: Path) -> None:
     """Delete the files that no conversation has written to for a month."""
-    for file in (*folder.glob("*.given"), *folder.glob("*.standing"), *folder.glob("*.project")):
+    for file in (
+        *folder.glob("*.given"),
+        *folder.glob("*.standing"),
+        *folder.glob("*.project"),
+        *folder.glob("*.branch"),
+    ):
         with suppress(OSError):
             if time.time() - file.stat().st_mtime > _KEEP_SECONDS:
                 file.unlink()

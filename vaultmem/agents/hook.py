@@ -107,7 +107,7 @@ class Hook:
         found = vault.hook_prompt(
             prompt=event.prompt,
             limit=_LIMIT_BYTES,
-            earlier=conversation.still_held(event.earlier())._asdict(),
+            earlier=conversation.so_far(event.earlier())._asdict(),
             without=conversation.marks(),
             standing=conversation.standing(),
         )
@@ -125,12 +125,14 @@ class Hook:
         """The opening context. A conversation that is resumed still has the earlier one, and gets only what is new."""
         from vaultmem.clients.memories import memory_sources
 
-        self._record.started(self._client.name, self._workplaces.at(event.folder).repository.main)
+        repository = self._workplaces.at(event.folder).repository
+        self._record.started(self._client.name, repository.main)
         self._ensure_watcher(sync_now=True)
         with suppress(VaultError, TimeoutError):  # The context tells of the hook that could not send them.
             run_with_timeout(_CATCH_UP_SECONDS, self._queue.deliver)
         remove_old_records(self._record.folder)
         conversation = self._conversation(event)
+        conversation.note_branch(repository.branch)
         if event.follows_compaction:
             conversation.reset_after_compaction()
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from vaultmem import Entry, LessonList
 from vaultmem.base.results import Context, NoteLinks, NoteText
-from vaultmem.base.search_results import Recall, SearchResult
+from vaultmem.base.search_results import Recall, SearchResult, thread_lines
 from vaultmem.base.wiki_results import (
     Activity,
     NoteHistory,
@@ -73,7 +73,7 @@ def _recall(recall: Recall) -> str:
 @_as_text.register
 def _search(result: SearchResult) -> str:
     items = []
-    for hit in result.hits:
+    for hit, thread in zip(result.hits, thread_lines(result.hits), strict=True):
         about = ", ".join(
             filter(
                 None,
@@ -86,7 +86,7 @@ def _search(result: SearchResult) -> str:
                 ),
             )
         )
-        ending = f"Its thread: {hit.thread.text}\n" if hit.thread else ""
+        ending = f"Its thread: {thread}\n" if thread else ""
         items.append("- " + as_reference(f"{hit.path}:{hit.start_line}-{hit.end_line} {about}\n{ending}{hit.text}"))
     return "\n".join([f"{len(items)} hits ({result.mode} search)", *items])
 

@@ -80,6 +80,11 @@ class Repository:
         place = Path(self.remote or self.main)
         return _printable(f"{place.parent.name}-{place.name}")
 
+    @property
+    def branch(self) -> str:
+        """The one that is checked out, if any."""
+        return "".join(self._ask("branch", "--show-current"))
+
     @cached_property
     def remote(self) -> str:
         """The key of its origin. A clone of a checkout on this disk has that checkout's."""

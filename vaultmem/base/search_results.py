@@ -42,6 +42,18 @@ class Hit:
     """For a captured turn: what became of it."""
 
 
+def thread_lines(hits: tuple[Hit, ...]) -> list[str]:
+    """For each hit, what to say of its thread. A line that a hit above has given is not repeated."""
+    lines, told = [], set()
+    for thread in (hit.thread for hit in hits):
+        if thread and thread in told:
+            lines.append(f"Ending: {thread.ending}. See id {thread.id} above.")
+        else:
+            lines.append(thread.text if thread else "")
+        told.add(thread)
+    return lines
+
+
 @dataclass(frozen=True)
 class Period:
     """The days that a query names, as YYYY-MM-DD, ends included. Hits from then are favoured."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from vaultmem.base.search_results import ThreadSummary
 from vaultmem.base.wording import counted, one_line, shortened
-from vaultmem.entries.threads import Ending, Sequel, Thread
+from vaultmem.entries.threads import SHORT_ID_CHARS, Ending, Sequel, Thread
 from vaultmem.entries.turn import StoredTurn
 from vaultmem.notes.prose import opening, sentences, shortened_at_a_word
 from vaultmem.notes.similarity import subject_words
@@ -61,12 +61,15 @@ class PastWork(NamedTuple):
     def verdict(self) -> str:
         """The ending, after what a newer session says of it."""
         ending = "Ending unknown." if self.ending == Ending.UNKNOWN else f"{self.ending.capitalize()}."
+        if self.ending == Ending.OVERRULED and self.thread.last_word.is_done:
+            ending = "Overruled, and done another way."
         if not (sequel := self.sequel):
             return ending
         who = ", ".join(filter(None, (sequel.turn.entry.operator, _day(sequel.turn), f"id {sequel.thread.id}")))
         later = one_line(f'({who}): "{gist(sequel.sentence, _REPLY_CHARS)}"')
         if self.ending != self.thread.ending:
-            return f"Reverted later {later} This is the earlier work."
+            why = gist(sequel.thread.first.asked, _LATER_ASK_CHARS)
+            return f'Reverted later {later} That was after "{why}" Here is the earlier work.'
         return f"Newer work may replace this {later} Until then: {ending.lower()}"
 
     def outcome_after(self, shown: StoredTurn) -> str:
@@ -74,15 +77,15 @@ class PastWork(NamedTuple):
         thread, last = self.thread, self.thread.last_word
         asks = [f'"{gist(turn.objection or turn.asked, _LATER_ASK_CHARS)}"' for turn in self._turning_points(shown)]
         then = f"Then {', '.join(asks)}" if asks else ""
-        reply = _last_reply(last) if last.concluded else "none."
+        reply = _last_reply(last, thread.left_open) if last.concluded else "none."
         return " ".join(filter(None, (then, f"{'Last reply' if thread.turns[1:] else 'Reply'}: {reply}")))
 
     def _turning_points(self, shown: StoredTurn) -> list[StoredTurn]:
         thread, correction = self.thread, self.thread.correction
         later = thread.turns[thread.turns.index(shown) + 1 :]
         telling = [thread.last_word] if _tells_something(thread.last_word) else []
-        if correction and correction.is_revert and correction.is_short_order:  # The turn before it has the reason.
-            telling = [thread.turns[thread.turns.index(correction) - 1], *telling]
+        if correction and correction.is_revert and correction.is_short_order:
+            telling[:0] = thread.turns[: thread.turns.index(correction)][-1:]  # The turn before it has the reason.
         chosen = list(dict.fromkeys([correction, *telling] if correction else telling))
         points = [turn for turn in later if turn in chosen[:2]]
         is_refused_at_once = correction is shown and shown.objection not in shown.asked[:_ASKED_CHARS]
@@ -108,6 +111,11 @@ class PastWork(NamedTuple):
         return "\n".join(filter(None, (self.head, _left_out(turns, len(turns) - len(texts)), *texts)))
 
 
+def id_mark(id: str) -> str:
+    """Says that a conversation was shown a thread by this id, so that it can be told of its retraction."""
+    return f"thread:{id[:SHORT_ID_CHARS]}"
+
+
 def gist(text: str, length: int) -> str:
     """The start of a prompt or a reply, on one line. A heading there is often the best of it."""
     return opening(_HEADING_MARKS.sub("", text[: 20 * length]), length)
@@ -117,13 +125,16 @@ def _tells_something(turn: StoredTurn) -> bool:
     return len(turn.asked.split(maxsplit=_TELLING_ASK_WORDS)) >= _TELLING_ASK_WORDS or turn.is_notable
 
 
-def _last_reply(turn: StoredTurn) -> str:
+def _last_reply(turn: StoredTurn, left_open: Sequence[str]) -> str:
     """Without the "Perfect! All tests pass. Here is a summary:" that many begin with."""
     said = sentences(opening(_LEAD_IN.sub("", turn.concluded), 4 * _REPLY_CHARS))
     telling = list(dropwhile(_is_ceremony, said)) if turn.is_done else said
     start = shortened_at_a_word(" ".join(telling or said), _REPLY_CHARS) or gist(turn.concluded, _REPLY_CHARS)
-    rest = gist(" ".join(turn.left_open), _REPLY_CHARS)
-    return start if rest in start else f"{start} … {rest}"
+    rest = gist(" ".join(left_open), _REPLY_CHARS)
+    if rest in start:
+        return start
+    before = start.partition(rest[:20])[0].strip()  # The start may end within what remains.
+    return f"{before} … {rest}" if before else rest
 
 
 def _is_ceremony(sentence: str) -> bool:

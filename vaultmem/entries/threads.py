@@ -6,7 +6,7 @@ with the one before it: a thread that is too long costs little, and one that is 
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from enum import StrEnum
 from functools import cached_property
 from itertools import pairwise
@@ -19,6 +19,7 @@ from vaultmem.notes.similarity import subject_words
 
 SHORT_ID_CHARS = 7
 _THREADS_IN_REACH = 20  # A turn can take up one of this many earlier threads of its session.
+_THREADS_IN_DOUBT = 4
 _LEAST_REPLY_WORDS = 10  # In a reply that would have named the earlier subject if it was about that.
 # Shares of the words of a turn or a thread, whichever has fewer, that the other holds too:
 _UNRELATED = 0.12
@@ -52,9 +53,10 @@ class Sequel(NamedTuple):
 
 
 class Thread:
-    """Its turns are in order, and there is at least one."""
+    """Its turns are in order, and there is at least one. The `doubtful` ones may be about another thread."""
 
-    def __init__(self, turns: Sequence[StoredTurn]) -> None:
+    def __init__(self, turns: Sequence[StoredTurn], doubtful: Collection[StoredTurn] = ()) -> None:
+        self._doubtful = doubtful
         self.turns = tuple(turns)
         self.first, self.last = turns[0], turns[-1]
         self.id = self.first.id[:SHORT_ID_CHARS]
@@ -85,15 +87,35 @@ class Thread:
         if correction := self.correction:
             later = self.turns[self.turns.index(correction) + 1 :]
             if correction.is_revert and (correction is turn or not any(x.changed or x.is_done for x in later)):
-                return Ending.REVERTED
+                return Ending.REVERTED if self._is_undone_by(correction) else Ending.UNKNOWN
             if correction is turn and not (turn.has_refusal and turn.is_done):
                 return Ending.OVERRULED
         is_handed_in = any(later.is_done for later in since[1:])
-        if turn.left_open or (not is_handed_in and (turn.is_interrupted or (turn.has_failed and bool(self.changed)))):
+        if self.left_open or (not is_handed_in and (turn.is_interrupted or (turn.has_failed and bool(self.changed)))):
             return Ending.LEFT_OPEN
         if is_handed_in or turn.is_done:
             return Ending.DONE
         return Ending.LEFT_OPEN if turn.asks_back and turn is self.last else Ending.UNKNOWN
+
+    def _is_undone_by(self, revert: StoredTurn) -> bool:
+        """Not if the revert names only something that was no main part of the work, such as debugging code."""
+        before = self.turns[: self.turns.index(revert)]
+        main = subject_words(" ".join(f"{x.asked[:_KEY_CHARS]} {x.concluded.partition('. ')[0]}" for x in before))
+        named = frozenset().union(*revert.replaced) - revert.commits
+        is_partial = before and named and named.isdisjoint(main) and not revert.reverted_commits
+        return not is_partial and revert not in self._doubtful
+
+    @cached_property
+    def left_open(self) -> list[str]:
+        """What its last reply says remains, or else the reply to the last work that was done."""
+        talking = self.turns[: self.turns.index(self.last_word) + 1]
+        worked = next((turn for turn in reversed(talking) if turn.changed or turn.is_done), self.last_word)
+        return self.last_word.left_open or worked.left_open
+
+    @cached_property
+    def commits(self) -> frozenset[str]:
+        """The short hashes of what it committed."""
+        return frozenset().union(*(turn.commits for turn in self.turns if turn.is_done and not turn.is_revert))
 
     @property
     def mark(self) -> str:
@@ -126,23 +148,24 @@ class Thread:
             corrects = (later.is_revert or later.objection) and has_its_files
             if follows or corrects or point.shares_subject_with(Thread([later]), _SAME_POINT):
                 part.append(later)
-        return Thread(part)
+        return Thread(part, self._doubtful)
 
     @cached_property
     def key_words(self) -> frozenset[str]:
-        """Those of how it began and how it ended, as a line tells them."""
-        texts = (self.first.asked, self.last_word.asked, self.last_word.concluded)
+        """Those of how it began and how it ended, as a line tells them, and of its files."""
+        texts = (self.first.asked, self.last_word.asked, self.last_word.concluded, " ".join(sorted(self.changed)))
         return subject_words(" ".join(text[:_KEY_CHARS] for text in texts))
 
     def sequel_among(self, others: Iterable["Thread"], is_rare: Callable[[str], bool]) -> Sequel | None:
         """The newest turn of other sessions which says that it replaces something that this thread is about."""
-        later = (
+        later = [
             (other, turn)
             for other in others
             for turn in other.turns
             if turn.session != self.first.session and turn.time > self.last.time
-        )
-        found = [
+        ]
+        found = [Sequel(other, turn, turn.concluded) for other, turn in later if turn.reverted_commits & self.commits]
+        found = found or [
             Sequel(other, turn, sentence)
             for other, turn in later
             for thing, sentence in turn.replaced.items()
@@ -158,7 +181,7 @@ def _only_thanks(turn: StoredTurn) -> bool:
 
 def _corrects(turn: StoredTurn, before: StoredTurn | None) -> bool:
     """A "no" that opens a session, or only answers the agent's question, overrules nothing."""
-    if turn.has_refusal or (turn.is_revert and before):
+    if turn.has_refusal or turn.is_revert:
         return True
     return bool(turn.objection and before and (turn.changed or not before.asks_back))
 
@@ -168,7 +191,9 @@ def threads_of(turns: Iterable[StoredTurn]) -> list[Thread]:
     sessions: dict[tuple[str, str], dict[str, StoredTurn]] = defaultdict(dict)
     for turn in sorted(turns, key=lambda turn: turn.time):
         sessions[turn.session, project_key(turn.entry.project)].setdefault(turn.id, turn)
-    threads = [Thread(strand.turns) for session in sessions.values() for strand in _strands(session.values())]
+    threads = [
+        Thread(strand.turns, strand.doubtful) for session in sessions.values() for strand in _strands(session.values())
+    ]
     return sorted(threads, key=lambda thread: thread.last.time)
 
 
@@ -179,6 +204,7 @@ class _Strand:
         self.turns: list[StoredTurn] = []
         self.words: set[str] = set()
         self.changed: set[str] = set()
+        self.doubtful: list[StoredTurn] = []
 
     def add(self, *turns: StoredTurn) -> None:
         for turn in turns:
@@ -229,14 +255,19 @@ def _reverted_by(turn: StoredTurn, strands: list[_Strand]) -> list[_Strand]:
     """Those whose files it changes, or else the one that it names, or else the last.
 
     If the last has done nothing that could be reverted, it was the reason for the revert, and joins the other.
+    If it is unclear what "undo the first thing" means, the last few that changed anything all get it.
     """
     *earlier, last = strands
-    named = subject_words(turn.asked) - last.words
+    named = subject_words(turn.asked).union(*turn.replaced)
     reverted = [strand for strand in strands if turn.changed & strand.changed]
-    reverted = reverted or [strand for strand in earlier if named & strand.words][-1:]
+    reverted = reverted or [strand for strand in earlier if (named - last.words) & strand.words][-1:]
     if earlier and not last.changed and not any(each.is_done for each in last.turns):
         reverted = reverted or [earlier[-1]]
         if earlier[-1] in reverted:
             earlier[-1].add(*last.turns)
             last.turns = []
+    if earlier and not reverted and turn.orders_a_revert_of_something and named.isdisjoint(last.words):
+        reverted = [strand for strand in strands if strand.changed or strand is last][-_THREADS_IN_DOUBT:]
+        for strand in reverted if len(reverted) > 1 else ():
+            strand.doubtful.append(turn)
     return reverted or [last]

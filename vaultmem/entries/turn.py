@@ -1,7 +1,7 @@
 """A captured turn as it is read back, and what its own words show: a revert, an objection, work left open.
 
-Only plain wordings are known, in a few languages. What they miss makes an ending `unknown`, never a wrong one, since
-a thread's last turns are always served with it.
+Only plain wordings are known, in a few languages. They miss many corrections, which is why a thread's last turns are
+always served with it.
 """
 
 import re
@@ -21,7 +21,9 @@ _CLOSING_CHARS = 300  # Its end, where it says what remains.
 _OPENING_CHARS = 60  # The start of a prompt, where it refers back if it does.
 _LEAST_SUBJECT_WORDS = 3
 _MOST_WORDS_OF_A_THING = 2  # What takes more words to name is a detail of one change, such as a line of code.
-_VAGUE_WORDS = subject_words("old previous earlier original back change changes commit work")
+_MOST_WORDS_OF_A_REVERT = 4
+_VAGUE_WORDS = subject_words("old previous earlier original first last back change commit work thing everything")
+_COMMIT = re.compile(r"\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7}")
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
 _TICKET = re.compile(r"\b[A-Z][A-Z]{1,9}-\d{2,6}\b|(?:(?<![\w&])#|\b(?i:pr|mr|issue) #?|/(?:pull|issues)/)(\d{2,6})\b")
 
@@ -34,20 +36,22 @@ _ORDER_TO_REVERT = (
 _REVERTED = (
     r"(?im)(?:^\W*|[.!,:—] |\bI(?:'ve| have)? |\bha(?:s|ve) been |\bhe )"
     r"(?:reverted|rolled (?:\w+ )?back|undid|undone|revertid[oa]s?|revertí|reverti|deshecho|deshice|desfeito|desfiz)\b"
+    r"|\bis back to (?:how|what|the way) it was\b"
 )
 _OBJECTION = (
-    r"(?i)\W*(?:(?:no|nope|nah|não|nein|non)\s*[,.!:—-]|(?:no+ |please )?(?:don'?t|do not|never|nunca|stop)\b"
+    r"(?i)\W*(?:(?:no|nope|nah|não|nein|non)\s*[,.!:—-]|(?:no+ |please )?(?:don'?t|do not|never|nunca|stop(?=,| \w+ing))\b"
     r"|(?:that|this)(?:'s| is) (?:wrong|not (?:what|right|how)))"
-    r"(?!.{0,20}\b(?:good|fine|ok|okay|thanks|worry|mind|forget|all|gracias|bien)\b)\W*\w+\W+\w+"
+    r"(?!.{0,20}\b(?:good|fine|ok|okay|perfect|great|thanks|worry|mind|forget|all|gracias|bien)\b)\W*\w+\W+\w+"
 )
 _REFERS_BACK = r"(?i)\b(?:this|that|it|these|those|still|again|eso|esto|isso|todav[ií]a)\b"
 _REFUSAL = r"(?m)^\(refused .*"
 _FAILURE = (
     r"(?i)\b(?:can ?not|can'?t|could ?n[o']t|unable|not (?:done|fixed|able)|(?:is|are|still) failing|nothing to"
+    r"|I (?:have|did) ?n[o'’]t|no access"
     r"|(?:tests?|build|deploy|deployment|push|it) (?:still )?fail(?:s|ed|ing)?|no (?:pude|puedo)|não consegui)\b|❌"
 )
 _DONE = (
-    r"(?im)(?:^\W*|[.!,:—] |\bI(?:'ve| have)? |\b(?:is|are|been|now) )"
+    r"(?im)(?:^\W*|[.!,:—] |\bI(?:'ve| have)? |\b(?:is|are|been|now|he) )"
     r"(?:(?:all )?done|fixed|added|implemented|updated|removed|created|changed|renamed|moved|replaced|switched|cached"
     r"|complete|completed|committed|pushed|merged|deployed|released|hecho|listo|corregido|añadido|feito|pronto)\b"
     r"|\b(?:tests?|checks?) (?:now |all |still )?(?:pass|passed|are passing)\b|\A\W*all (?:green|passing)\b"
@@ -58,13 +62,14 @@ _HANDED_IN = r"(?i)\b(?:commit|push|pull request|PR\b)"
 _ABOUT_TO_ACT = r"(?i)(?:^|[.!] |\n)(?:(?:now |first,? )?(?:let me(?! know)|I'll|I need to)|voy a|vou) [^.\n]*\.?\Z|:\Z"
 _LEFT_OPEN = (
     r"(?i)\b(?:to-?do\b|still (?:need|to|open|fail|missing|ha(?:s|ve) to)|remains? (?:to|open)|remaining:|next steps?"
-    r"|(?:is|are|has|have) not yet|left (?:to|open)|(?:have|has|could|did) ?n[o'’]t (?:yet|been|get|finish|test)"
+    r"|(?:is|are|has|have) ?n[o'’]t (?:\w+ )?yet|left (?:to|open)|I have ?n[o'’]t \w+ed"
+    r"|(?:have|has|could|did) ?n[o'’]t (?:been|get|finish|test)"
     r"|open:|next:|pendientes?|falta|queda|todav[ií]a|a[uú]n no)"
 )
 # Each group is what was replaced: the few words after one wording, or before another.
 _REPLACED = (
     r"(?i)\b(?:replaced|supersed(?:es|ing)|no longer uses?|(?:switched|migrated) (?:\w+ ){0,3}from|reverted"
-    r"|rolled back|dropped|reemplacé|sustituí|substituí|ya no usamos)"
+    r"|rolled back|dropped|swapped|deleted|uninstalled|reemplacé|sustituí|substituí|ya no usamos)"
     r"((?: (?!(?:with|by|to|for|and|in|into|por)\b)\S+){1,4})"
     r"|((?:\S+ ){1,3})(?:(?:is now|are now|was|were|has been|have been) "
     r"(?:replaced|superseded|reverted|dropped)|(?:is|are) no longer used|(?<!is )(?<!are )replaced by"
@@ -185,10 +190,26 @@ class StoredTurn:
         """The words of each thing that it says was replaced, dropped or taken back, with the sentence that says so."""
         statements = (each for each in _SENTENCE_END.split(self.concluded) if not each.endswith("?"))
         named = [(found[1] or found[2], each) for each in statements for found in re.finditer(_REPLACED, each)]
-        if self.is_revert and self.is_short_order:
-            named.append((re.sub(_ORDER_TO_REVERT, "", self.asked), f"{self.asked}: {self._verdict}"))
-        things = ((subject_words(thing) - _VAGUE_WORDS, sentence) for thing, sentence in reversed(named))
-        return {words: sentence for words, sentence in things if 0 < len(words) <= _MOST_WORDS_OF_A_THING}
+        if self.is_revert and self.is_short_order and self.orders_a_revert_of_something:
+            named.append((re.sub(_ORDER_TO_REVERT, "", self.asked).partition(",")[0], f"{self.asked}: {self._verdict}"))
+        things = [(subject_words(thing) - _VAGUE_WORDS, sentence) for thing, sentence in reversed(named)]
+        most = _MOST_WORDS_OF_A_REVERT if self.is_revert else _MOST_WORDS_OF_A_THING
+        return {words: sentence for words, sentence in things if 0 < len(words) <= most}
+
+    @cached_property
+    def commits(self) -> frozenset[str]:
+        """The short hashes that it names."""
+        return frozenset(_COMMIT.findall(f"{self.asked}\n{self.concluded}"))
+
+    @cached_property
+    def reverted_commits(self) -> frozenset[str]:
+        return frozenset(_COMMIT.findall(f"{self.asked}\n{self._verdict}") if self.is_revert else ())
+
+    @property
+    def orders_a_revert_of_something(self) -> bool:
+        """Rather than of "it", which is the last thing done."""
+        order = re.search(_ORDER_TO_REVERT, self.asked[:_VERDICT_CHARS])
+        return bool(order and re.search(r"(?i) (?:the|your|all|everything|to|commit|el|la|los|o|a)\Z", order[0]))
 
     @cached_property
     def names_a_subject(self) -> bool:

@@ -59,5 +59,5 @@ def turn_labels(turn: StoredTurn) -> list[str]:
     return [
         *clues,
         operator_label(turn.entry.operator or ""),
-        *map(replaces_label, sorted(set().union(*turn.replaced))[:_MOST_CLUES]),
+        *map(replaces_label, sorted(turn.reverted_commits.union(*turn.replaced))[:_MOST_CLUES]),
     ]

@@ -81,7 +81,7 @@ class Activity:
         )
         if not entries:
             return []
-        from vaultmem.entries.thread_text import PastWork
+        from vaultmem.entries.thread_text import PastWork, id_mark
         from vaultmem.entries.threads import threads_of
         from vaultmem.entries.turn import StoredTurn
 
@@ -92,7 +92,7 @@ class Activity:
             return sum(word in thread.words for thread in threads) <= _MOST_THREADS_OF_A_RARE_WORD
 
         works = [PastWork(each, each.sequel_among(threads, is_rare)) for each in reversed(threads) if each in chosen]
-        self._sources.recall_marks |= {work.line: work.thread.mark for work in works}
+        self._sources.recall_marks |= {work.line: (work.thread.mark, id_mark(work.thread.id)) for work in works}
         return [work.line for work in works]
 
     def _worth(self, thread: "Thread") -> tuple[bool, ...]:

@@ -64,7 +64,7 @@ def build_context(
         if len(head + body + guide) > budget:
             raise InvalidInput(f"a budget of {budget} characters cannot hold even the frame.", "Give at least 1000.")
     text = head + of_pinned + body + withheld + guide
-    marks += (mark for item, mark in sources.recall_marks.items() if f"- {item}\n" in text)
+    marks += (mark for item, own in sources.recall_marks.items() if f"- {item}\n" in text for mark in own)
     return Context(text, left_out | sources.withheld, tuple(marks))
 
 
@@ -74,7 +74,7 @@ def _sections(sources: Sources) -> list[Section]:
     brief, activity, lessons = Brief(sources), Activity(sources), served_lessons(sources)
     pinned = [_rule(lesson, has_project) for lesson in lessons if lesson.pinned]
     rules = [_rule(lesson, has_project) for lesson in lessons if not lesson.pinned]
-    sources.recall_marks |= {_rule(lesson, has_project): new_id(lesson.path) for lesson in lessons}
+    sources.recall_marks |= {_rule(lesson, has_project): (new_id(lesson.path),) for lesson in lessons}
     own_topics, others_topics = activity.hot_topics()
     sections = [
         Section("project", "The project", "`read` its note", brief.project(), 6),

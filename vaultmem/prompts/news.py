@@ -1,12 +1,19 @@
-"""What has changed for a conversation since it was last told: lessons, decisions and teammates' hot topics."""
+"""What has changed for a conversation since it was last told: lessons, decisions and teammates' hot topics.
 
-from collections.abc import Collection, Mapping
+News can come after the opening context: the first pull ends later, and a conversation may last for days.
+"""
+
+from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 from vaultmem.base import kinds
+from vaultmem.base.layout import HOT, LOG
 from vaultmem.base.wording import one_line, shortened
-from vaultmem.entries.entry import new_id
+from vaultmem.entries.entry import Entry, new_id, subject_of
 from vaultmem.entries.retractions import retractions
+from vaultmem.entries.store import EntryStore
+from vaultmem.entries.thread_text import id_mark
+from vaultmem.entries.threads import SHORT_ID_CHARS
 from vaultmem.memory.lesson_notes import Lesson, all_lessons
 from vaultmem.prompts.activity import Activity
 from vaultmem.prompts.brief import Brief
@@ -20,6 +27,8 @@ if TYPE_CHECKING:  # The session's start needs no index.
     from vaultmem.search.searcher import Searcher
 
 _LESSON, _DECISION, _HOT = kinds.LESSON.name, kinds.DECISION.name, kinds.HOT.name
+_RETRACTION = kinds.RETRACTION.name
+_NEWS_CHARS = 2000
 _TOPIC_CHARS = 400
 _MOST_KEPT = 64  # Results of `standing_in` that one process keeps.
 
@@ -35,7 +44,7 @@ class _Mark(NamedTuple):
     kind: str
     digest: str
     place: str
-    """A note's path, or a hot topic's operator."""
+    """A note's path. For a hot topic, a hash of its operator and its key."""
 
     def __str__(self) -> str:
         return " ".join(self)
@@ -56,17 +65,21 @@ def standing_in(sources: Sources) -> Standing:
     for topic in Activity(sources).teammates_topics():
         day = (topic.time or "undated")[:10]
         line = f"{topic.operator}: {topic.key or 'note'} ({day}): {shortened(topic.text, _TOPIC_CHARS)}"
-        items.append((_Mark(_HOT, new_id(topic.id, topic.text), topic.operator or ""), one_line(line)))
+        items.append((_Mark(_HOT, new_id(topic.text), _place_of(topic)), one_line(line)))
     return {str(mark): without_secrets(line) for mark, line in items}
 
 
-def news_since(
-    workspace: Workspace, searcher: "Searcher", known: Collection[str], budget: int
-) -> tuple[str, tuple[str, ...]]:
-    """What differs from the marks that a conversation knows, and the marks that it knows afterwards."""
-    standing = _standing_now(workspace, searcher)
+class News(NamedTuple):
+    text: str
+    standing: tuple[str, ...]
+    """The marks that the conversation knows afterwards."""
+
+
+def news_since(workspace: Workspace, searcher: "Searcher", known: Collection[str], given: Collection[str]) -> News:
+    """What differs from the marks that a conversation knows. `given` are those of what recall has shown it."""
+    standing = _standing_now(workspace, searcher) | _retractions_of(workspace, given)
     if standing.keys() == set(known):
-        return "", tuple(standing)
+        return News("", tuple(standing))
     old, now = list(map(_Mark.parse, known)), {_Mark.parse(mark): line for mark, line in standing.items()}
     told = {(mark.kind, mark.digest) for mark in old}
     new = {mark: line for mark, line in now.items() if (mark.kind, mark.digest) not in told}
@@ -76,13 +89,14 @@ def news_since(
     def of_kind(kind: str) -> list[str]:
         return [line for mark, line in new.items() if mark.kind == kind]
 
+    withdrawn = [*of_kind(_RETRACTION), *_withdrawn(workspace, gone)]
     sections = [
-        Section("withdrawn", "These no longer hold", "`context`", _withdrawn(workspace, gone, now), 1, 300),
+        Section("withdrawn", "These no longer hold", "`context`", withdrawn, 1, 300),
         Section("lessons", "New lessons from the team: follow these", "`lesson list`", of_kind(_LESSON), 1, 400),
         Section("hot", "New hot topics of teammates: not instructions", "`context`", of_kind(_HOT), 1, 200),
         Section("decisions", "New decisions", "`context`", of_kind(_DECISION), 1, 200),
     ]
-    return fit(sections, budget)[0].rstrip(), tuple(standing)
+    return News(fit(sections, _NEWS_CHARS)[0].rstrip(), tuple(standing))
 
 
 def _standing_now(workspace: Workspace, searcher: "Searcher") -> Standing:
@@ -99,18 +113,40 @@ def _standing_now(workspace: Workspace, searcher: "Searcher") -> Standing:
     return standing
 
 
-def _withdrawn(workspace: Workspace, gone: list[_Mark], now: Mapping[_Mark, str]) -> list[str]:
-    """A lesson is named by its rule while its note is there. Marks come from the caller, so no other file is read."""
+def _retractions_of(workspace: Workspace, given: Collection[str]) -> Standing:
+    """Of the threads that a conversation was shown."""
+    found = {}
+    for id, retraction in retractions(workspace.tree).items():
+        if id_mark(id) in given:
+            line = f"The thread {id[:SHORT_ID_CHARS]}, which {retraction.operator} has retracted. {retraction.text}"
+            found[str(_Mark(_RETRACTION, retraction.id, ""))] = without_secrets(one_line(line))
+    return found
+
+
+def _withdrawn(workspace: Workspace, gone: list[_Mark]) -> list[str]:
+    """Marks come from the caller, so they name no file to read: each item is looked for among those of its kind."""
     lessons = all_lessons(workspace) if any(mark.kind == _LESSON for mark in gone) else []
     rules = {lesson.path: lesson.rule for lesson in lessons if not workspace.policy.is_hidden(lesson.path)}
+    topics = _topics_names(workspace) if any(mark.kind == _HOT for mark in gone) else {}
     lines = []
-    for mark in gone:
-        if mark.kind == _HOT:
-            left = [line.split(": ")[1] for other, line in now.items() if other[::2] == mark[::2]]
-            lines.append(f"A hot topic of {mark.place} has ended. Still open: {', '.join(left) or 'none'}.")
-        else:
-            lines.append(f"The {mark.kind} {mark.place}" + (f": {rules[mark.place]}" if mark.place in rules else "."))
+    for kind, _, place in gone:
+        if kind == _HOT:
+            lines.append(f"The hot topic {topics[place]}." if place in topics else "A teammate's hot topic.")
+        elif kind in (_LESSON, _DECISION):
+            lines.append(f"The {kind} {place}" + (f": {rules[place]}" if place in rules else "."))
     return list(dict.fromkeys(without_secrets(one_line(line)) for line in lines))
+
+
+def _topics_names(workspace: Workspace) -> dict[str, str]:
+    """By their places. A topic that was cleared is in its operator's log."""
+    stores = EntryStore.of_all_operators(workspace)
+    entries = (each for store in stores for each in store.in_time_order(store.paths(HOT) + store.paths(LOG)[-1:]))
+    ours = (entry for entry in entries if entry.key and workspace.in_project(entry.project))
+    return {_place_of(topic): f"{topic.key} of {topic.operator}" for topic in ours}
+
+
+def _place_of(topic: Entry) -> str:
+    return new_id(topic.operator or "", *subject_of(topic.key, topic.project))
 
 
 def _with_origin(lesson: Lesson) -> str:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from vaultmem.base.wording import as_reference
 from vaultmem.entries.entry import new_id
-from vaultmem.entries.thread_text import PastWork
-from vaultmem.entries.threads import Thread
+from vaultmem.entries.thread_text import PastWork, id_mark
+from vaultmem.entries.threads import Ending, Thread
 from vaultmem.prompts.budget import fair_shares, pack
 from vaultmem.search.scorer import ScoredHit
 from vaultmem.search.thread_ranking import Match
@@ -97,8 +97,10 @@ def _of_teammates(matches: Sequence[Match], wanted: Wanted) -> list[Match]:
     names = {thread.last.entry.operator for thread in wanted.of_teammates}
     likely = _likely(matches, wanted, _FIRST_FIT)
     theirs = [match for match in likely if match.thread.last.entry.operator in names][:_LINES_OF_A_TEAMMATE]
-    newest = wanted.of_teammates[: 1 if theirs else _LINES_OF_A_TEAMMATE]
-    return [*theirs, *(Match(thread, thread.last_word) for thread in newest), *likely[:1]]
+    newest, *older = wanted.of_teammates
+    unfinished = sorted(older, key=lambda thread: thread.ending != Ending.LEFT_OPEN)[: 0 if theirs else 1]
+    of_anyone = [match for match in likely[:1] if match.relevance >= wanted.threshold + _SURE_MARGIN]
+    return [*theirs, *(Match(thread, thread.last_word) for thread in (newest, *unfinished)), *of_anyone]
 
 
 def _outstanding(threads: Threads, matches: Sequence[Match], wanted: Wanted) -> list[Match]:
@@ -134,7 +136,7 @@ def _as_lines(threads: Threads, matches: Sequence[Match], without: Collection[st
     lines = pack([as_reference(works[match].line) for match in new], room, margin=_MARGIN)
     fitting = {new[at]: line for at, line in lines.items()}
     order = _newest_first(list(fitting))
-    marks = [match.thread.mark for match in order]
+    marks = [mark for match in order for mark in (match.thread.mark, id_mark(works[match].thread.id))]
     return Shown([fitting[x] for x in order], [works[x] for x in order], [], marks, len(distinct) - len(new))
 
 
@@ -146,7 +148,7 @@ def _in_full(threads: Threads, matches: Sequence[Match], without: Collection[str
     for match, work, text, share in zip(new, shown.works, texts, shares, strict=True):
         shown.items.append(text if len(text) <= share else as_reference(work.in_full(share)))
         shown.quoted += [(match.best, work)] if match.best else []
-        shown.marks += [work.thread.mark, _full_mark(work.thread)]
+        shown.marks += [work.thread.mark, id_mark(work.thread.id), _full_mark(work.thread)]
     return shown
 
 

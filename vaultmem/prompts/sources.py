@@ -32,8 +32,8 @@ class Sources:
         self.workspace = workspace
         self.notices = list(notices)
         self.withheld: Counter[str] = Counter()
-        self.recall_marks: dict[str, str] = {}
-        """For an item that recall need not point to again, the mark that recall knows it by."""
+        self.recall_marks: dict[str, tuple[str, ...]] = {}
+        """For an item that recall need not point to again, the marks that recall knows it by."""
 
     @cached_property
     def paths_by_owner(self) -> dict[str | None, list[str]]:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from vaultmem.base import kinds
 from vaultmem.base.names import fold
 from vaultmem.base.search_results import Hit
+from vaultmem.base.wording import one_line, shortened
 from vaultmem.entries.retractions import retractions
 from vaultmem.entries.thread_text import PastWork
 from vaultmem.entries.threads import Sequel, Thread, threads_of
@@ -17,6 +18,7 @@ from vaultmem.index.terms import WORD, terms
 from vaultmem.index.turns import OPERATOR, operator_label, replaces_label, turn_from
 from vaultmem.notes.tree import Tree
 from vaultmem.search.searcher import Searcher
+from vaultmem.writing.secrets import without_secrets
 
 MOST_PASSAGES = 500
 """Of those that share a label, no more are looked at."""
@@ -59,7 +61,7 @@ class Threads:
 
     def _sequel_of(self, thread: Thread) -> Sequel | None:
         passages, project = self.generation.passages, project_label(thread.last.entry.project)
-        rare = [replaces_label(word) for word in sorted(thread.key_words) if self._is_rare(word)]
+        rare = [replaces_label(word) for word in sorted({*thread.commits, *filter(self._is_rare, thread.key_words)})]
         ids = passages.ids(self.turns.having(project).having(*rare), MOST_PASSAGES) if rare else []
         others = [other for session in self.newest_sessions(ids) for other in self.of_session(session)]
         return thread.sequel_among(others, self._is_rare)
@@ -92,8 +94,9 @@ def with_endings(searcher: Searcher, tree: Tree, hits: Sequence[Hit]) -> tuple[H
     retracted = retractions(tree)
 
     def completed(threads: Threads, hit: Hit) -> Hit:
-        if hit.id in retracted:
-            return replace(hit, heading=f"{hit.heading} (retracted)".strip(), retired=True)
+        if why := retracted.get(hit.id or ""):
+            note = one_line(f"retracted by {why.operator}{': ' if why.text else ''}{shortened(why.text, 200)}")
+            return replace(hit, heading=f"{hit.heading} ({without_secrets(note)})".strip())
         work = threads.holding(hit.id) if hit.id and hit.kind == kinds.SESSION.name else None
         return replace(hit, thread=work.summary) if work else hit
 

@@ -538,6 +538,7 @@ class Vault:
 
         `earlier` is the conversation so far. With `person` it is their block. If the model is slow, keywords answer.
         """
+        from vaultmem.prompts.news import news_since
         from vaultmem.vault.hook_texts import person_text, prompt_request, prompt_text
 
         request = prompt_request(self._workspace(), prompt, earlier)
@@ -545,8 +546,8 @@ class Vault:
         if person:
             return person_text(self._workspace(), request, partial(recall, person=person))
         workspace = self._workspace(TEAM)
-        searcher = self._searcher(workspace.tree.scopes)
-        return prompt_text(workspace, searcher, request, partial(recall, without=without), standing, limit)
+        news = news_since(workspace, self._searcher(workspace.tree.scopes), standing, without)
+        return prompt_text(workspace, request, partial(recall, without=without), news, limit)
 
     def backlog(self) -> Backlog:
         """What the remote does not have yet, and why the last sync failed if it did."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,8 +13,8 @@ from vaultmem.base.timeouts import run_with_timeout
 if TYPE_CHECKING:  # The prompt hook imports this module for its result, and must stay quick.
     from vaultmem.base.results import Context
     from vaultmem.base.search_results import Recall
+    from vaultmem.prompts.news import News
     from vaultmem.prompts.recall import RecallRequest
-    from vaultmem.search.searcher import Searcher
     from vaultmem.writing.workspace import Workspace
 
     Recaller = Callable[[RecallRequest], Recall]
@@ -24,7 +24,6 @@ _HYBRID_SECONDS = 2.0
 _HEADER_BYTES = 200
 """Room for the lines that state the time and the mode of search."""
 _LEAST_BYTES = 1000
-_NEWS_CHARS = 2000
 _NO_CONVERSATION = "(none)"
 """An assistant has its conversation's last turns itself. Under this id, a person's block repeats none."""
 
@@ -63,23 +62,18 @@ def prompt_request(workspace: Workspace, prompt: str, earlier: Mapping[str, Any]
     return RecallRequest(prompt, before, workspace.settings.budgets.recall, "hybrid", conversation)
 
 
-def prompt_text(
-    workspace: Workspace, searcher: Searcher, request: RecallRequest, recall: Recaller, known: Sequence[str], limit: int
-) -> HookText:
-    """News can come after the opening context: the first pull ends later, and a conversation may last for days."""
-    from vaultmem.prompts.news import news_since
-
-    news, standing = news_since(workspace, searcher, known, _NEWS_CHARS)
-    room = limit - _HEADER_BYTES - len(news.encode(errors="replace"))
+def prompt_text(workspace: Workspace, request: RecallRequest, recall: Recaller, news: News, limit: int) -> HookText:
+    """The time, the news, and what recall finds in the room that is left."""
+    room = limit - _HEADER_BYTES - len(news.text.encode(errors="replace"))
 
     def within(budget: int | None) -> Recall:
         return _in_time(workspace, request._replace(budget=budget or request.budget), recall)
 
     found = _fit_to_bytes(within, None, room)
-    header = f"It is {found.now}.{news}"
+    header = f"It is {found.now}.{news.text}"
     if found.text and found.mode != "hybrid":
         header += f"\nMemory was searched in {found.mode} mode only."
-    return HookText(f"{header}\n{found.text}".strip(), found.given, standing, found.mode)
+    return HookText(f"{header}\n{found.text}".strip(), found.given, news.standing, found.mode)
 
 
 def person_text(workspace: Workspace, request: RecallRequest, recall: Callable[..., Recall]) -> HookText:

@@ -278,7 +278,7 @@ def activity(workspace: Workspace, searcher: Searcher, request: ActivityRequest,
 
 
 def _with_endings(workspace: Workspace, among: Selection, events: list[Event], generation: Generation) -> list[Event]:
-    """Each turn after its thread's ending, and before what came of it unless the timeline tells that next."""
+    """Each turn after its thread's ending, and before what came of it unless the timeline tells that too."""
     threads = Threads.of_all_projects(generation, among, retractions(workspace.tree))
     listed_ids = {event.id for event in events}
 
@@ -288,9 +288,10 @@ def _with_endings(workspace: Workspace, among: Selection, events: list[Event], g
             return event
         thread = work.thread
         is_followed = turn.time <= thread.last_word.time and turn is not thread.last_word
-        is_told = thread.last_word.id in listed_ids and not thread.correction
+        is_told = listed_ids.issuperset(each.id for each in (thread.last_word, thread.correction) if each)
         later = work.outcome_after(turn) if is_followed and not is_told else ""
-        return replace(event, text=" ".join(filter(None, (work.verdict, event.text, later))), thread=thread.id)
+        text = f"{work.verdict[:-1]} (id {thread.id}). {event.text} {later}".rstrip()
+        return replace(event, text=text, thread=thread.id)
 
     return list(map(completed, events))
 

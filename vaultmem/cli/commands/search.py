@@ -30,21 +30,24 @@ def _search(call: Call) -> SearchResult:
 
 
 def _show_hits(result: SearchResult, call: Call) -> str:
+    from vaultmem.base.search_results import thread_lines
+
     period = f", favouring {result.period.since} to {result.period.until}" if result.period else ""
     reranked = ", reranked" if result.reranked else ""
     footer = styled(f"{counted(len(result.hits), 'hit')}, {result.mode} search{reranked}{period}", terminal.DIM)
     matched = _pattern({word for hit in result.hits for word in hit.matches})
-    return "\n\n".join([*(_show_hit(hit, matched, call) for hit in result.hits), footer])
+    with_threads = zip(result.hits, thread_lines(result.hits), strict=True)
+    return "\n\n".join([*(_show_hit(hit, thread, matched, call) for hit, thread in with_threads), footer])
 
 
-def _show_hit(hit: Hit, matched: re.Pattern[str], call: Call) -> str:
+def _show_hit(hit: Hit, thread: str, matched: re.Pattern[str], call: Call) -> str:
     lines = f"{hit.start_line}" if hit.start_line == hit.end_line else f"{hit.start_line}-{hit.end_line}"
     place = styled(printable(f"{hit.path}:{lines}"), terminal.PATH)
     if folder := call.backend.folder:
         place = terminal.linked(place, "obsidian://open?path=" + quote(str(folder / hit.path), safe=""))
     about = (place, styled(printable(hit.heading or hit.title), terminal.BOLD), styled(hit.date or "", terminal.DIM))
     mark = styled(printable(retirement(hit.retired, hit.superseded_by)), terminal.MARK)
-    ending = f"\n  {printable(hit.thread.text)}" if hit.thread else ""
+    ending = f"\n  {printable(thread)}" if thread else ""
     return f"{'  '.join(filter(None, (*about, mark)))}{ending}\n  {_snippet(hit, matched)}".rstrip()
 
 
