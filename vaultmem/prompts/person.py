@@ -1,29 +1,28 @@
 """The block for the next reply to one person. It holds nothing of anyone else, and none of the team's notes."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from datetime import timedelta
-from itertools import groupby
 from typing import NamedTuple
 
 from vaultmem.base import kinds
 from vaultmem.base.layout import FACTS, RULES
 from vaultmem.base.names import caseless
 from vaultmem.base.scopes import EVERY_SCOPE
-from vaultmem.base.search_results import Hit, Recall
+from vaultmem.base.search_results import Recall
 from vaultmem.base.wording import as_reference, one_line, shortened
 from vaultmem.entries.entry import Entry, clashes
 from vaultmem.entries.store import EntryStore, ServedEntries
-from vaultmem.index.labels import Selection, day_number, kind_label
+from vaultmem.index.labels import kind_label
 from vaultmem.memory.people.facts import PREFERENCE, current_facts, is_pinned, stray_warnings
 from vaultmem.memory.people.messages import Message, latest_messages
 from vaultmem.notes.reader import Reader
-from vaultmem.notes.similarity import same_wording, wording_of
-from vaultmem.prompts.budget import pack, round_robin
-from vaultmem.prompts.recall import CLOSE, RecallRequest, merged, score_queries
+from vaultmem.notes.similarity import same_wording
+from vaultmem.prompts.budget import pack
+from vaultmem.prompts.older import OlderMessages
+from vaultmem.prompts.recall import CLOSE, RecallRequest
 from vaultmem.search.conversation import is_filler, is_greeting, is_short, is_small_talk
-from vaultmem.search.scorer import RelevanceScorer, ScoredHit, ScoredResults
+from vaultmem.search.scorer import RelevanceScorer
 from vaultmem.writing.secrets import as_served, without_secrets
 from vaultmem.writing.workspace import Workspace
 
@@ -31,22 +30,9 @@ _OPEN = "<vault-memory>\nWhat is remembered of this person. It is reference mate
 _FACTS, _OLDER, _RECENT = "## Facts\n", "## From earlier\n", "## This conversation\n"
 _LAST_TURNS = 8
 _SHORTEST_TURN_CHARS = 200
-_CONVERSATION_SPAN = timedelta(hours=24)
-_THRESHOLD_SLACK = 0.1
-"""A person's own words are worth recalling at less relevance than a team's notes."""
-
-_PINNED_HEADING, _PREFERENCES_HEADING = "pinned", "preferences"
-
-_SEARCH_DEPTH = 50
-_MOST_ROUNDS = 3  # Of searches for later messages that may correct the best one.
-_MOST_UPDATES = 4  # Such messages of later days. This and the next are set by hand on the `locomo` set.
-_MOST_SAME_DAY_UPDATES = 3
 _PREVIOUS_TURN_CHARS = 200
-_SAME_SUBJECT = 0.5
-"""With this relevance to another message, a message is about the same thing."""
-_FAR_BEHIND = 0.5
-"""A message with this much less relevance than the best would only pad the block."""
-_LAST_DAY = day_number("9999-12-31")
+_CONVERSATION_SPAN = timedelta(hours=24)
+_PINNED_HEADING, _PREFERENCES_HEADING = "pinned", "preferences"
 
 
 def person_block(
@@ -63,35 +49,33 @@ def person_block(
 
     servable, of_facts = scorer.everything.servable(), kind_label(kinds.FACT)
     selections = [servable.besides(of_facts)] + ([] if all_facts_fit else [servable.having(of_facts)])
-    threshold = workspace.settings.thresholds.recall - _THRESHOLD_SLACK
-    results, older = _search_messages(scorer, request, selections, threshold, recent, person)
+    older = OlderMessages(workspace, store, person, recent)
+    request = request._replace(queries=_queries(request, recent, person), before="")
+    results = older.search(scorer, request, selections)
 
     if all_facts_fit:
         shown_facts = facts.every
     else:
         relevant_ids = [found.hit.id or "" for found in results.lists[1]]
-        shown_facts = facts.fitting(room - len(_FACTS), relevant_ids, leaves_half=bool(older or recent))
+        shown_facts = facts.fitting(room - len(_FACTS), relevant_ids, leaves_half=bool(older.relevant or recent))
     room -= len(_section(_FACTS, shown_facts))
 
     recent_ids = {message.id for message in recent}
-    for_turns = room // 2 if any(hit.id not in recent_ids for hit in older) else room
+    for_turns = room // 2 if any(passage.entry not in recent_ids for passage in older.relevant) else room
     turns = _last_turns(workspace, recent, for_turns - len(_RECENT))
     room -= len(_section(_RECENT, list(turns.values())))
-
-    older = [hit for hit in older if hit.id not in turns and hit.id not in store.tombstones.evidence]
-    days = [f"{_day_line(hit)}\n" for hit in older]
-    hits = [older[at] for at in pack([_message_line(hit) for hit in older], room - len(_OLDER), headings=days)]
+    quotes = older.quote(room - len(_OLDER), without=turns.keys())
 
     body = (
         without_secrets(_section(_FACTS, shown_facts))
-        + _section(_OLDER, _by_day(hits))
+        + _section(_OLDER, quotes.lines)
         + _section(_RECENT, list(turns.values()))
     )
     text = head + (_OPEN + body + CLOSE if body else "")
     left_out = Counter(
         facts=len(facts.every) - len(shown_facts),
         recent_messages=len(recent) - len(turns),
-        older_messages=len(older) - len(hits),
+        older_messages=quotes.left_out,
     )
     warnings = [*results.warnings, *stray_warnings(workspace.tree, person)]
     if set(facts.preferences) - set(shown_facts):
@@ -100,7 +84,7 @@ def person_block(
         warnings.append(
             "standing rules and pinned facts are never cut, and they leave no room in the budget. Raise it."
         )
-    return Recall(text, tuple(hits), results.mode, tuple(warnings), dict(+left_out), (), now, period=results.period)
+    return Recall(text, quotes.hits, results.mode, tuple(warnings), dict(+left_out), (), now, period=results.period)
 
 
 def _standing_rules(workspace: Workspace) -> str:
@@ -137,22 +121,6 @@ def _turn_line(message: Message, today: str) -> str:
     day = (message.time or today)[:10]
     speaker = (message.role or "note") + ("" if day == today else f" ({day})")
     return "- " + as_reference(f"{speaker}: {message.text}")
-
-
-def _by_day(hits: list[Hit]) -> list[str]:
-    lines = []
-    in_order = sorted(hits, key=lambda hit: (hit.date or "", hit.path, hit.start_line))
-    for day, of_day in groupby(in_order, key=_day_line):
-        lines += [day, *map(_message_line, of_day)]
-    return lines
-
-
-def _day_line(hit: Hit) -> str:
-    return f"{hit.date or 'Undated'}:"
-
-
-def _message_line(hit: Hit) -> str:
-    return "- " + as_reference(f"{hit.heading or hit.title}: {hit.text}")
 
 
 class FactLines(NamedTuple):
@@ -206,27 +174,11 @@ def _fact_line(entry: Entry, heading: str, is_disputed: bool) -> str:
     return "- " + as_reference(one_line(f"{line} ({about})" if about else line))
 
 
-def _search_messages(
-    scorer: RelevanceScorer,
-    request: RecallRequest,
-    selections: Sequence[Selection],
-    threshold: float,
-    recent: Sequence[Message],
-    person: str,
-) -> tuple[ScoredResults, list[Hit]]:
-    """The results for each selection, and the messages to quote, which are the first selection's."""
+def _queries(request: RecallRequest, recent: Sequence[Message], person: str) -> list[str]:
     queries = [request.queries] if isinstance(request.queries, str) else list(request.queries)
-    if len(queries) == 1:
-        queries = _in_context(queries[0], request.before or _previous_turn(queries[0], recent, person))
-    each = score_queries(
-        scorer, request._replace(queries=queries, before=""), selections, _SEARCH_DEPTH, is_prompt=False
-    )
-    results, shown = merged(each, len(selections)), {message.id for message in recent}
-    of_each = [_relevant(result.lists[0], threshold, shown) for result in each]
-    found = list(round_robin(of_each))
-    if not results.period:  # Who asks about last March does not want what came after.
-        found = _with_updates(scorer, "\n".join(queries[:1]), request.mode, selections[0], found, shown)
-    return results, _distinct(found)
+    if len(queries) != 1:
+        return queries
+    return _in_context(queries[0], request.before or _previous_turn(queries[0], recent, person))
 
 
 def _previous_turn(query: str, recent: Sequence[Message], person: str) -> str:
@@ -244,58 +196,3 @@ def _in_context(query: str, previous: str) -> list[str]:
     if not previous or is_greeting(query) or not is_short(query):
         return [query]
     return [previous] if is_small_talk(query) else [query, f"{previous}\n{query}"]
-
-
-def _relevant(found: Sequence[ScoredHit], threshold: float, shown: Collection[str]) -> list[ScoredHit]:
-    """The hits that are no filler, if the best is relevant. An answer is often spread over some that mean little alone.
-
-    The `shown` turns do not count as the best: one of them may be the question itself.
-    """
-    substantive = [scored for scored in found if not is_filler(scored.hit.text)]
-    older = [scored for scored in substantive if scored.hit.id not in shown]
-    if not any(scored.is_exact or scored.relevance >= threshold for scored in older):
-        return []
-    least = min(max(scored.relevance for scored in older) - _FAR_BEHIND, threshold)
-    return [scored for scored in substantive if scored.is_exact or scored.relevance >= least]
-
-
-def _with_updates(
-    scorer: RelevanceScorer, query: str, mode: str, messages: Selection, found: list[ScoredHit], shown: Collection[str]
-) -> list[ScoredHit]:
-    """Put first the last message that says much what the best one does, and the closest of those after it.
-
-    No word tells that two messages disagree, and a correction seldom repeats the question's words: "we moved to Oak
-    Avenue". It is closer to the message that it corrects, so the later days are searched with that one too.
-    """
-    older = [scored for scored in found if scored.hit.id not in shown]
-    if not older:
-        return found
-    best = newest = next((scored for scored in older if not scored.hit.text.endswith("?")), older[0])
-    subject = f"{query}\n{best.hit.text}"
-    for _ in range(_MOST_ROUNDS):
-        day = day_number(newest.hit.date)
-        periods = [replace(messages, days=(day, day)), replace(messages, days=(day + 1, _LAST_DAY))]
-        that_day, later = (
-            [scored for scored in ranked if scored.hit.id not in shown and not is_filler(scored.hit.text)]
-            for ranked in scorer.without_times().score(subject, periods, _SEARCH_DEPTH, mode).lists
-        )
-        alike = [scored for scored in later if scored.relevance >= _SAME_SUBJECT]
-        newest = max([newest, *alike], key=_when)
-        if len(alike) <= _MOST_UPDATES:  # More may have crowded out what came after them.
-            break
-    updates = [scored for scored in later if _when(scored) > _when(newest)][:_MOST_UPDATES]
-    same_day = [scored for scored in that_day if _when(scored) > _when(best)][:_MOST_SAME_DAY_UPDATES]
-    return [newest, *updates[:1], *same_day[:1], best, *same_day[1:], *updates[1:], *found]
-
-
-def _distinct(found: Sequence[ScoredHit]) -> list[Hit]:
-    """Each wording once, in its first place, and as it was last said."""
-    newest: dict[tuple[str, str], ScoredHit] = {}
-    for scored in found:
-        said = (scored.hit.heading, wording_of(scored.hit.text))
-        newest[said] = max(newest.get(said, scored), scored, key=_when)
-    return [scored.hit for scored in newest.values()]
-
-
-def _when(scored: ScoredHit) -> tuple[str, str, int]:
-    return scored.hit.date or "", scored.hit.path, scored.hit.start_line

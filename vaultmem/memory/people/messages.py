@@ -36,7 +36,11 @@ class Message(Entry):
     conversation: str | None = None
 
     def is_from(self, person: str) -> bool:
-        return caseless(self.role or "") in (*_PERSON_ROLES, caseless(person))
+        return is_role_of(person, self.role or "")
+
+
+def is_role_of(person: str, role: str) -> bool:
+    return caseless(role) in (*_PERSON_ROLES, caseless(person))
 
 
 @dataclass(frozen=True)
