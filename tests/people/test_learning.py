@@ -229,12 +229,3 @@ def test_a_claim_that_adds_to_a_known_fact_is_kept(chat, vault):
     chat.replies.append({"facts": [{"text": claimed, "key": None, "evidence": [1]}]})
     vault.distill("p")
     assert [fact.text for fact in person.facts.list().facts] == [known, claimed]
-
-
-def test_an_older_message_replaces_no_newer_fact(chat, vault):
-    person = vault.person("p")
-    person.facts.set("Lives in Vigo.", "city")
-    person.messages.add("I live in Cádiz.", "user", time="2020-01-01")
-    chat.replies.append({"facts": [{"text": "Lives in Cádiz.", "key": "city", "evidence": [1]}]})
-    assert "Both stay" in " ".join(vault.distill("p").warnings)
-    assert [fact.text for fact in person.facts.list().facts] == ["Lives in Vigo.", "Lives in Cádiz."]

@@ -5,19 +5,17 @@ What has been seen is kept in the vault by entry id, not by time: an offline clo
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from vaultmem.base.errors import BadReply, InvalidInput, ModelUnavailable
 from vaultmem.base.layout import DISTILLED, EPISODES, FACTS, MESSAGES, SESSIONS
 from vaultmem.base.names import project_key
 from vaultmem.base.progress import Progress
-from vaultmem.entries.entry import Entry, new_id
-from vaultmem.entries.file import EntryFile
+from vaultmem.entries.entry import Entry
 from vaultmem.entries.store import EntryStore, ServedEntries
-from vaultmem.learning import proposals
+from vaultmem.learning import claims, proposals
 from vaultmem.learning.material import (
     EntryPart,
     Learnt,
@@ -28,13 +26,16 @@ from vaultmem.learning.material import (
     items_in,
     numbered,
     receipts_of,
-    text_in,
 )
-from vaultmem.memory.forgetting import derived_fact_id
-from vaultmem.memory.people.facts import NO_CHAT_MODEL, close_facts, current_facts, pinned_like, with_key
+from vaultmem.memory.people.facts import (
+    FROM_MESSAGES,
+    NO_CHAT_MODEL,
+    current_facts,
+    is_pinned,
+)
 from vaultmem.memory.people.messages import Message, messages_in
-from vaultmem.models.chat import Chat, bad_reply
-from vaultmem.notes.similarity import same_wording, similarity
+from vaultmem.models.chat import Chat
+from vaultmem.notes.similarity import similarity
 from vaultmem.prompts.budget import pack
 from vaultmem.writing.change import Change, Receipt
 from vaultmem.writing.workspace import Workspace
@@ -45,15 +46,6 @@ Writes = Callable[[Change], Iterable[tuple[str, str | None]]]
 _PROMPT_CHARS = 20_000
 _MOST_BAD_REPLIES = 3
 
-_FACTS_TASK = (
-    "Find lasting facts about the user in these messages. "
-    "Only what the user said is evidence; other roles are context. "
-    "Leave alone what is known. Where a message changes a known fact, replace that one."
-)
-_FACTS_SHAPE = (
-    'The shape: {"facts": [{"text": "one short sentence", "key": "a short name or null", "kind": "fact or preference", '
-    '"replaces": "the id of a known fact or null", "evidence": [n, ...]}]}. With nothing new, give an empty list.'
-)
 _KNOWN_FACTS_CHARS = 8000
 _JSON_CHARS_PER_FACT = 80
 
@@ -222,16 +214,6 @@ class TeamWork:
         return writes
 
 
-class Claim(NamedTuple):
-    """A fact that the model proposes, with the messages that it cites."""
-
-    text: str
-    key: str
-    is_preference: bool
-    replaces: str
-    evidence: list[Entry]
-
-
 class PersonMessages:
     """The subject whose messages become facts about one person."""
 
@@ -266,13 +248,13 @@ class PersonMessages:
 
     def questions(self) -> str:
         known = json.dumps(self._known("", _KNOWN_FACTS_CHARS), ensure_ascii=False)
-        saving = f"Save each with `fact set` for the person {json.dumps(self._person, ensure_ascii=False)}"
+        person = json.dumps(self._person, ensure_ascii=False)
         return (
-            f"{_FACTS_TASK} {saving}, with its message's id as the source, and the known fact's key or id to "
-            f"replace it.\nKnown: {known}"
+            f"{claims.TASK}\nSave each with `fact set` for the person {person}. Its `since` is its message's time, and "
+            f"its `source` is `{FROM_MESSAGES}` and then that message's id.\nKnown: {known}"
         )
 
-    def _known(self, about: str, room: int) -> list[dict[str, str | None]]:
+    def _known(self, about: str, room: int) -> list[dict[str, Any]]:
         """The facts to show the model: all current ones while they fit, else those closest to the messages."""
         file = ServedEntries.of_person(self._workspace, self._person).read(f"{self._owner}/{FACTS}")
         facts = [fact for fact in current_facts(file) if fact.text]
@@ -280,6 +262,7 @@ class PersonMessages:
         fitting = pack([fact.text for fact in facts], room, margin=_JSON_CHARS_PER_FACT, gapless=True)
         return [
             {"id": fact.id, "key": fact.key, "since": (fact.time or "")[:10], "text": fact.text}
+            | ({"pinned": True} if is_pinned(fact) else {})
             for fact in facts[: len(fitting)]
         ]
 
@@ -289,56 +272,18 @@ class PersonMessages:
         for message, part in zip(messages, chunk, strict=True):
             if self._is_theirs(part.entry):
                 message["role"] = "user"
-        reply = chat.reply_object(f"{_FACTS_TASK}\n{_FACTS_SHAPE}", {"known": known, "messages": messages})
-        claims = [self._claim(item, chunk) for item in items_in(reply, "facts")]
+        reply = chat.reply_object(f"{claims.TASK}\n{claims.SHAPE}", {"known": known, "messages": messages})
         known_ids = {fact["id"] for fact in known}
-        if any(claim.replaces and claim.replaces not in known_ids for claim in claims):
-            raise bad_reply("replaced a fact that it was not given")
-        return partial(self._store, [claim for claim in claims if claim.evidence])
+        claimed = [
+            claims.claim_in(item, list(filter(self._is_theirs, evidence_in(item, chunk))), known_ids)
+            for item in items_in(reply, "facts")
+        ]
+        return partial(self._store, [claim for claim in claimed if claim.evidence])
 
-    def _claim(self, item: dict[str, Any], chunk: list[EntryPart]) -> Claim:
-        key, replaces = (text_in(item, name, optional=True) for name in ("key", "replaces"))
-        evidence = list(filter(self._is_theirs, evidence_in(item, chunk)))
-        return Claim(text_in(item, "text"), key, item.get("kind") == "preference", replaces, evidence)
-
-    def _store(self, claims: list[Claim], change: Change) -> Iterator[tuple[str, str]]:
+    def _store(self, claimed: list[claims.Claim], change: Change) -> Iterator[tuple[str, str]]:
         store = self.store()
         file = store.edit(change, f"{self._owner}/{FACTS}")
-        for claim in claims:
-            if fact := self._fact(claim, store, file, change):
-                file.add(fact)
+        for claim in claimed:
+            if fact := claims.store_claim(claim, store, file, change, self._workspace.clock):
                 yield file.path, fact.id
         store.save(change, file)
-
-    def _fact(self, claim: Claim, store: EntryStore, file: EntryFile, change: Change) -> Entry | None:
-        """The entry for a claim, or None if it is known in these very words, or was forgotten."""
-        clock, current = self._workspace.clock, current_facts(file)
-        said_at = clock.read(claim.evidence[-1].time) or clock.now()
-        cited = [entry.id for entry in claim.evidence]
-        fact = store.new_entry(
-            change,
-            claim.text,
-            key=claim.key,
-            time=said_at,
-            kind="preference" if claim.is_preference else None,
-            source=f"message:{','.join(cited)}",
-            derived=True,
-            evidence=cited,
-        )
-        id = derived_fact_id(self._owner, fact.text)
-        if id in store.tombstones.ids or any(same_wording(fact.text, known.text) for known in current):
-            return None
-        while any(entry.id == id for entry in file.entries):
-            id = new_id(id, *cited)
-        named = [known for known in current if known.id == claim.replaces]
-        key = next((known.key for known in named if known.key), fact.key)
-        old = list({known.id: known for known in named + with_key(current, key)}.values())
-        newer = [known for known in old if (clock.read(known.time) or said_at) > said_at]
-        if newer:  # As when an offline clone's message arrives late. No clock decides that, so both stay.
-            change.warnings.append(
-                f"an older message disagrees with the fact {newer[0].id}. Both stay: settle it with `fact set`."
-            )
-        change.warnings += close_facts(fact.text, [known for known in current if known not in old])
-        return replace(
-            pinned_like(fact, old), id=id, key=key, replaces=tuple(known.id for known in old if known not in newer)
-        )

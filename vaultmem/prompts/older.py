@@ -26,6 +26,7 @@ from vaultmem.writing.secrets import without_secrets
 from vaultmem.writing.workspace import Workspace
 
 _SEARCH_DEPTH = 50
+_FLOODED_DEPTH = 300  # Of a second search, if the first found little but old replies.
 _THRESHOLD_SLACK = 0.1  # A person's own words are worth recalling at less relevance than a team's notes.
 _FAR_BEHIND = 0.5  # A message with this much less relevance than the best would only pad the block.
 _REPLY_BEHIND = 0.2  # The same for an old reply.
@@ -79,6 +80,8 @@ class OlderMessages:
     def search(self, scorer: RelevanceScorer, request: RecallRequest, selections: Sequence[Selection]) -> ScoredResults:
         """The results for each selection. The messages are the first selection's."""
         each = score_queries(scorer, request, selections, _SEARCH_DEPTH, is_prompt=False)
+        if any(self._is_flooded(result.lists[0], _SEARCH_DEPTH) for result in each):
+            each = score_queries(scorer, request, selections, _FLOODED_DEPTH, is_prompt=False)
         results = merged(each, len(selections))
         older = [scored for scored in self._keep(results.lists[0]) if scored.ranked.passage.entry not in self._shown]
         self._least_for_reply = max([self._threshold, *(scored.relevance - _REPLY_BEHIND for scored in older)])
@@ -114,6 +117,11 @@ class OlderMessages:
         for day, of_day in groupby(sorted(chosen.values(), key=_when), key=_day_line):
             lines += [day, *map(_message_line, self._transcript.in_order(list(of_day)))]
         return Quotes(lines, tuple(hits), len(left_out))
+
+    def _is_flooded(self, found: Sequence[ScoredHit], depth: int) -> bool:
+        """Whether replies have pushed the person's own words out of a search. The index cannot select by role."""
+        own = (scored for scored in found if not self._is_reply(scored.ranked.passage))
+        return len(found) >= depth and len(list(own)) < _OWN_FOR_A_REPLY
 
     def _keep(self, found: Iterable[ScoredHit]) -> list[ScoredHit]:
         """Note the hits that may be quoted, and give them."""
@@ -189,8 +197,13 @@ class OlderMessages:
         for _ in range(_MOST_ROUNDS):
             day = day_number(newest.date)
             since = replace(messages, days=(day, _LAST_DAY))
-            found = self._keep(scorer.without_times().score(subject, [since], _UPDATE_DEPTH, request.mode).lists[0])
-            later = {s.ranked.passage: s.relevance for s in found if _when(s.ranked.passage) > _when(newest)}
+            for depth in (_UPDATE_DEPTH, _FLOODED_DEPTH):
+                found = scorer.without_times().score(subject, [since], depth, request.mode).lists[0]
+                if not self._is_flooded(found, depth):
+                    break
+            later = {
+                s.ranked.passage: s.relevance for s in self._keep(found) if _when(s.ranked.passage) > _when(newest)
+            }
             alike = [passage for passage, relevance in later.items() if relevance >= _SAME_SUBJECT]
             newest = max([newest, *filter(self._is_older_statement, alike)], key=_when)
             if len(alike) < _UPDATE_DEPTH // 2 or day == day_number(newest.date):  # More may have crowded out others.

@@ -26,7 +26,7 @@ _MEANINGS = {
     "recall.mode": "hybrid or keyword",
     "kind": "Such as decision, task, lesson or session",
     "note_new.kind": "decision, task, client, project, server, standard, source or note",
-    "fact_set.kind": "fact or preference",
+    "fact_set.kind": "fact, preference for explicit feedback, or withdrawn to end one",
     "where": 'Such as ["owner=ana", "status!=done", "due<today"]',
     "since": "YYYY-MM-DD, or words such as last week",
     "about": "A note or project. A client brings its projects",

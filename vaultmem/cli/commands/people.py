@@ -120,14 +120,16 @@ COMMANDS = [
         PERSON,
         text(),
         Argument("--key", "its name; it replaces the fact that has this key"),
-        Argument("--kind", "fact (the default), or preference for explicit feedback", default="fact"),
+        Argument(
+            "--kind", "fact (the default), preference for explicit feedback, or withdrawn to end a fact", default="fact"
+        ),
         Argument("--source", "where it comes from, such as a message's id"),
         Argument("--since", "when it began to hold (default: now)", metavar="DATE"),
         Argument("--replaces", "the id of a fact that it replaces", metavar="ID"),
         Argument(
             "--pin", "put it in every block (default: as the fact that it replaces)", action=BooleanOptionalAction
         ),
-        example='fact set p-1042 "Allergic to peanuts." --key allergy --pin',
+        example='fact set p-1042 "Allergic to peanuts." --key allergy-peanuts --pin',
         run=lambda call, options: call.vault.person(call.person).facts.set(
             call.text, call.key, call.kind, call.source, call.since, call.replaces, call.pin, **options
         ),

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 from datetime import date, datetime
+from itertools import count
 from typing import Unpack
 
-from vaultmem.base.errors import NotFound
+from vaultmem.base.errors import InvalidInput, NotFound
 from vaultmem.base.layout import FACTS, MESSAGES
 from vaultmem.base.limits import required
 from vaultmem.base.names import checked_name
@@ -20,6 +21,10 @@ from vaultmem.writing.change import Change, Receipt, WriteOptions
 from vaultmem.writing.workspace import Workspace
 
 PREFERENCE = "preference"
+WITHDRAWN = "withdrawn"
+"""The kind of an entry that only ends a fact. It is history from the start."""
+FROM_MESSAGES = "message:"
+"""How the source of a fact starts that a model found in messages. Its key alone replaces nothing."""
 NO_CHAT_MODEL = (
     "no chat model is set, so messages do not become facts by themselves. "
     "Facts come only from `fact set`, or from the calling agent when it answers the prompt of `distill --person`."
@@ -69,6 +74,28 @@ def pinned_like(new: Entry, old: list[Entry]) -> Entry:
     return replace(new, fields=new.fields | {"pinned": True}) if any(map(is_pinned, old)) else new
 
 
+def with_free_key(change: Change, file: EntryFile, new: Entry) -> Entry:
+    """A fact whose key is numbered if a fact that it does not replace has that key, so that both hold."""
+    others = [entry for entry in current_facts(file) if entry.id not in new.replaces]
+    if not (holders := with_key(others, new.key)):
+        return new
+    key = next(key for number in count(2) if not with_key(others, key := f"{new.key}-{number}"))
+    change.warnings.append(
+        f"the fact {holders[0].id} has the key {new.key!r}, so this one has {key!r}. "
+        "Both stay: if that one no longer holds, replace it by its id."
+    )
+    return replace(new, key=key)
+
+
+def add_fact(change: Change, file: EntryFile, new: Entry) -> Entry:
+    """Add a fact to a file, and warn of the close ones that stay."""
+    file.add(new)
+    if new.field_text("kind") == WITHDRAWN:
+        file.retired.add(new.id)
+    change.warnings += _close_facts(new.text, [entry for entry in current_facts(file) if entry.id != new.id])
+    return new
+
+
 class Facts:
     """One person's facts."""
 
@@ -89,7 +116,7 @@ class Facts:
     ) -> Receipt:
         """Keep a fact about a person. It replaces the one with the same `key`, or with the id `replaces`.
 
-        Explicit feedback has the kind `preference`. `pin` what must be in every block, such as an allergy.
+        `pin` what must be in every block, such as an allergy, and give each allergy its own key.
         The receipt names close facts, which it may contradict.
         """
         workspace, store = self._workspace, EntryStore.of_person(self._workspace, self._person)
@@ -179,20 +206,25 @@ def _add(
     named = [entry for entry in current if entry.id == replaces]
     if replaces and not named:
         raise NotFound(f"no current fact has the id {replaces!r}.", "`vaultmem fact list` gives the ids.")
-    if pin is not None and not new.key and not named:  # To pin a fact that has no key, one says it again.
+    is_derived = (new.field_text("source") or "").startswith(FROM_MESSAGES)
+    if not named and (is_derived or (pin is not None and not new.key)):  # To pin a fact, one says it again.
         named = [entry for entry in current if entry.text == new.text]
-    key = new.key or next((entry.key for entry in named), None)
-    old = {entry.id: entry for entry in named + with_key(current, key)}
+    keys = [entry.key for entry in named if entry.key]
+    key = new.key or next(iter(keys), None)
+    old = {entry.id: entry for entry in named + ([] if is_derived else with_key(current, key))}
+    if new.field_text("kind") == WITHDRAWN and not old:
+        raise InvalidInput("no current fact is named to withdraw.", "Give its id, from `fact list`, as `replaces`.")
     new = replace(new, key=key, replaces=tuple(old))
+    if is_derived:
+        new = replace(new, key=keys[0]) if keys else with_free_key(change, file, new)
     if pin is None:
         new = pinned_like(new, list(old.values()))
     is_known = [_statement(entry) for entry in old.values()] == [_statement(new)]
     # A request must leave its trace, or a late retry would undo what was set since.
     if is_known and may_skip and not change.request.id:
         return next(iter(old.values()))
-    file.add(new)
+    add_fact(change, file, new)
     store.save(change, file)
-    change.warnings += close_facts(new.text, [entry for entry in current if entry.id not in old])
     return new
 
 
@@ -209,7 +241,7 @@ def _fact(entry: Entry, until: str | None, is_replaced: bool) -> Fact:
     )
 
 
-def close_facts(text: str, others: list[Entry]) -> list[str]:
+def _close_facts(text: str, others: list[Entry]) -> list[str]:
     """A warning for each fact that a new one may repeat or contradict."""
     texts = {entry.id: entry.text for entry in others}
     return [
