@@ -119,7 +119,8 @@ def test_spare_room_goes_to_what_they_said_about_themselves(vault):
 
 
 def test_a_question_about_the_past_gets_nothing_later(vault):
-    chat(vault, ("05T10:00", "a", "user", "I ordered rye."), ("25T10:00", "b", "user", "I work nights."))
+    chat(vault, ("05T10:00", "a", "user", "I ordered rye."))
+    vault.person("p").messages.add("I work nights.", "user", "b", "2025-03-20")
     assert "nights" not in block(vault, "what was ordered on 5 January 2024?")
 
 
@@ -132,3 +133,19 @@ def test_what_is_forgotten_hidden_or_secret_fills_no_room(vault, root):
     recalled = repr(vault.recall("walrus", "p", mode="keyword"))
     assert "I like rye." in recalled
     assert [word for word in (token, "hush", "zeppelin") if word in recalled] == []
+
+
+def test_long_replies_do_not_fill_the_block(vault):
+    advice = "Knead it for longer, and keep the dough warm. " * 12
+    for day, loaf in enumerate(("rye", "spelt", "oat", "corn", "seed", "malt", "soda", "milk"), 1):
+        asked = (f"0{day}T10:00", loaf, "user", f"My {loaf} loaf sank. Why?")
+        chat(vault, asked, (f"0{day}T10:01", loaf, "assistant", f"{loaf * 3}. {advice}"))
+    text = block(vault, "loaf sank")
+    assert text.count("- user:") == 8
+    assert 1 <= text.count("- assistant:") <= 3
+
+
+def test_a_bare_answer_comes_with_the_end_of_a_long_question(vault):
+    offer = "Our cakes are baked each morning. " * 30 + "Which flavour does your son hate?"
+    chat(vault, ("05T10:00", "a", "assistant", offer), ("05T10:01", "a", "user", "liquorice"))
+    assert "your son hate?\n- user: liquorice" in block(vault, "liquorice", budget=500)

@@ -31,24 +31,26 @@ _THRESHOLD_SLACK = 0.1  # A person's own words are worth recalling at less relev
 _FAR_BEHIND = 0.5  # A message with this much less relevance than the best would only pad the block.
 _REPLY_BEHIND = 0.2  # The same for an old reply.
 
-# A message's weight. These four are set by hand on the `locomo` set.
+# A message's weight. These five are set by hand on the `locomo` set.
 _RELEVANCE_DECAY = 6  # How fast it falls as the message's relevance falls short of the best.
 _ANSWER_SHARE = 0.6  # Of a question's weight, for its answer, and of a reply's, for the message that it answers.
 _CAUSE_SHARE = 0.3  # Of any other message's weight, for the statement that it reacts to.
+_DAY_SHARE = 0.2  # Of the weight of a day's best hit, for all of that day.
 _MOST_FOLLOWED = 10  # Hits whose neighbours are looked up.
 
 _UPDATE_DEPTH = 30
 _MOST_ROUNDS = 3  # Of searches for later messages that may correct the best one.
-_MOST_UPDATES = 4  # Such messages of later days. It is set by hand on the `locomo` set.
+_MOST_UPDATES = 3  # Such messages of later days. It is set by hand on the `locomo` set.
 _SAME_SUBJECT = 0.5  # With this relevance to another message, a message is about the same thing.
 _LAST_DAY = day_number("9999-12-31")
 
 _OWN_FOR_A_REPLY = 4  # Statements of the person that come before each old reply.
 _MOST_REPLIES = 3
+_SHORT_REPLY_CHARS = 200  # Up to this length, a reply always comes with the question that it answers.
 _MOST_ALIKE = 2  # Further messages in much the same words come last.
 _ALIKE = 0.75  # The `similarity` that such messages exceed. Four words of which one differs do not.
 _BARE_ANSWER_WORDS = 4  # A message with no more means little without the question before it.
-_NEAREST_STATEMENTS = 3  # These may fill spare room, though no word of theirs says "I".
+_NEAREST_STATEMENTS = 8  # These may fill spare room, though no word of theirs says "I".
 _LATEST_DAYS = 8  # Days with messages that are read for what the person said about themselves.
 _MOST_MISFITS = 4  # After so many exchanges that were too long, the room counts as full.
 
@@ -102,7 +104,7 @@ class OlderMessages:
         misfits = 0
         for exchange in self._exchanges():
             wording = tuple(wording_of(passage.text) for passage in exchange)
-            wanted = (p for p in map(self._as_found, exchange) if p.entry not in without and p not in chosen)
+            wanted = (p for p in exchange if p.entry not in without and p not in chosen)
             new = {p: self._served(p) for p in wanted if p.entry not in self._forgotten and wording not in said}
             days = {*map(_day_line, new)} - {*map(_day_line, chosen)}
             cost = sum(len(line) + 1 for line in (*days, *map(_message_line, new.values())))
@@ -138,8 +140,7 @@ class OlderMessages:
     def _served(self, passage: Passage) -> Passage:
         if passage in self._found:
             return passage._replace(text=self._found[passage].hit.text)
-        text = without_machine_data(without_secrets(passage.text))
-        return passage._replace(text=shortened(text, TARGET if self._is_reply(passage) else LONGEST))
+        return passage._replace(text=shortened(without_machine_data(without_secrets(passage.text)), LONGEST))
 
     def _is_usable(self, passage: Passage) -> bool:
         return passage.entry not in self._forgotten and not is_filler(passage.text)
@@ -172,10 +173,12 @@ class OlderMessages:
             if scored.is_exact or scored.relevance >= min(best - _FAR_BEHIND, self._threshold)
         }
         weights = defaultdict(float, own)
-        for passage in sorted(own, key=lambda passage: -own[passage])[:_MOST_FOLLOWED]:
+        best_first = sorted(own, key=lambda passage: -own[passage])
+        of_day = {passage.path: own[passage] for passage in reversed(best_first) if passage.entry not in self._shown}
+        for passage in best_first[:_MOST_FOLLOWED]:
             for neighbour, share in self._neighbours(passage) if passage.entry not in self._shown else ():
                 weights[self._as_found(neighbour)] += share * own[passage]
-        return sorted(weights, key=lambda passage: -weights[passage])
+        return sorted(weights, key=lambda passage: -weights[passage] - _DAY_SHARE * of_day.get(passage.path, 0.0))
 
     def _neighbours(self, passage: Passage) -> Iterator[tuple[Passage, float]]:
         """The messages that share in a hit's weight. A reply often names what the person only described."""
@@ -215,7 +218,7 @@ class OlderMessages:
 
     def _exchanges(self) -> Iterator[list[Passage]]:
         """The messages that belong together, most important first. They are read only while there is room."""
-        has_replies, repeats = any(map(self._is_reply, self.relevant)), _Repeats()
+        has_replies, repeats = self._has_own_role or any(map(self._is_reply, self.relevant)), _Repeats()
         statements = filter(self._is_statement, self.relevant) if has_replies else self.relevant
         own = map(self._in_context, filter(repeats.is_new, statements))
         replies = filter(None, map(self._with_reply, self.relevant if has_replies else ()))
@@ -228,20 +231,33 @@ class OlderMessages:
         yield from map(self._in_context, repeats.held_back)
 
     def _in_context(self, passage: Passage) -> list[Passage]:
-        """A message with its answer, if it asks, and with the question before it, if it is too short alone."""
+        """A message with the question before it, if it is too short alone, and with its answer, if it asks.
+
+        A long reply needs a turn of its own.
+        """
         before = self._transcript.before(passage) if len(passage.text.split()) <= _BARE_ANSWER_WORDS else None
-        question = [before] if before and asks(before.text) else []
-        return [*question, passage, *(self._transcript.answer(passage) if asks(passage.text) else ())]
+        question = [self._ending(before)] if before and asks(before.text[-_SHORT_REPLY_CHARS:]) else []
+        answer = self._answer(passage) if asks(passage.text) else []
+        return [*question, passage, *(p for p in answer if not self._is_reply(p) or len(p.text) <= _SHORT_REPLY_CHARS)]
 
     def _with_reply(self, passage: Passage) -> list[Passage]:
-        """One of the best hits as a message and the reply to it, unless it is a statement, which stands alone."""
-        scored = self._found.get(passage)
+        """One of the best hits as a message and the reply to it. Nothing for a statement that asks nothing."""
+        scored = self._found.get(self._by_id.get(passage.entry, passage))  # A long reply counts as its best part.
         if not scored or not (scored.is_exact or scored.relevance >= self._least_for_reply):
             return []
         if not self._is_reply(passage):
-            return [] if self._is_statement(passage) else [passage, *self._transcript.answer(passage)]
+            return [passage, *self._answer(passage)] if asks(passage.text) else []
         before = self._transcript.before(passage)
-        return [*([before] if before and self._is_usable(before) else []), *self._in_context(passage)]
+        return [*([self._as_found(before)] if before and self._is_usable(before) else []), *self._in_context(passage)]
+
+    def _answer(self, passage: Passage) -> list[Passage]:
+        return [self._as_found(answer) for answer in self._transcript.answer(passage)]
+
+    def _ending(self, passage: Passage) -> Passage:
+        """The end of a long reply, where its question stands."""
+        if len(passage.text) <= _SHORT_REPLY_CHARS or not self._is_reply(passage):
+            return self._as_found(passage)
+        return passage._replace(text="…" + without_secrets(passage.text)[-_SHORT_REPLY_CHARS:].split(" ", 1)[-1])
 
     def _about_themselves(self) -> Iterator[Passage]:
         """The person's statements: of those that the search came upon, by turns the nearest and the newest."""
@@ -249,7 +265,7 @@ class OlderMessages:
         personal = [passage for passage in nearest if is_about_oneself(passage.text)]
         newest = sorted(personal, key=_when, reverse=True)
         yield from _distinct([*round_robin([personal, newest]), *nearest[:_NEAREST_STATEMENTS]])
-        latest = self._transcript.newest_first(_LATEST_DAYS)
+        latest = map(self._as_found, self._transcript.newest_first(_LATEST_DAYS))
         yield from (passage for passage in latest if not self._is_reply(passage) and is_about_oneself(passage.text))
 
 

@@ -23,12 +23,13 @@ _CLAUSE = re.compile(r"¿[^¿?.!\n]*\??|[^¿?？؟.。!！,，;\n]+[?？؟]?")
 _QUESTION_MARKS = ("?", "？", "؟")
 _FIRST_PERSON = re.compile(
     r"""\b(?:i|me|my|mine|we|our|us
-    |yo|m[ií]|mis|nos|nuestr[oa]s?|soy|estoy|tengo|vivo|trabajo|llevo|puedo|prefiero|\w+[aei]mos
+    |yo|m[ií]|mis|nos|nuestr[oa]s?|soy|estoy|tengo|vivo|trabajo|llevo|puedo|prefiero|\w+[aei]mos|\w{3,}[éí]
     |eu|meus?|minhas?|noss[oa]s?|sou|estou|tenho|moro|posso
     |je|j|moi|mon|ma|mes|nous|notre|ich|mich|mir|mein\w*|wir|unser\w*|io|mio|mia|sono|ho
     |я|меня|мне|мой|моя|мы)\b|[我私]""",
     re.IGNORECASE | re.VERBOSE,
 )
+"""Spanish and Portuguese often leave out the pronoun, so common verbs and endings count too."""
 _MOST_IN_A_ROW = 3  # Messages that count as one answer.
 
 
