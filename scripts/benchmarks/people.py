@@ -29,7 +29,7 @@ def measure(workspace: Workspace) -> list[Figure]:
     announce("Timing recall among 100 and 1,000 people")
     few, many = _recall_seconds([crowd(workspace, people) for people in (100, 1000)])
     return [
-        Figure(f"evidence turns held in {BUDGET:,} characters", mean(shares), "{:.3f}", at_least=0.833),
+        Figure(f"evidence turns held in {BUDGET:,} characters", mean(shares), "{:.3f}", at_least=0.86),
         Figure("recall --person among 100 people, ms", few * 1000, "{:.1f}"),
         Figure("among 1,000, ms", many * 1000, "{:.1f}"),
         Figure("1,000 against 100", many / few, "{:.2f}x", at_most=1.3),

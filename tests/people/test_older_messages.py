@@ -85,6 +85,17 @@ def test_an_answer_that_another_operator_stored_follows_its_question(vault, root
     assert "washable?\n- staff: Only by hand." in block(vault, "walrus costume")
 
 
+def test_a_reply_does_not_seem_to_answer_another_message(vault):
+    turns = (
+        "Cancel my walrus tour.",
+        "That costs ten euros. Book another instead?",
+        "yes",
+        "The walrus tour is booked.",
+    )
+    chat(vault, *((f"05T10:0{n}", "a", ("user", "assistant")[n % 2], text) for n, text in enumerate(turns)))
+    assert "- user: yes\n- assistant: The walrus tour is booked." in block(vault, "walrus tour")
+
+
 def test_a_correction_in_the_same_chat_is_there(vault):
     chat(
         vault,

@@ -90,7 +90,8 @@ class OlderMessages:
         self._has_own_role |= any(is_role_of(self._person, passage.heading) for passage in self._found)
         self._is_about_the_past = bool(results.period and results.period.until < self._today)
         ranked = round_robin(self._ranked(result.lists[0]) for result in each)
-        best = next(filter(self._is_older_statement, ranked), None)
+        leading = islice(filter(self._is_older_statement, ranked), _OWN_FOR_A_REPLY)
+        best = max(leading, key=self._relevance, default=None)
         if best and not self._is_about_the_past:  # Who asks about last March does not want what came after.
             first, further = self._updates(scorer, request, selections[0], best)
             ranked = [*first, *ranked[:_OWN_FOR_A_REPLY], *further, *ranked]
@@ -141,6 +142,9 @@ class OlderMessages:
         if passage in self._found:
             return passage._replace(text=self._found[passage].hit.text)
         return passage._replace(text=shortened(without_machine_data(without_secrets(passage.text)), LONGEST))
+
+    def _relevance(self, passage: Passage) -> float:
+        return self._found[passage].relevance if passage in self._found else 0.0
 
     def _is_usable(self, passage: Passage) -> bool:
         return passage.entry not in self._forgotten and not is_filler(passage.text)
@@ -211,7 +215,8 @@ class OlderMessages:
             newest = max([newest, *filter(self._is_older_statement, alike)], key=_when)
             if len(alike) < _UPDATE_DEPTH // 2 or day == day_number(newest.date):  # More may have crowded out others.
                 break
-        updates = [passage for passage in later if _when(passage) > _when(newest) and self._is_older_statement(passage)]
+        updates = [p for p in later if _when(p) > _when(newest) and self._is_older_statement(p)]
+        updates = [p for p in updates if similarity(p.text, newest.text) <= _ALIKE]  # A repeat corrects nothing.
         same_day = [passage for passage in updates if passage.date == newest.date]
         other_days = [passage for passage in updates if passage.date != newest.date][:_MOST_UPDATES]
         return [newest, *other_days[:1], *same_day[:1], best], [*same_day[1:2], *other_days[1:]]
@@ -242,13 +247,13 @@ class OlderMessages:
 
     def _with_reply(self, passage: Passage) -> list[Passage]:
         """One of the best hits as a message and the reply to it. Nothing for a statement that asks nothing."""
-        scored = self._found.get(self._by_id.get(passage.entry, passage))  # A long reply counts as its best part.
+        scored = self._found.get(self._by_id.get(passage.entry, passage))  # A long reply counts as its first hit.
         if not scored or not (scored.is_exact or scored.relevance >= self._least_for_reply):
             return []
         if not self._is_reply(passage):
             return [passage, *self._answer(passage)] if asks(passage.text) else []
-        before = self._transcript.before(passage)
-        return [*([self._as_found(before)] if before and self._is_usable(before) else []), *self._in_context(passage)]
+        before = self._transcript.before(passage)  # Even a "yes", or the reply would seem to answer another line.
+        return [*([self._as_found(before)] if before else []), *self._in_context(passage)]
 
     def _answer(self, passage: Passage) -> list[Passage]:
         return [self._as_found(answer) for answer in self._transcript.answer(passage)]
