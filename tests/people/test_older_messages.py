@@ -85,6 +85,13 @@ def test_an_answer_that_another_operator_stored_follows_its_question(vault, root
     assert "washable?\n- staff: Only by hand." in block(vault, "walrus costume")
 
 
+@pytest.mark.parametrize("question", ["What does delivery cost?", "cuanto cuesta el envio"])
+def test_a_question_that_is_asked_again_brings_its_old_answer(vault, question):
+    chat(vault, ("05T10:00", "a", "user", question), ("05T10:01", "a", "assistant", "4,50 €"))
+    vault.person("p").messages.add(question, "user", "now")
+    assert f"- user: {question}\n- assistant: 4,50 €" in block(vault, question, conversation="now")
+
+
 def test_a_reply_does_not_seem_to_answer_another_message(vault):
     turns = (
         "Cancel my walrus tour.",

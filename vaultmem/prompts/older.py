@@ -95,7 +95,7 @@ class OlderMessages:
         if best and not self._is_about_the_past:  # Who asks about last March does not want what came after.
             first, further = self._updates(scorer, request, selections[0], best)
             ranked = [*first, *ranked[:_OWN_FOR_A_REPLY], *further, *ranked]
-        self.relevant = _distinct(ranked)
+        self.relevant = list(dict.fromkeys(ranked))
         return results
 
     def quote(self, room: int, without: Collection[str]) -> Quotes:
@@ -103,7 +103,8 @@ class OlderMessages:
         chosen: dict[Passage, Passage] = {}
         said: set[tuple[str, ...]] = set()
         misfits = 0
-        for exchange in self._exchanges():
+        relevant = _distinct(passage for passage in self.relevant if passage.entry not in without)
+        for exchange in self._exchanges(relevant):
             wording = tuple(wording_of(passage.text) for passage in exchange)
             wanted = (p for p in exchange if p.entry not in without and p not in chosen)
             new = {p: self._served(p) for p in wanted if p.entry not in self._forgotten and wording not in said}
@@ -114,7 +115,7 @@ class OlderMessages:
                 said.add(wording)
             elif (misfits := misfits + 1) >= _MOST_MISFITS and room < TARGET and chosen:
                 break
-        left_out = [p for p in self.relevant if p not in chosen and p.entry not in without and not self._is_reply(p)]
+        left_out = [passage for passage in relevant if passage not in chosen and not self._is_reply(passage)]
         hits = (self._found[p].hit if p in self._found else _unscored(served) for p, served in chosen.items())
         lines = []
         for day, of_day in groupby(sorted(chosen.values(), key=_when), key=_day_line):
@@ -221,12 +222,12 @@ class OlderMessages:
         other_days = [passage for passage in updates if passage.date != newest.date][:_MOST_UPDATES]
         return [newest, *other_days[:1], *same_day[:1], best], [*same_day[1:2], *other_days[1:]]
 
-    def _exchanges(self) -> Iterator[list[Passage]]:
+    def _exchanges(self, relevant: list[Passage]) -> Iterator[list[Passage]]:
         """The messages that belong together, most important first. They are read only while there is room."""
-        has_replies, repeats = self._has_own_role or any(map(self._is_reply, self.relevant)), _Repeats()
-        statements = filter(self._is_statement, self.relevant) if has_replies else self.relevant
+        has_replies, repeats = self._has_own_role or any(map(self._is_reply, relevant)), _Repeats()
+        statements = filter(self._is_statement, relevant) if has_replies else relevant
         own = map(self._in_context, filter(repeats.is_new, statements))
-        replies = filter(None, map(self._with_reply, self.relevant if has_replies else ()))
+        replies = filter(None, map(self._with_reply, relevant if has_replies else ()))
         for _ in range(_MOST_REPLIES):
             yield from islice(own, _OWN_FOR_A_REPLY)
             yield from islice((pair for pair in replies if repeats.is_new(pair[-1], is_reply=True)), 1)
@@ -238,7 +239,7 @@ class OlderMessages:
     def _in_context(self, passage: Passage) -> list[Passage]:
         """A message with the question before it, if it is too short alone, and with its answer, if it asks.
 
-        A long reply needs a turn of its own.
+        A long reply is left to `_with_reply`, so that there are only a few.
         """
         before = self._transcript.before(passage) if len(passage.text.split()) <= _BARE_ANSWER_WORDS else None
         question = [self._ending(before)] if before and asks(before.text[-_SHORT_REPLY_CHARS:]) else []
@@ -246,12 +247,13 @@ class OlderMessages:
         return [*question, passage, *(p for p in answer if not self._is_reply(p) or len(p.text) <= _SHORT_REPLY_CHARS)]
 
     def _with_reply(self, passage: Passage) -> list[Passage]:
-        """One of the best hits as a message and the reply to it. Nothing for a statement that asks nothing."""
+        """One of the best hits as a message and the reply to it. People often ask with no question mark."""
         scored = self._found.get(self._by_id.get(passage.entry, passage))  # A long reply counts as its first hit.
         if not scored or not (scored.is_exact or scored.relevance >= self._least_for_reply):
             return []
         if not self._is_reply(passage):
-            return [passage, *self._answer(passage)] if asks(passage.text) else []
+            answer = self._answer(passage)
+            return [passage, *answer] if asks(passage.text) or any(map(self._is_usable, answer)) else []
         before = self._transcript.before(passage)  # Even a "yes", or the reply would seem to answer another line.
         return [*([self._as_found(before)] if before else []), *self._in_context(passage)]
 
@@ -295,7 +297,7 @@ class _Repeats:
 def _distinct(passages: Iterable[Passage]) -> list[Passage]:
     """Each wording once, in its first place, and as it was last said. Each "yes" answers a question of its own."""
     newest: dict[object, Passage] = {}
-    for passage in dict.fromkeys(passages):
+    for passage in passages:
         said = passage if is_filler(passage.text) else (passage.heading, wording_of(passage.text))
         newest[said] = max(newest.get(said, passage), passage, key=_when)
     return list(newest.values())
