@@ -132,6 +132,13 @@ def test_the_conversations_files_choose_among_like_threads(shop, name):
     assert text.count("for each") < 6
 
 
+def test_a_question_about_a_day_gets_that_days_threads(shop):
+    work(shop, "cache", CACHE, days_ago=5)
+    work(shop, "importer", IMPORTER, days_ago=5)
+    day = shop.activity(by="ana").events[0].time[:10]
+    assert {thread.ending for thread in shop.recall(f"what did we do on {day}?").threads} == {"reverted", "left open"}
+
+
 def test_a_teammates_name_brings_their_last_work(shop):
     work(shop, "cache", CACHE, by="Ana Ruiz", days_ago=9)
     work(shop, "importer", IMPORTER, by="Ana Ruiz", days_ago=2)

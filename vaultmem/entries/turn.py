@@ -39,7 +39,8 @@ _REVERTED = (
     r"|\bis back to (?:how|what|the way) it was\b"
 )
 _OBJECTION = (
-    r"(?i)\W*(?:(?:no|nope|nah|não|nein|non)\s*[,.!:—-]|(?:no+ |please )?(?:don'?t|do not|never|nunca|stop(?=,| \w+ing))\b"
+    r"(?i)\W*(?:(?:no|nope|nah|não|nein|non)\s*[,.!:—-]"
+    r"|(?:no+ |please )?(?:don'?t|do not|never|nunca|stop(?=,| \w+ing))\b"
     r"|(?:that|this)(?:'s| is) (?:wrong|not (?:what|right|how)))"
     r"(?!.{0,20}\b(?:good|fine|ok|okay|perfect|great|thanks|worry|mind|forget|all|gracias|bien)\b)\W*\w+\W+\w+"
 )

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from vaultmem.base.search_results import Period
 from vaultmem.base.wording import as_reference
 from vaultmem.entries.entry import new_id
 from vaultmem.entries.thread_text import PastWork, id_mark
@@ -41,7 +42,7 @@ class Wanted(NamedTuple):
     threshold: float
     is_first: bool
     changes_subject: bool
-    is_about_a_time: bool
+    period: Period | None
     of_teammates: Sequence[Thread]
     """The newest threads of the teammates whom it names."""
 
@@ -69,8 +70,7 @@ def past_work(threads: Threads, matches: Sequence[Match], wanted: Wanted, withou
         return _as_lines(threads, _of_teammates(matches, wanted), without, room)
     if not wanted.changes_subject:
         return _as_lines(threads, _likely(matches, wanted, _SAME_SUBJECT_FIT)[:_LATER_LINES], without, room)
-    if wanted.is_about_a_time:
-        timely = [x for x in matches if x.best and (x.best.is_exact or x.relevance >= wanted.threshold)]
+    if timely := [match for match in matches if _is_timely(match, wanted)]:
         return _as_lines(threads, timely[:_LINES_OF_A_PERIOD], without, room)
     outstanding = _outstanding(threads, matches, wanted)
     if _are_sure(outstanding, wanted):
@@ -78,6 +78,14 @@ def past_work(threads: Threads, matches: Sequence[Match], wanted: Wanted, withou
     least_fit, most = (_FIRST_FIT, _FIRST_LINES) if wanted.is_first else (_NEW_SUBJECT_FIT, _LATER_LINES)
     likely = list(dict.fromkeys([*outstanding, *_likely(matches, wanted, least_fit)]))
     return _as_lines(threads, likely[:most], without, room)
+
+
+def _is_timely(match: Match, wanted: Wanted) -> bool:
+    """Whether it is of the days that the prompt asks about. A prompt that only names a time matches all of them."""
+    if not (wanted.period and match.best):
+        return False
+    is_within = wanted.period.since <= (match.best.ranked.passage.date or "") <= wanted.period.until
+    return is_within and (match.best.is_exact or match.fit >= _FIRST_FIT)
 
 
 def _likely(matches: Sequence[Match], wanted: Wanted, least_fit: float) -> list[Match]:

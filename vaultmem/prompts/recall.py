@@ -135,7 +135,7 @@ def recall_for_team(
         if novelty < _NEW_POINT and not of_teammates:
             return Shown()
         is_first = not request.earlier.prompts
-        wanted = Wanted(threshold, is_first, novelty >= _NEW_SUBJECT, bool(results.period), of_teammates)
+        wanted = Wanted(threshold, is_first, novelty >= _NEW_SUBJECT, results.period, of_teammates)
         matches = ranked(threads, prompt, [result.lists[1] for result in of_each_query], request.earlier)
         return past_work(threads, matches, wanted, without, room // 2 if sure else room)
 
