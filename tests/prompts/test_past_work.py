@@ -5,6 +5,7 @@ import pytest
 import vaultmem
 from tests.past_work import CACHE, with_other_work, work
 from tests.support import put, run
+from tests.transcripts import append, stored_turns, turn
 
 pytestmark = pytest.mark.slow
 
@@ -182,6 +183,15 @@ def test_a_short_id_opens_the_thread_from_the_vault(shop):
     assert re.fullmatch(r"(?s)Reverted \(ana.*Cached the plans.*paying users.*Agent: Reverted\.", shown.text)
     with pytest.raises(vaultmem.NotFound, match="no captured turn"):
         shop.sessions.show(first[:3])
+
+
+def test_a_short_id_opens_the_uncut_thread_where_its_transcript_is(vault, tmp_path):
+    reply = "It reads each row. " * 100 + "The middle of it. " + "It sorts them. " * 100
+    vault.capture([append(tmp_path / "s1.jsonl", turn("Why is it slow?", reply), turn("mend it", "Done."))])
+    first, _ = stored_turns(vault)
+    shown = vault.sessions.show(first.id[:7])
+    assert "The middle of it." not in first.text
+    assert (shown.expired, "The middle of it." in shown.text, shown.text.endswith("Done.")) == (False, True, True)
 
 
 def test_anyone_retracts_a_thread_from_their_own_folder_and_can_undo_that(shop):

@@ -31,6 +31,7 @@ MAX_PAGES = 26  # In docs/, besides the generated reference.
 MAX_WORDS = 28_000  # In those pages and the README, as `wc -w` counts them.
 NEED_MORE = (
     "forget",
+    "retract",
     "conflict resolve",
     "session show",
     "message import",

@@ -9,8 +9,10 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
+import vaultmem
 from tests.serving import Serving
 from tests.support import git, put, run, run_json, second_clone
+from tests.transcripts import append, calls, record, says, stored_turns
 from tests.watching import eventually
 from vaultmem.backends.server import route_of
 from vaultmem.server.app import SERVED
@@ -54,12 +56,21 @@ def test_a_token_acts_as_one_operator_until_it_is_revoked(cheap, machine):
         server.post(bot, "read", 404, note=str(machine / "config/config.toml"))
         server.post(reader, "log/add", 403, text="x")
         routes = server.http.get("/openapi.json", headers={"Authorization": f"Bearer {bot}"}).json()["paths"]
-        assert not any(
-            word in route for route in routes for word in ("ingest", "capture", "lesson/import", "session", "config")
-        )
+        assert not any(word in route for route in routes for word in ("ingest", "capture", "lesson/import", "config"))
         run_json("token", "revoke", "bot")
         for route in ("/openapi.json", "/mcp", "/docs", *routes.keys() - {"/health"}):
             assert server.http.post(route, headers={"Authorization": f"Bearer {bot}"}).status_code == 401
+
+
+def test_a_token_gets_a_turn_from_the_vault_and_never_from_the_servers_transcripts(cheap, machine):
+    steps = record("user", "Why is it slow?"), calls("Read", "x", file_path="/a.py"), says("No index.")
+    with vaultmem.open_vault(cheap) as vault:
+        vault.capture([append(machine / "s1.jsonl", *steps)])
+        (turn,) = stored_turns(vault)
+        assert "[Read /a.py]" in vault.sessions.show(turn.id).text
+    with Serving(cheap) as server:
+        shown = server.post(token("ops"), "session/show", source=turn.id)
+    assert (shown["text"], shown["expired"]) == (turn.text, True)
 
 
 def test_no_route_reaches_outside_a_tokens_scopes(cheap):
