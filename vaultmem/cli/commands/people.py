@@ -149,7 +149,7 @@ COMMANDS = [
         "Remove a fact and its history for good",
         PERSON,
         Argument("key_or_id", "the fact's key or id"),
-        example="fact forget p-1042 allergy",
+        example="fact forget p-1042 allergy-peanuts",
         run=lambda call, options: call.vault.person(call.person).facts.forget(call.key_or_id, **options),
     ),
     Command(
