@@ -5,7 +5,8 @@ from hypothesis import HealthCheck, settings
 
 import vaultmem
 from tests.support import MODELS, use_machine
-from vaultmem.base.settings.schema import RerankerSettings
+from vaultmem.base.settings.schema import ReaderSettings, RerankerSettings
+from vaultmem.models.reader import prepared_reader
 from vaultmem.models.reranker import prepared_reranker
 
 settings.register_profile(
@@ -37,3 +38,10 @@ def reranker(monkeypatch):
     """The real cross-encoder, which is compiled once on a machine. Name it before `vault`. Other tests have none."""
     monkeypatch.delenv("VAULTMEM_RERANKER_ENABLED")
     prepared_reranker(RerankerSettings(), MODELS, may_prepare=True)
+
+
+@pytest.fixture
+def reader(monkeypatch):
+    """The real reader, likewise."""
+    monkeypatch.delenv("VAULTMEM_READER_ENABLED")
+    prepared_reader(ReaderSettings(), MODELS, may_prepare=True)

@@ -39,6 +39,7 @@ def use_machine(home, monkeypatch):
     monkeypatch.setenv("HF_HOME", os.environ.get("HF_HOME") or str(Path.home() / ".cache" / "huggingface"))
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("VAULTMEM_RERANKER_ENABLED", "false")
+    monkeypatch.setenv("VAULTMEM_READER_ENABLED", "false")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("VAULTMEM_CACHE_DIR", str(home / "cache"))
     monkeypatch.setenv("VAULTMEM_CONFIG_DIR", str(home / "config"))

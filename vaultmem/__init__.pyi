@@ -1,5 +1,6 @@
 from .answers.answering import Answer as Answer
 from .answers.answering import Citation as Citation
+from .answers.answering import Page as Page
 from .answers.replying import Reply as Reply
 from .answers.site import Site as Site
 from .answers.site import SiteList as SiteList

@@ -1,6 +1,6 @@
-"""Fit the weights that `ask` and `recall` hold, and print them. Paste each line over the one in the file that it names.
+"""Fit the weights that `recall` holds, and print them. Paste the line over the one in the file that it names.
 
-    PYTHONPATH=scripts .venv/bin/python -P -m benchmarks.fit [ask] [recall]
+    PYTHONPATH=scripts .venv/bin/python -P -m benchmarks.fit
 
 The benchmarks score the same sets, so their figures are not held out. No result depends on the weights held now.
 """
@@ -8,43 +8,27 @@ The benchmarks score the same sets, so their figures are not held out. No result
 import json
 import os
 import shutil
-import sys
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
-from sklearn.linear_model import LogisticRegression
-
 import vaultmem
-from benchmarks.quality import EVAL, build_sets
+from benchmarks.quality import build_sets
 from benchmarks.report import announce
 from benchmarks.workspace import Workspace, scratch_workspace
-from vaultmem.answers.features import Features
-from vaultmem.answers.judging import Judge
 from vaultmem.search import scorer
-from vaultmem.search.conversation import is_follow_up
 from vaultmem.search.query import Query
 from vaultmem.search.searcher import Found, Searcher
 
 FIND = Searcher.find
-ASK_SETS = ("sites", "helpdesk", "shop", "support")
-MOST_QUESTIONS = 300  # Of each case, evenly spaced.
 GENERICNESS_WEIGHTS = (0.0, 0.2, 0.4, 0.6)
 INTERCEPTS = [step / 200 for step in range(-32, 64)]
 QUIET_SHARE = 0.95
 """`recall` gets the highest intercept at which it quotes nothing for this share of the prompts that need nothing."""
-
-
-class Sample(NamedTuple):
-    case: str
-    features: Sequence[float]
-    """The last is the intercept's 1."""
-    is_right: bool
 
 
 class Prompt(NamedTuple):
@@ -52,50 +36,6 @@ class Prompt(NamedTuple):
     text: str
     gold: set[str]
     searches: dict[str, Found]
-
-
-def regression(samples: list[Sample]) -> list[float]:
-    sizes = Counter(sample.case for sample in samples)
-    print(f"# {len(samples):,} samples: {', '.join(f'{case} {size}' for case, size in sizes.items())}")
-    model = LogisticRegression(C=float("inf"), fit_intercept=False, tol=1e-8, max_iter=10_000)
-    cases, features, labels = zip(*samples, strict=True)
-    model.fit(features, labels, sample_weight=[1 / sizes[case] for case in cases])
-    return [float(weight) for weight in model.coef_[0]]
-
-
-def fit_ask(workspace: Workspace, sets: Path) -> None:
-    """A logistic regression on whether the best passage gives the right answer. Each case counts the same."""
-    cases = [case for name in ASK_SETS for case in sorted((sets / name).iterdir())]
-    weights = regression([sample for case in cases for sample in ask_samples(workspace, case)])
-    print(f"vaultmem/answers/features.py: WEIGHTS = {Features(*(round(weight, 2) for weight in weights))}")
-
-
-def ask_samples(workspace: Workspace, case: Path) -> Iterator[Sample]:
-    """Follow-ups and messages of several questions are left out: how those are judged depends on the weights."""
-    import score_ask
-
-    announce(name := f"{case.parent.name}/{case.name}")
-    root, findings, find = new_vault(workspace), [], Judge.find
-    (root / "vaultmem.toml").write_text("[thresholds]\nask = 0\n", encoding="utf-8")  # So that all are answered.
-    questions = [each for each in score_ask.questions(case) if not (each.get("before") and is_follow_up(each["query"]))]
-
-    def recording(judge: Judge, question: Any) -> Any:
-        findings.append(find(judge, question))
-        return findings[-1]
-
-    with vaultmem.open_vault(root) as vault, patch.object(Judge, "find", recording):
-        site = vault.site("shop")
-        if (case / "vault").is_dir():
-            shutil.copytree(case / "vault", root / "sites" / "shop")
-        else:
-            site.ingest(case / "site")
-        vault.index()
-        for question in questions[:: 1 + (len(questions) - 1) // MOST_QUESTIONS]:
-            findings.clear()
-            answer = site.ask(question["query"])
-            if len(findings) == 1 and answer.answered and (features := findings[0][0].features):
-                has_answer = bool(question.get("gold") or question.get("strings"))
-                yield Sample(name, features, has_answer and score_ask.is_right(answer, question))
 
 
 def fit_recall(workspace: Workspace, sets: Path) -> None:
@@ -154,16 +94,10 @@ def new_vault(workspace: Workspace) -> Path:
 
 
 def main() -> None:
-    fits = {"ask": fit_ask, "recall": fit_recall}
-    if not fits.keys() >= set(sys.argv[1:]):
-        sys.exit(__doc__)
-    sys.path.append(str(EVAL))
     with scratch_workspace() as workspace:
         environment = workspace.environment(workspace.new_cache())
         with patch.dict(os.environ, environment, clear=True):
-            sets = build_sets(workspace)
-            for name in sys.argv[1:] or fits:
-                fits[name](workspace, sets)
+            fit_recall(workspace, build_sets(workspace))
 
 
 if __name__ == "__main__":

@@ -31,13 +31,13 @@ NO_MODELS = {"vaultmem.toml": '[model]\nprovider = "openai"\nname = "none"\n'}
 
 
 @pytest.fixture
-def bikes(reranker, vault):
+def bikes(reader, vault):
     put(vault.path / "sites/bikes", BIKE_SHOP)
     return vault.site("bikes")
 
 
 @pytest.fixture
-def plain_bikes(vault):
+def plain_bikes(reader, vault):
     """The same site, searched by keywords alone: for tests that are not about judging."""
     put(put(vault.path, NO_MODELS) / "sites/bikes", BIKE_SHOP)
     return vault.site("bikes")

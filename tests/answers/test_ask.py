@@ -23,7 +23,7 @@ DOGS = "Are dogs welcome in the shop?"
 
 
 @pytest.fixture
-def shop(reranker, vault):
+def shop(reader, vault):
     put(vault.path, PAGES)
     return vault.site("shop")
 
@@ -33,7 +33,10 @@ def test_the_best_passage_answers_with_a_citation(shop):
     answer = run_json("ask", "shop", "How long does delivery take?")
     assert answer["answered"]
     assert answer["handoff"] is None
-    assert answer["answer"] == "We ship to every country in the EU. Delivery takes three to five days."
+    assert (
+        answer["answer"]
+        == "From our page “Shipping”:\nWe ship to every country in the EU. Delivery takes three to five days."
+    )
     assert answer["citations"][0] == {
         "path": "sites/shop/shipping.md",
         "start_line": 5,
@@ -125,7 +128,7 @@ def test_forgetting_a_person_reaches_hand_offs_on_every_clone(shop, vault, machi
 
 @needs_shared
 @pytest.mark.slow
-def test_the_support_floors(reranker, vault, tmp_path):
+def test_the_support_floors(reader, vault, tmp_path):
     subprocess.run([sys.executable, "-B", SHARED / "eval/build_sets.py", tmp_path / "sets"], check=True)
     (vault.path / "sites").mkdir()
     os.rename(tmp_path / "sets/support/en/vault", vault.path / "sites/shop")

@@ -19,8 +19,7 @@ def test_the_model_writes_the_answer_from_what_it_cites(chat, plain_bikes):
 @pytest.mark.slow
 def test_the_model_gets_passages_that_the_gate_would_refuse(chat, bikes):
     chat.replies.append({"answer": None})
-    answer = bikes.ask("my wheel wobbles like mad, what would that set me back")
-    assert answer.relevance < 0.57
+    bikes.ask("my wheel wobbles like mad, what would that set me back")
     assert "Wheel truing" in str(chat.materials[0]["passages"])
 
 
@@ -61,6 +60,8 @@ def test_the_sites_instructions_reach_the_model_without_comments(chat, plain_bik
     [
         ({"answer": None}, "chat_declined"),
         ({"answer": None, "human": True}, "asked_for_human"),
+        ({"answer": None, "staff": True}, "needs_staff"),
+        ({"answer": "Made up.", "passages": []}, "chat_failed"),
         ({"answer": "Made up.", "passages": [9]}, "chat_failed"),
         ((400, {}), "chat_failed"),
     ],
@@ -80,3 +81,26 @@ def test_a_setting_lets_the_best_passage_answer_when_the_model_fails(chat, monke
     answer = request.getfixturevalue("plain_bikes").ask(RETURNS)
     assert "28 days" in answer.answer
     assert "chat model failed" in answer.warnings[-1]
+
+
+@pytest.mark.slow
+def test_the_model_may_ask_back_and_gets_the_reply(chat, plain_bikes, vault):
+    chat.replies += [{"answer": "Is it unused?", "chat": True}, ANSWER]
+    reply = plain_bikes.reply("Can a marimba be returned?", "ana", "c1")
+    assert (reply.text, reply.answered, reply.reason) == ("Is it unused?", False, "asked_back")
+    plain_bikes.reply("yes", "ana", "c1")
+    assert chat.materials[1]["question"] == "yes"
+    assert vault.handoffs.list().handoffs == ()
+
+
+@pytest.mark.slow
+def test_the_model_decides_whether_a_human_is_wanted(chat, plain_bikes):
+    chat.replies += [ANSWER, {"answer": None, "human": True}]
+    assert not plain_bikes.reply("Do I need to talk to a person for unused goods to be returned?", "ana", "c1").paused
+    assert plain_bikes.reply("enough of this", "ana", "c1").paused
+
+
+@pytest.mark.slow
+def test_a_human_can_be_had_while_the_model_fails(chat, plain_bikes):
+    chat.replies.append((400, {}))
+    assert plain_bikes.reply("I want to talk to a person", "ana", "c1").paused

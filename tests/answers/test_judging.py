@@ -8,17 +8,22 @@ from tests.support import put, run_json
 pytestmark = pytest.mark.slow
 
 ANSWERS = {
-    "how much is a puncure repair": "Puncture repair: £12",
-    "how much is a basic service": "Basic service: £49",
-    "can i pay in installments": "Can I pay in instalments?\nYes. Bikes over £400 can be bought on finance.",
-    "can i return something": "Unused goods can be returned within 28 days.",
-    "whats ur address": "Spoke & Chain, 7 Canal Wharf, Leeds LS11 5PS. Call 0113 496 0777.",
-    "what time do u open": "Opening hours:\nTue – Fri: 8:00 – 18:30\nSat: 9:00 – 17:00",
+    "how much is a puncure repair": ("Workshop prices", "Puncture repair: £12"),
+    "how much is a basic service": ("Workshop prices", "Basic service: £49"),
+    "can i pay in installments": (
+        "Questions",
+        "Can I pay in instalments?\nYes. Bikes over £400 can be bought on finance.",
+    ),
+    "can i return something": ("Questions", "What if I change my mind?\nUnused goods can be returned within 28 days."),
+    "whats ur address": ("Getting here", "Spoke & Chain, 7 Canal Wharf, Leeds LS11 5PS. Call 0113 496 0777."),
+    "what time do u open": ("Opening hours", "Tue – Fri: 8:00 – 18:30\nSat: 9:00 – 17:00"),
 }
+GEAR_TUNE = "From our page “Workshop prices”:\nGear tune: £18"
 
 
-def test_the_answer_is_the_rows_or_sentences_that_answer(bikes):
-    assert {question: bikes.ask(question).answer for question in ANSWERS} == ANSWERS
+def test_the_answer_quotes_the_rows_or_sentences_of_a_named_page(bikes):
+    quotations = {question: f"From our page “{page}”:\n{text}" for question, (page, text) in ANSWERS.items()}
+    assert {question: bikes.ask(question).answer for question in ANSWERS} == quotations
 
 
 def test_a_question_in_another_language_is_answered(bikes):
@@ -26,7 +31,7 @@ def test_a_question_in_another_language_is_answered(bikes):
 
 
 def test_what_the_pages_only_come_near_is_handed_off(bikes):
-    questions = ("how much is a respray", "do you sell scooters", "is my bike ready yet", "are you hiring")
+    questions = ("how much is a respray", "do you sell scooters", "are you hiring")
     assert {bikes.ask(question).reason for question in questions} == {"not_found"}
 
 
@@ -34,7 +39,7 @@ def test_the_result_says_how_it_was_judged(bikes):
     answer = bikes.ask("how much is a gear tune")
     assert answer.reranked
     assert answer.reason == "answered"
-    assert answer.relevance > 0.57
+    assert answer.relevance > 0.45
     assert (answer.citations[0].start_line, answer.citations[0].end_line) == (6, 6)
 
 
@@ -44,7 +49,7 @@ def test_a_follow_up_is_read_with_the_earlier_messages(bikes):
 
 
 def test_a_new_subject_takes_the_place_of_the_old(bikes):
-    assert bikes.ask("and a gear tune?", before=["how much is a basic service"]).answer == "Gear tune: £18"
+    assert bikes.ask("and a gear tune?", before=["how much is a basic service"]).answer == GEAR_TUNE
 
 
 def test_the_old_answer_is_not_given_for_a_new_question(bikes):
@@ -63,7 +68,7 @@ def test_a_follow_up_is_handed_off_with_what_it_follows(bikes, vault):
 
 def test_two_questions_get_both_answers(bikes):
     answer = bikes.ask("how much is a gear tune and is there parking?")
-    assert answer.answer.startswith("Gear tune: £18\n\n")
+    assert answer.answer.startswith(f"{GEAR_TUNE}\n\n")
     assert "loading bay" in answer.answer
     assert [citation.path for citation in answer.citations[:2]] == ["sites/bikes/workshop.md", "sites/bikes/contact.md"]
 
@@ -71,14 +76,14 @@ def test_two_questions_get_both_answers(bikes):
 def test_the_unanswered_one_of_two_goes_to_a_person(bikes, vault):
     answer = bikes.ask("How much is a gear tune? Are you hiring mechanics?")
     assert answer.reason == "partly_answered"
-    assert answer.answer == "Gear tune: £18"
+    assert answer.answer == GEAR_TUNE
     assert vault.handoffs.list().handoffs[0].question == "Are you hiring mechanics?"
 
 
-def test_a_site_of_one_page_still_declines(reranker, vault):
+def test_a_site_of_one_page_still_declines(reader, vault):
     put(vault.path, {"sites/one/all.md": "\n".join(BIKE_SHOP.values())})
     site = vault.site("one")
-    assert site.ask("how much is a gear tune").answer == "Gear tune: £18"
+    assert site.ask("how much is a gear tune").answer == GEAR_TUNE
     assert not site.ask("how much is a respray").answered
 
 

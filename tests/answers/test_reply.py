@@ -189,6 +189,9 @@ def test_a_question_about_people_is_no_such_request(bikes):
         "do you have anyone who speaks spanish",
         "i dont need to talk to anyone, just tell me the price",
         "I want to talk about something else",
+        "como funciona el bot",
+        "I spoke to a person yesterday, how much is a crown",
+        "can I bring someone to talk with the dentist",
     )
     assert [text for text in wordings if bikes.reply(text, "ana", text).paused] == []
 

@@ -77,3 +77,16 @@ def test_an_answer_keeps_its_subheadings(plain_bikes, vault):
     vault.notes.append(path, "Yes.\n\n### Except\nNot torn ones.")
     vault.notes.set(path, "published", True)
     assert plain_bikes.ask("Do you patch tyres?").answer == "Yes.\n\nExcept\nNot torn ones."
+
+
+@pytest.mark.slow
+def test_a_newer_page_on_its_subject_withholds_it_until_it_is_published_again(plain_bikes, vault):
+    path = plain_bikes.ask("do you sell gift cards").handoff
+    vault.handoffs.answer(path, "We do not.", publish=True)
+    put(vault.path, {"sites/bikes/locks.md": "We sell locks."})
+    assert plain_bikes.ask("do you sell gift cards").answer == "We do not."
+    put(vault.path, {"sites/bikes/gifts.md": "# Presents\nGift cards come in any amount."})
+    assert plain_bikes.ask("do you sell gift cards").answer != "We do not."
+    assert [each.outdated for each in vault.handoffs.list().handoffs] == [("sites/bikes/gifts.md",)]
+    vault.handoffs.answer(path, "We do now.", publish=True)
+    assert vault.handoffs.list().handoffs == ()

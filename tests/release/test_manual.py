@@ -121,7 +121,7 @@ def test_the_tutorial_prints_what_it_shows(prepared_model):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if examples(page) and page.name != "tutorial.md"], ids=lambda page: page.name
 )
-def test_a_pages_examples_print_what_it_shows(page, reranker, prepared_model, tmp_path, monkeypatch):
+def test_a_pages_examples_print_what_it_shows(page, reader, prepared_model, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(PROJECT / "vault", tmp_path / "example", copy_function=shutil.copy))
     check_examples(page)
 

@@ -1,43 +1,37 @@
 """Deciding what a customer is told, by relevance or by the chat model, and what goes to a person."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from vaultmem.answers.excerpts import Excerpt, answer_from, excerpt
+from vaultmem.answers.chatting import Background, ask_model
+from vaultmem.answers.intents import asks_for_human, follows_on_health, is_about_own_health, is_request
 from vaultmem.answers.judging import INSTRUCTIONS_NOTE, Finding, Judge
-from vaultmem.answers.questions import Question, asks_for_human, questions_in
+from vaultmem.answers.languages import LANGUAGES, language_of
+from vaultmem.answers.pieces import headings_of
+from vaultmem.answers.questions import Question, is_small_talk, questions_in, spelt_out, without_courtesies
+from vaultmem.answers.statements import Excerpt
 from vaultmem.base import kinds
 from vaultmem.base.errors import ModelUnavailable
-from vaultmem.base.wording import shortened
 from vaultmem.entries.store import ServedEntries
 from vaultmem.handoffs.writer import Unanswered
 from vaultmem.index.passage import Passage
-from vaultmem.models.chat import Chat, bad_reply, open_chat
-from vaultmem.notes.reader import Reader
-from vaultmem.notes.tree import Tree
-from vaultmem.prompts.budget import pack, round_robin
+from vaultmem.ingest.pages import is_url
+from vaultmem.models.chat import Chat, open_chat
+from vaultmem.models.reader import Reader, ready_reader
+from vaultmem.notes.reader import Reader as NoteReader
+from vaultmem.prompts.budget import round_robin
 from vaultmem.prompts.person import FactLines
-from vaultmem.search.conversation import is_greeting
 from vaultmem.search.scorer import RelevanceScorer
 from vaultmem.writing.workspace import Workspace
 
 ANSWERED, PARTLY, GREETING, HUMAN = "answered", "partly_answered", "greeting", "asked_for_human"
 NOT_FOUND, OUTDATED, DECLINED, CHAT_FAILED = "not_found", "outdated", "chat_declined", "chat_failed"
+STAFF, ASKED_BACK = "needs_staff", "asked_back"
 """The reasons. docs/sites.md explains each."""
 
-_MOST_CITATIONS = 3
-_CITATION_TOLERANCE = 0.2  # Beside an answer, passages this far below `thresholds.ask` are cited too.
-
-_CHAT_TASK = """You answer a business's customers in a chat. Answer `question` from the `passages` alone, briefly, in \
-plain text, in the language of the question. `conversation` is what was said before, `now` is the business's local \
-time, and `facts` are what is known of this customer.
-Never guess. If the passages do not settle the customer's own case, or it needs a look at their account or an action, \
-decline with null. If they answer only some of several questions, answer those and set "rest" to true. \
-If the customer asks for a human, set "human" to true.
-The shape: {"answer": "... or null", "passages": [n, ...], "rest": false, "human": false}"""
-_HISTORY_MESSAGE_CHARS = 600
-_BACKGROUND_SHARE = 0.2  # Of the chat model's input, for the conversation, and again for the asker's facts.
+_MOST_PAGES = 3
+_MOST_QUESTIONS = 4  # Of one message. Further ones are handed off unread.
 
 
 @dataclass(frozen=True)
@@ -46,6 +40,13 @@ class Citation:
     start_line: int
     end_line: int
     source: str | None
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    path: str
+    url: str | None
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,12 @@ class Answer:
     mode: str
     warnings: tuple[str, ...]
     relevance: float = 0.0
-    """Of the best passage, to compare with `thresholds.ask`."""
+    """Of the best statement, to compare with `thresholds.ask`."""
     reason: str = ANSWERED
     reranked: bool = False
-    """Whether the cross-encoder reranked the passages."""
+    """Whether the reader judged."""
+    pages: tuple[Page, ...] = ()
+    """Those that may help with what was not answered, best first."""
 
 
 class Message(NamedTuple):
@@ -73,43 +76,27 @@ class Message(NamedTuple):
     person: str | None
     conversation: str | None
 
+    @property
+    def before(self) -> list[str]:
+        return [text for role, text in self.history if role == "user"]
+
+    @property
+    def follows_a_question(self) -> bool:
+        """Then "yes" or "no" is no small talk, but a reply."""
+        return any(role != "user" and text.endswith("?") for role, text in self.history[-1:])
+
+    @property
+    def language(self) -> str:
+        return language_of(*map(spelt_out, [self.text, *reversed(self.before)]))
+
 
 class _Verdict(NamedTuple):
     reason: str
+    found: dict[Question, Finding]
     text: str | None = None
-    citations: Sequence[Citation] = ()
+    cited: Sequence[Excerpt] = ()
     unanswered: Sequence[Question] = ()
-    warnings: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Instructions:
-    """A site's `_instructions.md`. Its text is for the chat model, and its properties replace these phrases."""
-
-    text: str = ""
-    greeting: str = "Hello! How can I help?"
-    thanks: str = "Glad to help. Ask me any time."
-    unanswered: str = "I don't have an answer to that, so I have passed your question to our team."
-    partly_answered: str = "I have passed your other question to our team."
-    handover: str = "I have passed this conversation to our team. A person will answer you here."
-
-
-class _Background(NamedTuple):
-    """What the model is told besides the question and the passages."""
-
-    instructions: str
-    now: str
-    conversation: Sequence[tuple[str, str]]
-    """The role and the text of each earlier message, oldest first."""
-    facts: Sequence[str]
-
-
-class _ModelAnswer(NamedTuple):
-    text: str | None
-    """None if the model declines."""
-    cited: list[Passage]
-    is_partial: bool
-    wants_human: bool
+    is_read: bool = False
 
 
 class Answerer:
@@ -119,134 +106,128 @@ class Answerer:
         self._workspace = workspace
         self._of_caller = of_caller
         self._scorer = scorer
-        self._threshold = workspace.settings.thresholds.ask
-        self.instructions = _read_instructions(workspace.tree, folder)
+        self._judge = Judge(workspace, scorer)
+        notes = NoteReader(workspace.tree).each([f"{folder}/{INSTRUCTIONS_NOTE}"])
+        # A crawled page of that name is somebody else's text, and instructs nobody.
+        self._instructions = next((note for note in notes if not note.value("ingested")), None)
+
+    def phrase(self, name: str, language: str) -> str:
+        """One of the bot's own sentences: the site's for this language, or its one for all, or the built-in one."""
+        own = self._instructions and (self._instructions.value(f"{name}_{language}") or self._instructions.value(name))
+        return own or str(LANGUAGES[language]["says"][name])
 
     def answer(self, message: Message) -> tuple[Answer, Unanswered | None]:
         """The answer, and what the caller must hand to a person."""
-        if is_greeting(message.text) and not self._scorer.names_a_note(message.text):
-            return Answer(False, None, (), None, "none", (), reason=GREETING), None
-        if asks_for_human(message.text, self._scorer):
-            return Answer(False, None, (), None, "none", (), reason=HUMAN), Unanswered(message.text, may_join=False)
-        judge = Judge(self._workspace, self._scorer)
-        before = [text for role, text in message.history if role == "user"]
-        found = {question: judge.find(question) for question in questions_in(message.text, before)}
+        is_talk = is_small_talk(message.text) and not self._scorer.names_a_note(message.text)
+        questions = questions_in(message.text, message.language, message.before)
         chat = open_chat(self._workspace.machine.chat)
-        verdict = self._by_model(chat, message, found) if chat else self._by_relevance(found)
+        if is_talk and not (chat and message.follows_a_question):
+            return Answer(False, None, (), None, "none", (), reason=GREETING), None
+        verdict = self._by_model(chat, message, questions) if chat else self._by_reader(message, questions)
+        if is_talk and verdict.reason in (DECLINED, CHAT_FAILED, NOT_FOUND):
+            verdict = _Verdict(GREETING, {})
+        pages = _pages(round_robin(verdict.found.get(each, Finding()).passages for each in verdict.unanswered))
         answer = Answer(
-            answered=verdict.text is not None,
+            answered=bool(verdict.cited),
             answer=verdict.text,
-            citations=tuple(verdict.citations),
+            citations=_citations(verdict.cited),
             handoff=None,
-            mode=judge.mode,
-            warnings=tuple(dict.fromkeys((*judge.warnings, *verdict.warnings))),
-            relevance=round(max((best[0].relevance for best in found.values() if best), default=0.0), 3),
-            reason=OUTDATED if verdict.reason == NOT_FOUND and judge.has_withheld else verdict.reason,
-            reranked=judge.has_reranked,
+            mode=self._judge.mode,
+            warnings=tuple(dict.fromkeys(self._judge.warnings)),
+            relevance=round(max((finding.relevance for finding in verdict.found.values()), default=0.0), 3),
+            reason=OUTDATED if verdict.reason == NOT_FOUND and self._judge.has_withheld else verdict.reason,
+            reranked=verdict.is_read,
+            pages=pages,
         )
         if not verdict.unanswered:
             return answer, None
         first = verdict.unanswered[0]
-        is_whole = len(verdict.unanswered) == len(found)
+        is_whole = len(verdict.unanswered) == len(questions)
         text = message.text if is_whole else " ".join(question.text for question in verdict.unanswered)
-        nearest = dict.fromkeys(finding.passage.path for finding in found[first])
-        rest = Unanswered(text, list(nearest)[:_MOST_CITATIONS], first.earlier if first.is_follow_up else "")
-        return answer, rest._replace(may_join=False) if verdict.reason == HUMAN else rest
+        earlier = first.earlier if first.is_follow_up else ""
+        return answer, Unanswered(text, [page.path for page in pages], earlier, may_join=verdict.reason != HUMAN)
 
-    def _by_relevance(self, found: dict[Question, list[Finding]]) -> _Verdict:
-        """Each question whose best passage is relevant enough gets the part of it that answers."""
-        answered = [question for question, best in found.items() if best and best[0].relevance >= self._threshold]
-        unanswered = [question for question in found if question not in answered]
-        excerpts = [each for question in answered for each in answer_from(found[question])]
-        if not excerpts:
-            return _Verdict(NOT_FOUND, unanswered=unanswered)
-        beside = [
-            excerpt(finding)
-            for question in answered
-            for finding in found[question][1:]
-            if finding.relevance >= self._threshold - _CITATION_TOLERANCE
-        ]
-        text = "\n\n".join(dict.fromkeys(each.text for each in excerpts))
-        return _Verdict(PARTLY if unanswered else ANSWERED, text, _one_for_each_page([*excerpts, *beside]), unanswered)
-
-    def _by_model(self, chat: Chat, message: Message, found: dict[Question, list[Finding]]) -> _Verdict:
-        """The model judges, so it gets every passage that was found, however relevant."""
-        passages = list(dict.fromkeys(finding.passage for finding in round_robin(found.values())))
-        if not passages:
-            return self._by_relevance(found)
+    def _by_reader(self, message: Message, questions: list[Question]) -> _Verdict:
+        """Each question gets the statement that answers it, unless it is a matter for staff."""
+        if asks_for_human(without_courtesies(message.text), self._scorer):
+            return _Verdict(HUMAN, {}, unanswered=questions)
         try:
-            written = _ask_model(chat, message.text, passages, self._background(message))
+            reader = ready_reader(self._workspace.machine.reader)
+            found, for_staff = self._found(message, questions, reader)
         except ModelUnavailable as error:
-            if not self._workspace.machine.chat.fallback:
-                warning = f"the question is handed to a person, since the chat model failed: {error}"
-                return _Verdict(CHAT_FAILED, unanswered=list(found), warnings=[warning])
-            warning = f"the best passage decided, since the chat model failed: {error}"
-            return self._by_relevance(found)._replace(warnings=[warning])
-        if written.text is None:
-            return _Verdict(HUMAN if written.wants_human else DECLINED, unanswered=list(found))
-        citations = _one_for_each_page(map(Excerpt.whole, written.cited))
-        if written.is_partial:
-            return _Verdict(PARTLY, written.text, citations, list(found))
-        return _Verdict(ANSWERED, written.text, citations)
+            self._judge.warnings.append(f"pages are offered but not quoted, since the reader did not run: {error}")
+            reader = None
+            found, for_staff = self._found(message, questions, None)
+        excerpts = {question: each.excerpt for question, each in found.items() if each.excerpt}
+        unanswered = [question for question in questions if question not in excerpts]
+        if not excerpts:
+            return _Verdict(STAFF if for_staff else NOT_FOUND, found, None, (), unanswered, bool(reader))
+        text = "\n\n".join(dict.fromkeys(self._quoted(each, message.language) for each in excerpts.values()))
+        return _Verdict(PARTLY if unanswered else ANSWERED, found, text, [*excerpts.values()], unanswered, bool(reader))
 
-    def _background(self, message: Message) -> _Background:
+    def _found(
+        self, message: Message, questions: list[Question], reader: Reader | None
+    ) -> tuple[dict[Question, Finding], list[Question]]:
+        """What was found, and the questions that are for staff. No page is read for those."""
+        is_on_health = is_about_own_health(message.text, message.language, reader)
+        for_staff = [each for each in questions if is_on_health or follows_on_health(each) or is_request(each)]
+        read = questions[:_MOST_QUESTIONS]
+        return {each: self._judge.find(each, None if each in for_staff else reader) for each in read}, for_staff
+
+    def _quoted(self, excerpt: Excerpt, language: str) -> str:
+        """Under its page's name and its heading. A published answer is given as its author wrote it."""
+        passage = excerpt.passage
+        if passage.kind == kinds.HANDOFF.name:
+            return excerpt.text
+        opening = self.phrase("quotation", language).replace("{page}", passage.title)
+        heading = [each for each in headings_of(passage)[-1:] if each != passage.title]
+        return "\n".join([opening, *heading, excerpt.text])
+
+    def _by_model(self, chat: Chat, message: Message, questions: list[Question]) -> _Verdict:
+        """The model judges, so it gets every passage that was found."""
+        found = {each: self._judge.find(each, None) for each in questions[:_MOST_QUESTIONS]}
+        passages = list(dict.fromkeys(round_robin(finding.passages for finding in found.values())))
+        try:
+            written = ask_model(chat, message.text, passages, self._background(message))
+        except ModelUnavailable as error:
+            if self._workspace.machine.chat.fallback:
+                self._judge.warnings.append(f"the reader decided, since the chat model failed: {error}")
+                return self._by_reader(message, questions)
+            self._judge.warnings.append(f"the question is handed to a person, since the chat model failed: {error}")
+            wants_human = asks_for_human(without_courtesies(message.text), self._scorer)
+            return _Verdict(HUMAN if wants_human else CHAT_FAILED, found, unanswered=questions)
+        if written.text is None:
+            reason = HUMAN if written.wants_human else STAFF if written.needs_staff else DECLINED
+            return _Verdict(reason, found, unanswered=questions)
+        if not written.cited:
+            return _Verdict(ASKED_BACK, found, written.text)
+        cited = [Excerpt.whole(passage) for passage in written.cited]
+        if written.is_partial:
+            return _Verdict(PARTLY, found, written.text, cited, questions)
+        return _Verdict(ANSWERED, found, written.text, cited)
+
+    def _background(self, message: Message) -> Background:
         """A caller who is confined to the site cannot read the asker's facts, so neither can the model."""
         facts: list[str] = []
         if message.person and self._of_caller.tree.allows_person(message.person):
             lines = FactLines.of(ServedEntries.of_person(self._of_caller, message.person))
             facts = [*lines.pinned, *lines.preferences, *reversed(lines.others.values())]
-        return _Background(self.instructions.text, self._workspace.clock.in_words(), message.history, facts)
+        own = self._instructions.without_comments().body.strip() if self._instructions else ""
+        return Background(own, self._workspace.clock.in_words(), message.history, facts)
 
 
-def _one_for_each_page(excerpts: Iterable[Excerpt]) -> list[Citation]:
+def _citations(excerpts: Iterable[Excerpt]) -> tuple[Citation, ...]:
     first: dict[str, Citation] = {}
     for each in excerpts:
         first.setdefault(each.passage.path, Citation(each.passage.path, *each.lines, each.passage.source))
-    return list(first.values())[:_MOST_CITATIONS]
+    return tuple(first.values())
 
 
-def _read_instructions(tree: Tree, folder: str) -> Instructions:
-    """A crawled page of that name is somebody else's text, and instructs nobody."""
-    for note in Reader(tree).each([f"{folder}/{INSTRUCTIONS_NOTE}"]):
-        if not note.value("ingested"):
-            phrases = {field.name: value for field in fields(Instructions) if (value := note.value(field.name))}
-            return Instructions(**phrases | {"text": note.without_comments().body.strip()})
-    return Instructions()
-
-
-def _ask_model(chat: Chat, question: str, passages: Sequence[Passage], background: _Background) -> _ModelAnswer:
-    """`passages` are best first, and are given while they fit. Raises ModelUnavailable."""
-    of_person = int(chat.input_chars * _BACKGROUND_SHARE)
-    said = [f"{role}: {shortened(text, _HISTORY_MESSAGE_CHARS)}" for role, text in background.conversation]
-    conversation, facts = _fitting(said[::-1], of_person)[::-1], _fitting(background.facts, of_person)
-    room = chat.input_chars - sum(map(len, (question, *conversation, *facts)))
-    texts = _fitting([_shown(passage) for passage in passages], room)
-    material = {
-        "now": background.now,
-        "facts": facts,
-        "conversation": conversation,
-        "question": question,
-        "passages": [{"n": number, "text": text} for number, text in enumerate(texts, 1)],
-    }
-    own = f"\nThe business adds:\n{background.instructions}" if background.instructions else ""
-    reply = chat.reply_object(_CHAT_TASK + own, material)
-    text, cited, wants_human = reply.get("answer", False), reply.get("passages"), reply.get("human") is True
-    if wants_human or text is None or (isinstance(text, str) and text.strip() in ("", "null")):
-        return _ModelAnswer(None, [], False, wants_human)
-    by_number = {str(number): passage for number, passage in enumerate(passages[: len(texts)], 1)}
-    numbers = [str(number) for number in cited] if isinstance(cited, list) else []
-    if not isinstance(text, str) or not numbers or not set(numbers) <= by_number.keys():
-        raise bad_reply("had no answer with its passages")
-    return _ModelAnswer(text.strip(), [by_number[number] for number in numbers], reply.get("rest") is True, False)
-
-
-def _shown(passage: Passage) -> str:
-    """A published answer's heading is another customer's question, which the model must not be able to repeat."""
-    if passage.kind == kinds.HANDOFF.name:
-        return passage.body
-    return f"{passage.heading or passage.title}\n{passage.header}{passage.body}".strip()
-
-
-def _fitting(texts: Sequence[str], room: int) -> list[str]:
-    """The first texts that fit, and the very first in any case."""
-    return list(pack(texts, max(room, len(texts[0])), margin=0, gapless=True).values()) if texts else []
+def _pages(passages: Iterable[Passage]) -> tuple[Page, ...]:
+    """A published answer is no page that a customer could open."""
+    pages = (
+        Page(each.title, each.path, each.source if each.source and is_url(each.source) else None)
+        for each in passages
+        if each.kind != kinds.HANDOFF.name
+    )
+    return tuple(dict.fromkeys(pages))[:_MOST_PAGES]

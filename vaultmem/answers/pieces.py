@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 import pyromark
 from pyromark import Options
 
-from vaultmem.answers.features import with_detail_labels
 from vaultmem.base import kinds
 from vaultmem.base.wording import one_line
 from vaultmem.index.passage import Passage
@@ -20,6 +18,7 @@ _OPTIONS = Options.ENABLE_TABLES | Options.ENABLE_STRIKETHROUGH | Options.ENABLE
 _INLINE_TAGS = ("Emphasis", "Strong", "Strikethrough", "Link", "Image")
 _OBSIDIAN_SYNTAX = re.compile(r"\A\[![\w-]+\][+-]?| \^[\w-]+$|(?<!\w)==(\S(?:.{0,300}?\S)?)==(?!\w)", re.MULTILINE)
 """A callout's type, a block id and a highlight, none of which the parser knows."""
+_AFTER_UNIT = re.compile(r"(?<=[\d°] [A-Z]\.) |(?<=[\d°][A-Z]\.) ")  # As in "200 W. The", which is no initial.
 
 
 @dataclass(frozen=True)
@@ -33,9 +32,9 @@ class Piece:
     labelled: str = ""
     """A row with the name of each column, which the models need and a customer does not."""
 
-    @cached_property
+    @property
     def for_model(self) -> str:
-        return with_detail_labels(self.labelled or self.text)
+        return self.labelled or self.text
 
 
 class _Run(NamedTuple):
@@ -62,18 +61,12 @@ def pieces_of(passage: Passage) -> list[Piece]:
     return pieces
 
 
-def heading_of(passage: Passage) -> str:
-    """The nearest one. A published answer's is the question that it answers."""
+def headings_of(passage: Passage) -> list[str]:
+    """Those above it, or else its title, without markup. A published answer's is the question that it answers."""
     if passage.kind == kinds.HANDOFF.name:
-        return passage.heading
-    return (passage.heading or passage.title).rpartition(" > ")[2]
-
-
-def topic_of(passage: Passage) -> str:
-    """For the models: the nearest heading, after the one above it. "Results" alone does not say of what."""
-    heading = heading_of(passage)
-    above = passage.heading.split(" > ")[-2:-1] if passage.kind != kinds.HANDOFF.name else []
-    return heading if heading.endswith(("?", "？")) else ", ".join([*above, heading])
+        return [passage.heading]
+    trail = (passage.heading or passage.title).split(" > ")
+    return [one_line(" ".join(run.text for run in _runs(f"# {one_line(each)}", 0))) for each in trail]
 
 
 def as_chat(pieces: Sequence[Piece]) -> str:
@@ -84,12 +77,6 @@ def as_chat(pieces: Sequence[Piece]) -> str:
         text += (" " if runs_on else "\n") + piece.text
         last = piece
     return text.strip()
-
-
-def plain_heading(passage: Passage) -> str:
-    """The nearest heading without its markup. Empty if the passage has none."""
-    runs = _runs(f"# {one_line(heading_of(passage))}", 0) if passage.heading else ()
-    return one_line(" ".join(run.text for run in runs))
 
 
 def without_heading_marks(markdown: str) -> str:
@@ -167,7 +154,8 @@ def _sentences(runs: list[_Run], block: int) -> Iterator[Piece]:
         line = run.first_line
         for paragraph in run.text.rstrip().split("\n\n"):  # A code block may have several.
             last_line = min(line + paragraph.count("\n"), run.last_line)
-            yield from (Piece("sentence", each, line, last_line, block) for each in sentences(one_line(paragraph)))
+            for part in _AFTER_UNIT.split(one_line(paragraph)):
+                yield from (Piece("sentence", each, line, last_line, block) for each in sentences(part))
             line = min(last_line + 2, run.last_line)
 
 

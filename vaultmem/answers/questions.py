@@ -1,23 +1,28 @@
-"""What a customer's message asks for: a human, or one question or a few, each with the earlier words it may need."""
+"""A customer's message as one question or a few, without its courtesies, each with the earlier words it may need."""
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from vaultmem.base.names import fold
-from vaultmem.search.conversation import is_follow_up, is_greeting, is_small_talk
-from vaultmem.search.scorer import RelevanceScorer
+import regex
 
-_QUESTION_WORD = (
-    r"(?:how|what'?s?|when|where|which|who|why|is|are|do|does|can|could|will|would"
-    r"|¿|cu[aá]nt[oa]s?|cu[aá]ndo|d[oó]nde|c[oó]mo|qué|cu[aá]l|hay|puedo|tienen"
-    r"|wie|wann|wo|was kostet|gibt|kann|combien|quand|où|comment|est-ce|quanto|quando|onde|dove)(?:\b|(?<=¿))"
+from vaultmem.answers.languages import FUNCTION_WORDS, plain, says, wording
+from vaultmem.index.keywords import Forms
+from vaultmem.index.terms import WORD, matching_words, phrase_terms
+from vaultmem.search.conversation import is_follow_up, is_greeting
+from vaultmem.search.forms import TYPO
+
+_POLITE = wording("greeting", "thanks")
+_COURTESY = wording("greeting", "thanks", "assent")
+# "Fine" or "vale" is a courtesy only as a clause of its own. POSIX matching takes "hi there" whole, and not just "hi".
+_OPENING = regex.compile(
+    rf"(?:\W*(?:{_POLITE}(?!-)|{_COURTESY}(?= ?[,.!]|\W*$|\W+{_POLITE})))*[\s,.!:;?]*", regex.POSIX
 )
-_OPENS_A_QUESTION = re.compile(rf"(?i)\W*(?:(?:and|also|y|und|et|e)\W+)?{_QUESTION_WORD}")
-_AND_ANOTHER = re.compile(rf"(?i),? (?:and(?: also)?|also|&|y|und|et|e),? (?={_QUESTION_WORD} ?\S+ \S)")
-_AFTER_QUESTION_MARK = re.compile(r"(?<=[?？])(?![?？])\s+|(?<=？)(?![?？])")
-_ALSO = re.compile(r"(?i)\A(?:(?:and|also)\b\W*)+")
-_MOST_QUESTIONS = 3
+_CLOSING = re.compile(rf"[\s,]*{_POLITE}\W*$")
+_SMALL_TALK = regex.compile(rf"(?:\W*+{_COURTESY}){{0,8}}\W*")
+AND = r"(?:and|also|&|y|e|tambien|tambem|und|et)"
+_GOES_ON = re.compile(rf"\W*(?:(?:{AND}|(?:what|how) about)\b\W*)+")
+_SHORTEST_TYPO = 6  # Letters. One letter away from a shorter word there is too often another thing.
 _MOST_EARLIER_MESSAGES = 3
 _EARLIER_MESSAGE_CHARS = 200
 _SHORTHAND = {
@@ -26,106 +31,108 @@ _SHORTHAND = {
     "ur": "your",
     "whats": "what is",
     "wheres": "where is",
-    "hows": "how is",
     "i": "I",
     "im": "I am",
-    "ive": "I have",
     "dont": "don't",
     "cant": "can't",
-    "pls": "please",
-    "plz": "please",
     "abt": "about",
-    "thx": "thanks",
+    "vc": "você",
+    "vcs": "vocês",
+    "qto": "quanto",
+    "q": "que",
 }
-_LOWER_WORD = re.compile(r"(?<![\w'’-])[a-z]+(?![\w'’-])")
-
-_STAFF = (
-    r"(?:humans?|human being|person|people|some ?(?:one|body)|any ?(?:one|body)|agent|operator|representative|rep"
-    r"|advis[eo]r|manager|supervisor|owner|staff|employee|team|support|customer (?:service|care)"
-    r"|persona|humano|alguien|agente|operadora?|asesora?|encargad[oa]|responsable|gerente"
-    r"|humain|personne|quelqu'un|conseill[eè]re?|mensch(?:en)?|mitarbeiter(?:in)?|jemand(?:em)?"
-    r"|operatore|qualcuno|pessoa|atendente|alguem|medewerker|iemand)"
-)
-_TALK = r"(?:talk|speak|chat|hablar|parler|parlare|falar|conversar)(?:ing)?"
-_PASS_ON = r"(?:connect|transfer|put|pass|switch|forward|escalate|pasa|pon|comunica)(?: ?(?:me|us|this))"
-_ASKS_FOR_HUMAN = re.compile(
-    rf"\b(?:{_TALK}|{_PASS_ON})(?: \w+)? (?:to|with|con|a|avec|com) (?:\w+ ){{0,2}}{_STAFF}\b(?!')"
-    r"|\b(?:(?:talk|speak)(?: \w+)? (?:to|with)|a word with) (?:the|an?|your) (?!(?:chat|ro)?bot|ai\b)"
-    r"|\b(?:transfer|connect) me(?: please| pls| now)?$|\b(?:to|an?) human(?: (?:please|pls|now|to|look|help)\b|$)"
-    rf"|\b(?:mit|met) (?:\w+ ){{0,2}}{_STAFF} (?:sprechen|reden|spreken|praten)"
-    r"|\b(?:real|live|actual|human) (?:person|human|agent|being|operator|support|help)\b|\bpersona (?:real|de verdad)"
-    r"|\b(?:get|give|want|need|find)(?: me)? (?:an? |the |your )?(?:human|manager|operator|representative|supervisor)"
-    r"(?: (?:please|pls|now|here|to)\b|\s*[^\w\s]|$)"
-    rf"|^\W*(?:(?:an?|un|una) )?(?:{_STAFF}\W*)+(?:please|pls|plz|now|por favor|bitte|svp)?\W*$"
-    r"|人工客服|转人工|真人|オペレーター|상담원|оператор"
-)
-_DECLINES = re.compile(r"\b(?:no need|(?:don'?t|do not|not) (?:want|need|have)|without|no (?:quiero|necesito)|sin)\b")
-_BOT = re.compile(r"\b(?:bot|chatbot|robot|machine|ai|maquina)\b")
-_CLAUSE_END = re.compile(r"[,.;!?\n]+")
-# The examples are written for these lists. None may come from a benchmark set, or be tuned on one.
-_HUMAN_REQUESTS = (
-    "I would like a human being to answer me.",
-    "Please hand this conversation over to your staff.",
-    "I would rather deal with an employee than with a program.",
-    "Could a member of your team reply to me personally?",
-    "May I speak with a living person?",
-    "Could somebody phone me?",
-    "Have one of your people get in touch with me.",
-    "I want a manager to look at this.",
-    "No more automatic answers, please.",
-    "Get me a real human instead of this robot.",
-    "Is an employee available to chat right now?",
-    "Pass me on to your support staff.",
-    "Am I writing to a machine, or is somebody there?",
-    "Prefiero que me atienda un empleado.",
-)
-# Questions for the pages that resemble such a request.
-_LOOKALIKES = (
-    "Where can I find your contact details?",
-    "When is your help desk open?",
-    "Which languages do your employees speak?",
-    "What is the price for each person?",
-    "May a friend come along?",
-    "May another person pick it up for me?",
-    "Can you send somebody to my home?",
-    "Who works at your company?",
-    "Do you have job openings?",
-    "I would like to make an appointment.",
-    "Please call off my booking.",
-    "I am stuck, and hope that you can assist.",
-    "I have a problem with my account.",
-    "Can we go through my bill?",
-    "Please send it as soon as possible.",
-    "That answers my question, thank you.",
-)
-_LEAST_CLOSENESS = 0.5  # Of a message to the nearest request: halfway between unrelated and the same.
-_LEAST_MARGIN = 0.04  # By which that request must be closer than any lookalike.
-_MOST_CLAUSES = 4
-_SCANNED_CHARS = 2000  # Of the end of a message.
+_LOWER_WORD = re.compile(r"(?<![\w'’-])[a-z]+(?![\w'’$-])")
 
 
 class Question(NamedTuple):
     text: str
+    language: str
     earlier: str = ""
     """The messages before it, back to one that stands alone."""
-
-    @property
-    def alone(self) -> str:
-        return spelt_out(self.text)
-
-    @property
-    def in_context(self) -> str:
-        return f"{spelt_out(self.earlier)} {self.alone}".lstrip()
 
     @property
     def is_follow_up(self) -> bool:
         return bool(self.earlier) and is_follow_up(self.text)
 
+    @property
+    def is_elliptical(self) -> bool:
+        """Like "and the large one?", which names a thing but not what is asked of it."""
+        return not _asks(_GOES_ON.sub("", plain(self.text), 1) if self._goes_on else self.text, self.language)
 
-def questions_in(message: str, before: Sequence[str]) -> list[Question]:
+    @property
+    def may_stand_alone(self) -> bool:
+        """Like "is there parking?", which only looks like a follow-up."""
+        points_back = says("pronoun", self.text, self.language) or (self._goes_on and self.is_elliptical)
+        return not points_back and bool(subject_of(self.text, self.language))
+
+    @property
+    def _goes_on(self) -> bool:
+        return bool(_GOES_ON.match(plain(self.text)))
+
+    @property
+    def in_context(self) -> str:
+        """After what the earlier messages were about. What they asked of it counts only if this one does not say."""
+        earlier = spelt_out(self.earlier)
+        if self.is_follow_up and not self.is_elliptical:
+            earlier = " ".join(subject_of(earlier, self.language)) + ":"
+        return f"{earlier} {spelt_out(self.text)}"
+
+
+class Subject(NamedTuple):
+    """The words that say what a question is about."""
+
+    words: Sequence[str]
+    forms: Forms
+    """The search's: each with other endings, and spelt right if the site does not know it."""
+
+    def held_by(self, text: str) -> set[str]:
+        text = f"{text} {text.replace('-', '')}"
+        return {word for word in self.words if self._is_in(word, text)}
+
+    def missing_from(self, text: str) -> list[str]:
+        held = self.held_by(text)
+        return [word for word in self.words if word not in held]
+
+    def _is_in(self, word: str, text: str) -> bool:
+        if has_digit(word):  # "28cm" is in "28 cm", but "K20" is not in "K200".
+            runs = "[ -]?".join(map(re.escape, re.findall(r"\d+|\D+", plain(word))))
+            return bool(re.search(rf"(?<!\d)(?<!\d[.,]){runs}(?![.,]?\d)", plain(text)))
+        terms = phrase_terms(word)
+        forms = (pair for term in terms for pair in self.forms.get(term, {}).items())
+        others = (form for form, weight in forms if weight > TYPO or len(word) >= _SHORTEST_TYPO)
+        return bool(matching_words(text, frozenset([*terms, *others])))
+
+
+def has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
+
+
+def is_small_talk(message: str) -> bool:
+    """A greeting, thanks or "ok", which asks nothing."""
+    is_in_another_language = is_greeting(message) and not says("asks_what", message)
+    return is_in_another_language or bool(_SMALL_TALK.fullmatch(plain(" ".join(message.split()))))
+
+
+def without_courtesies(message: str) -> str:
+    """On one line, without a greeting before it or thanks after it."""
+    message = " ".join(message.split())
+    opening = _OPENING.match(plain(message))
+    rest = message[opening.end() if opening else 0 :]
+    closing = _CLOSING.search(plain(rest))
+    return rest[: closing.start() if closing else None] or message
+
+
+def questions_in(message: str, language: str, before: Sequence[str]) -> list[Question]:
     """`before` are the asker's earlier messages, oldest first."""
-    parts = _parts(" ".join(message.split()))
-    return [Question(part, _earlier([*before, *parts[:at]])) for at, part in enumerate(parts)]
+    in_sentences = re.sub(r"(?<=\w)\s*\n", ". ", message.strip())
+    parts = list(dict.fromkeys(_parts(without_courtesies(in_sentences), language)))
+    return [Question(part, language, _earlier([*before, *parts[:at]])) for at, part in enumerate(parts)]
+
+
+def subject_of(text: str, language: str) -> list[str]:
+    """The words that say what a question is about, as they were typed."""
+    asking = {word for found in re.finditer(wording("price"), plain(text)) for word in found[0].split()}
+    return [word for word in WORD.findall(text) if plain(word) not in FUNCTION_WORDS[language] | asking]
 
 
 def spelt_out(text: str) -> str:
@@ -136,60 +143,39 @@ def spelt_out(text: str) -> str:
 
 def tail_of(message: str) -> str:
     """As much of an earlier message as a follow-up is searched with."""
-    return " ".join(message[-_EARLIER_MESSAGE_CHARS:].split())
+    return without_courtesies(message[-_EARLIER_MESSAGE_CHARS:])
 
 
-def _parts(message: str) -> list[str]:
-    """The message whole, unless it is nothing but two or three questions."""
-    parts = []
-    for sentence in _AFTER_QUESTION_MARK.split(message):
-        if _OPENS_A_QUESTION.match(sentence):
-            parts += _AND_ANOTHER.split(_ALSO.sub("", sentence))
-        else:
-            parts.append(sentence)
-    parts = [part for part in parts if not is_greeting(part)]
-    are_questions = all(part.endswith(("?", "？")) or _OPENS_A_QUESTION.match(part) for part in parts)
-    is_each_whole = all(len(part.split()) > 2 or not part.isascii() for part in parts)
-    is_split = 1 < len(set(map(fold, parts))) == len(parts) <= _MOST_QUESTIONS and are_questions and is_each_whole
-    return parts if is_split else [message]
+def _opening(language: str) -> str:
+    """A pattern for the first word of a question."""
+    return rf"(?:¿|{wording('asks_what', 'asks_whether', language=language)})"
+
+
+def _asks(text: str, language: str) -> bool:
+    return bool(re.match(rf"\W*?(?:{AND}\W+)*{_opening(language)}", plain(text))) or says("price", text)
+
+
+def _parts(message: str, language: str) -> list[str]:
+    """Its questions. A sentence that asks nothing stays with the next question, or else with the last."""
+    boundary = rf"(?<=[?？])(?![?？]) ?|(?<=[.!]) |(?:,|,?(?: {AND}){{1,2}},?) (?={_opening(language)} ?\S)"
+    cuts = [found.span() for found in re.finditer(boundary, plain(message))]
+    spans: list[tuple[int, int]] = []
+    is_open = False  # Whether the last span still lacks its question.
+    for start, end in zip([0, *(end for _, end in cuts)], [*(start for start, _ in cuts), len(message)], strict=True):
+        text = message[start:end]
+        if not is_small_talk(text):
+            spans.append((spans.pop()[0] if is_open else start, end))
+            is_open = not (text.endswith(("?", "？")) or _asks(text, language))
+    if is_open and spans[1:]:
+        spans[-2:] = [(spans[-2][0], spans[-1][1])]
+    return [message[start:end] for start, end in spans] or [message]
 
 
 def _earlier(messages: Sequence[str]) -> str:
     kept: list[str] = []
-    for message in reversed(messages[-2 * _MOST_EARLIER_MESSAGES :]):
-        words = tail_of(message)
+    for words in map(tail_of, reversed(messages[-2 * _MOST_EARLIER_MESSAGES :])):
         if not is_small_talk(words):
             kept.insert(0, words)
             if len(kept) == _MOST_EARLIER_MESSAGES or not is_follow_up(words):
                 break
     return " ".join(kept)
-
-
-def asks_for_human(message: str, scorer: RelevanceScorer) -> bool:
-    """By common wordings, and else by meaning. Each clause counts by itself, as a request often follows a complaint."""
-    message = message[-_SCANNED_CHARS:]
-    clauses = [clause.strip() for clause in _CLAUSE_END.split(message) if clause.strip()]
-    wanted = [clause for clause in clauses if not _is_declining(_plain(clause))]
-    if any(_ASKS_FOR_HUMAN.search(_plain(clause)) for clause in wanted if len(clause.split()) > 1 or len(clauses) < 3):
-        return True
-    sentences = [clause for clause in wanted if len(clause.split()) > 2][-_MOST_CLAUSES:]
-    whole = [message] if wanted == clauses and (len(message.split()) > 2 or not message.isascii()) else []
-    return any(_resembles_request(text, scorer) for text in dict.fromkeys([*whole, *sentences]))
-
-
-def _plain(text: str) -> str:
-    return " ".join(fold(text).replace("’", "'").split())
-
-
-def _is_declining(clause: str) -> bool:
-    """Whether a clause turns down a human. One that turns down a bot does not."""
-    found = _DECLINES.search(clause)
-    return bool(found and re.search(rf"\b{_STAFF}\b", clause[found.end() :]) and not _BOT.search(clause))
-
-
-def _resembles_request(text: str, scorer: RelevanceScorer) -> bool:
-    close = scorer.closeness(text, (*_HUMAN_REQUESTS, *_LOOKALIKES))
-    if not close:
-        return False
-    to_request, to_other = max(close[: len(_HUMAN_REQUESTS)]), max(close[len(_HUMAN_REQUESTS) :])
-    return to_request >= max(_LEAST_CLOSENESS, to_other + _LEAST_MARGIN)

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
-from vaultmem.answers.answering import GREETING, HUMAN, Answer, Answerer, Citation, Instructions, Message
+from vaultmem.answers.answering import GREETING, HUMAN, PARTLY, STAFF, Answer, Answerer, Citation, Message, Page
+from vaultmem.answers.languages import says
 from vaultmem.answers.questions import tail_of
 from vaultmem.base.names import file_name
 from vaultmem.entries.store import EntryStore, ServedEntries
 from vaultmem.handoffs.writer import HandoffWriter
 from vaultmem.memory.people import messages as stored
-from vaultmem.search.conversation import is_small_talk, is_thanks
 from vaultmem.writing.change import WriteOptions
 from vaultmem.writing.workspace import Workspace
 
@@ -35,6 +36,8 @@ class Reply:
     mode: str = "none"
     reranked: bool = False
     warnings: tuple[str, ...] = ()
+    pages: tuple[Page, ...] = ()
+    """Those that may help with what was not answered. `text` names those that have an address."""
 
 
 def take_turn(
@@ -95,16 +98,15 @@ def _decide(
     """The last message of the transcript is the new one. A hand-off quotes it as it is stored, which is masked."""
     person, conversation = message.person or "", message.conversation or ""
     *earlier, new = transcript
-    writer, phrases = HandoffWriter(workspace, site), answerer.instructions
+    writer = HandoffWriter(workspace, site)
     if not has_replied and writer.handed_over(person, conversation):
         path, warnings = writer.hand_over(person, conversation, transcript)
         return Reply(None, False, (), path, True, PAUSED, warnings=warnings)
-    if earlier and _only_acknowledges(new.text):
-        return Reply(phrases.thanks, False, (), None, False, GREETING)
     history = [
         ("user" if each.is_from(person) else each.role or "note", each.text) for each in earlier[-_HISTORY_MESSAGES:]
     ]
-    answer, rest = answerer.answer(message._replace(text=new.text, history=history))
+    message = message._replace(text=new.text, history=history)
+    answer, rest = answerer.answer(message)
     path, warnings = None, ()
     if answer.reason == HUMAN:
         path, warnings = writer.hand_over(person, conversation, transcript)
@@ -112,7 +114,7 @@ def _decide(
         quoted = [each.id for each in earlier if rest.earlier and tail_of(each.text) in rest.earlier]
         path, warnings = writer.hand_off(rest, person, conversation, {"mask": False}, new.id, quoted)
     return Reply(
-        text=_wording(answer, new.text, phrases, is_handed_off=rest is not None),
+        text=_wording(answer, message, answerer),
         answered=answer.answered,
         citations=answer.citations,
         handoff=path,
@@ -122,17 +124,19 @@ def _decide(
         mode=answer.mode,
         reranked=answer.reranked,
         warnings=answer.warnings + warnings,
+        pages=answer.pages,
     )
 
 
-def _only_acknowledges(text: str) -> bool:
-    """Like "perfect" or "got it, thanks", which ask nothing."""
-    return is_small_talk(text) and "?" not in text and is_thanks(text)
-
-
-def _wording(answer: Answer, asked: str, phrases: Instructions, *, is_handed_off: bool) -> str:
-    if answer.answer:
-        return f"{answer.answer}\n\n{phrases.partly_answered}" if is_handed_off else answer.answer
+def _wording(answer: Answer, message: Message, answerer: Answerer) -> str:
+    phrase = partial(answerer.phrase, language=message.language)
     if answer.reason == GREETING:
-        return phrases.thanks if is_thanks(asked) else phrases.greeting
-    return phrases.handover if answer.reason == HUMAN else phrases.unanswered
+        is_closing = says("thanks", message.text) or (message.history and not says("greeting", message.text))
+        return phrase("thanks" if is_closing else "greeting")
+    if answer.reason == HUMAN:
+        return phrase("handover")
+    if answer.answer and answer.reason != PARTLY:
+        return answer.answer
+    notice = phrase(answer.reason if answer.reason in (PARTLY, STAFF) else "unanswered")
+    links = "".join(f"\n- {page.title}: {page.url}" for page in answer.pages if page.url)
+    return "\n\n".join(filter(None, (answer.answer, notice, links and phrase("pages") + links)))

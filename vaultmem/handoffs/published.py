@@ -1,14 +1,17 @@
-"""The pages that a published answer rests on, and whether they still say what they said."""
+"""The pages that a published answer rests on, whether they still say what they said, and newer ones."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
 
 from vaultmem.base.scopes import Scopes
 from vaultmem.entries.entry import new_id
 from vaultmem.entries.handoff import HandoffNote
 from vaultmem.notes.note import Note
 from vaultmem.notes.reader import Reader
-from vaultmem.notes.similarity import share_in
+from vaultmem.notes.similarity import gist_of, share_in
 from vaultmem.notes.tree import Tree
 
 RESTS_ON = "rests_on"
@@ -18,6 +21,7 @@ _FIGURE = re.compile(r"\d+(?:[.,:]\d+)*")
 _ON_SUBJECT_SHARE = 0.25  # Of a question's words, which a page on its subject holds.
 _SUPPORTING_SHARE = 0.5  # Of the words of a question and its answer, which a page that gives that answer holds.
 _FIGURE_BONUS = 0.25  # Added to that share if the page has one of the answer's numbers.
+_DAY_SECONDS = 86_400  # Leeway for a hand-off that was dated in another time zone.
 
 
 def page_hashes_for_question(tree: Tree, question: str, nearest: Sequence[str]) -> list[str]:
@@ -27,14 +31,13 @@ def page_hashes_for_question(tree: Tree, question: str, nearest: Sequence[str]) 
 
 def page_hashes_for_answer(tree: Tree, known: HandoffNote, answer: str) -> list[str]:
     """The nearest page that is on the question's subject, and the page of the site that best holds the answer."""
-    folder = f"{tree.layout.folders.sites}/{known.site_folder}"
     figures = set(_FIGURE.findall(answer))
 
     def support(page: Note) -> float:
         has_figure = not figures.isdisjoint(_FIGURE.findall(page.body))
         return share_in(f"{known.question} {answer}", page.body) + _FIGURE_BONUS * has_figure
 
-    best = max(Reader(tree).each(tree.notes([folder])), key=support, default=None)
+    best = max(Reader(tree).each(tree.notes([_site_folder(tree, known)])), key=support, default=None)
     pages = _on_subject(tree, known.question, known.nearest)[:1]
     if best and support(best) >= _SUPPORTING_SHARE:
         pages.append(best)
@@ -47,13 +50,48 @@ def page_hashes_of(tree: Tree, known: HandoffNote, pages: Iterable[str]) -> list
     return [_page_hash(reader.load(reader.find(page)[0])) for page in pages]
 
 
-def changed_pages(tree: Tree, known: HandoffNote) -> tuple[str, ...]:
-    """The pages under a published answer that have changed or gone since it was written."""
+def page_hashes_on_subject(tree: Tree, known: HandoffNote) -> list[str]:
+    """Of the pages that speak of its question. Whoever publishes an answer has had the chance to read them."""
+    paths = _speaking_of(tree, known.question, tree.notes([_site_folder(tree, known)]))
+    return [_page_hash(page) for page in _pages(tree, paths)]
+
+
+def outdating_pages(tree: Tree, known: HandoffNote, among: Iterable[str] | None = None) -> tuple[str, ...]:
+    """The pages under a published answer that have changed or gone, and newer ones that speak of its question.
+
+    Those are looked for `among` some paths, or else in the whole site.
+    """
     if not known.is_published:
         return ()
     hashes = {page_hash: page_hash.rpartition(" ")[0] for page_hash in known.note.values(RESTS_ON) if " " in page_hash}
     current = set(map(_page_hash, _pages(tree, hashes.values())))
-    return tuple(path for page_hash, path in hashes.items() if page_hash not in current)
+    changed = [path for page_hash, path in hashes.items() if page_hash not in current]
+    folder = _site_folder(tree, known)
+    paths = tree.notes([folder]) if among is None else [path for path in among if path.startswith(f"{folder}/")]
+    unseen = (path for path in dict.fromkeys(paths) if path not in hashes.values())
+    return (*changed, *_speaking_of(tree, known.question, unseen, since=known.note.value("date")))
+
+
+def _site_folder(tree: Tree, known: HandoffNote) -> str:
+    return f"{tree.layout.folders.sites}/{known.site_folder}"
+
+
+def _speaking_of(tree: Tree, question: str, paths: Iterable[str], since: str = "") -> Iterator[str]:
+    """The pages of which one paragraph has most of a question's words, if they were written on that day or later."""
+    words = set(gist_of(question)[1:])
+    for path in paths:
+        with suppress(OSError):
+            written = (tree.root / path).lstat().st_mtime
+            is_recent = datetime.fromtimestamp(written + _DAY_SECONDS, UTC).isoformat() >= since
+            if is_recent and any(2 * len(words & each) > len(words) for each in _paragraphs(tree, path, written)):
+                yield path
+
+
+@lru_cache(maxsize=2000)
+def _paragraphs(tree: Tree, path: str, written: float) -> list[set[str]]:
+    """The words of each. A list of hand-offs asks for every page again and again, until it is `written` anew."""
+    texts = (text for page in Reader(tree).each([path]) for text in page.without_comments().body.split("\n\n"))
+    return [set(gist_of(text)[1:]) for text in texts]
 
 
 def _on_subject(tree: Tree, question: str, paths: Sequence[str]) -> list[Note]:

@@ -14,7 +14,13 @@ from vaultmem.base.wording import listed
 from vaultmem.entries.entry import new_id
 from vaultmem.entries.file import EntryFile
 from vaultmem.entries.handoff import ANSWERED_BY, HandoffNote, asked_by, asker_of, handoff_notes, message_id_of
-from vaultmem.handoffs.published import RESTS_ON, changed_pages, page_hashes_for_answer, page_hashes_of
+from vaultmem.handoffs.published import (
+    RESTS_ON,
+    outdating_pages,
+    page_hashes_for_answer,
+    page_hashes_of,
+    page_hashes_on_subject,
+)
 from vaultmem.handoffs.webhooks import ANSWERED, RELEASED, Deliveries, Outbox, outboxes
 from vaultmem.memory.people.messages import Messages
 from vaultmem.notes.note import Note, stem_of
@@ -57,7 +63,7 @@ class Handoff:
     """It is an open hand-over, so the bot is silent in its conversation."""
     transcript: tuple[Said, ...] = ()
     outdated: tuple[str, ...] = ()
-    """The pages that have changed under its published answer, which is therefore withheld."""
+    """The pages that have changed under its published answer, or are newer. It is therefore withheld."""
     group: str = ""
     """The name of the oldest listed hand-off of its site with a question in the same words. That may be its own."""
 
@@ -139,6 +145,7 @@ class Handoffs:
         if pages is not None:
             named = [pages] if isinstance(pages, str) else pages
             hashes = page_hashes_of(tree, known, named) if named else page_hashes_for_answer(tree, known, text)
+            hashes = list(dict.fromkeys([*hashes, *page_hashes_on_subject(tree, known)]))
             if hashes or known.note.values(RESTS_ON):
                 answered = Note(path, with_property(answered, RESTS_ON, hashes))
         is_news = HandoffNote(answered, tree.layout).answer != known.answer
@@ -214,7 +221,7 @@ class Handoffs:
                 messages.add(text, STAFF, conversation, mask=False)  # It is masked already.
 
     def _waits(self, known: HandoffNote) -> bool:
-        return known.is_open(self._workspace.policy) or bool(changed_pages(self._workspace.tree, known))
+        return known.is_open(self._workspace.policy) or bool(outdating_pages(self._workspace.tree, known))
 
     def _read(self, change: Change, name: str) -> HandoffNote:
         if not self._workspace.tree.scopes.reaches("staff"):
@@ -248,5 +255,5 @@ class Handoffs:
             published=known.is_published,
             paused=bool(known.transcript) and known.is_open(self._workspace.policy),
             transcript=tuple(Said(line.field_text("role") or "", line.text, line.time) for line in known.transcript),
-            outdated=changed_pages(self._workspace.tree, known),
+            outdated=outdating_pages(self._workspace.tree, known),
         )

@@ -24,32 +24,50 @@ def prepared_reranker(
     return folder
 
 
-class Reranker:
-    """A compiled cross-encoder. Safe across threads. Every failure is ModelUnavailable."""
+class CrossEncoder:
+    """A compiled model that classifies a pair of texts. Safe across threads. Every failure is ModelUnavailable."""
+
+    role: str
 
     def __init__(self, folder: Path) -> None:
         from vaultmem.models.local import Graph, failures
         from vaultmem.models.tokens import load_tokenizer
 
         self._folder = folder
-        with failures("load the reranker", folder):
+        with failures(f"load the {self.role}", folder):
             self._graph = Graph(folder)
             self._tokenize = load_tokenizer(folder)
             self._between: list[int] = json.loads((folder / PAIRING).read_bytes())
 
-    def scores(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        """A logit for each question and passage: about -10 if they are unrelated, and 10 for a plain answer."""
+    def logits(self, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
         from vaultmem.models.local import failures
 
-        with failures("run the reranker", self._folder):
-            return [float(row[0]) for row in self._graph.run(pairs, lambda pair: self.token_ids(*pair))]
+        with failures(f"run the {self.role}", self._folder):
+            return [row.tolist() for row in self._graph.run(pairs, lambda pair: self.token_ids(*pair))]
+
+    def token_ids(self, first: str, second: str, /) -> list[int]:
+        raise NotImplementedError
+
+    def tokens(self, text: str) -> list[int]:
+        """Without the marks that open and close a text."""
+        return self._tokenize(UNENCODABLE.sub(" ", text))[1:-1]
+
+    def joined(self, first: list[int], second: list[int]) -> list[int]:
+        opening, closing = self._tokenize("")
+        return [opening, *first, closing, *self._between, *second, closing]
+
+
+class Reranker(CrossEncoder):
+    role = RERANKER
+
+    def scores(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """A logit for each question and passage: about -10 if they are unrelated, and 10 for a plain answer."""
+        return [row[0] for row in self.logits(pairs)]
 
     def token_ids(self, question: str, passage: str) -> list[int]:
         """The pair as the model takes it. A long question keeps its end, and a long passage its start."""
-        opening, *asked, closing = self._tokenize(UNENCODABLE.sub(" ", question[-QUESTION_TOKENS * 4 :]))
-        first = [opening, *asked[-QUESTION_TOKENS:], closing, *self._between]
-        _, *read, _ = self._tokenize(UNENCODABLE.sub(" ", passage))
-        return [*first, *read[: PAIR_TOKENS - len(first) - 1], closing]
+        asked = self.tokens(question[-QUESTION_TOKENS * 4 :])[-QUESTION_TOKENS:]
+        return self.joined(asked, self.tokens(passage)[: PAIR_TOKENS - len(self.joined(asked, []))])
 
 
 open_reranker = lru_cache(maxsize=1)(Reranker)

@@ -17,7 +17,7 @@ from vaultmem.base.progress import Progress, is_from_callback
 from vaultmem.base.settings.schema import ModelSettings
 
 COMPILED = "onnx-int8"
-EMBEDDER, RERANKER = "embedder", "reranker"
+EMBEDDER, RERANKER, READER = "embedder", "reranker", "reader"
 """The roles that a model is prepared for."""
 MANIFEST = "manifest.json"
 LOCK_SECONDS = 3600.0  # How long to wait for another process that is preparing the same model.

@@ -23,10 +23,6 @@ _FILLER = _SMALL_TALK.union(
         hear help if k know later ll lol my need noted of oh pleasure problem questions re soon take talk today ty
         understood ve welcome will with worries wow ayudar ayudarte en jaja jajaja nada puedo""").split()
 )
-_THANKS = frozenset(
-    fold("""thank thanks thx cheers bye goodbye ok okay great perfect cool awesome excellent alright fine got gracias
-        adios vale perfecto genial merci danke grazie obrigado спасибо 谢谢 ありがとう""").split()
-)
 _WORD = re.compile(r"[^\W_]+")
 
 _PASTE_LINES = 6  # A prompt within this and the next limit is searched for whole.
@@ -56,11 +52,6 @@ def is_small_talk(text: str) -> bool:
 def is_filler(text: str) -> bool:
     """Small talk, a laugh or a courtesy: a message that tells nothing once its conversation is over."""
     return _FILLER.issuperset(_WORD.findall(fold(text)))
-
-
-def is_thanks(text: str) -> bool:
-    """Whether small talk closes an exchange, and does not open one."""
-    return not _THANKS.isdisjoint(_WORD.findall(fold(text)))
 
 
 def is_greeting(text: str) -> bool:

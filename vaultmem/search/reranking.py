@@ -32,23 +32,16 @@ def ready_reranker(settings: RerankerSettings) -> Reranker:
     return open_reranker(folder.resolve())
 
 
-def prepare_reranker(workspace: Workspace, *, is_asked_for: bool = False) -> tuple[str, ...]:
-    """Download and compile the reranker, if the vault has a site or it `is_asked_for`. Gives the warnings."""
+def prepare_reranker(workspace: Workspace) -> tuple[str, ...]:
+    """Download and compile the reranker. Gives the warnings."""
     settings = workspace.machine.reranker
     if not settings.enabled:
-        return ("the reranker is turned off. Run `vaultmem config set reranker.enabled true`.",) * is_asked_for
-    if not is_asked_for and not _has_site(workspace):
-        return ()
+        return ("the reranker is turned off. Run `vaultmem config set reranker.enabled true`.",)
     try:
         prepared_reranker(settings, cache_dir() / "models", may_prepare=True, progress=workspace.progress)
     except ModelUnavailable as error:
-        return (f"the reranker is not ready, so `ask` answers less well: {error}",)
+        return (f"the reranker is not ready: {error}",)
     return ()
-
-
-def _has_site(workspace: Workspace) -> bool:
-    top = workspace.layout.folders.sites
-    return workspace.layout.initialised and any("/" in path[len(top) + 1 :] for path in workspace.tree.notes([top]))
 
 
 def reranked(reranker: Reranker, query: str, best: Sequence[Ranked]) -> list[Ranked]:

@@ -174,6 +174,7 @@ class Vault:
 
     def index(self, rebuild: bool = False, *, reranker: bool = False) -> IndexReport:
         """Bring keywords and vectors up to date. `rebuild` starts the index anew; the vectors are kept."""
+        from vaultmem.answers.site import prepare_reader
         from vaultmem.index.update import update
         from vaultmem.notes.tree import unmatched_patterns
         from vaultmem.search.reranking import prepare_reranker
@@ -181,8 +182,8 @@ class Vault:
         workspace = self._workspace()
         report = update(*self._runtime.index_and_embeddings(), self.scopes, workspace.progress, rebuild=rebuild)
         unmatched = () if self.is_scoped else unmatched_patterns(workspace.tree, workspace.settings)
-        of_reranker = prepare_reranker(workspace, is_asked_for=reranker)
-        return replace(report, warnings=(*workspace.settings_warnings, *unmatched, *report.warnings, *of_reranker))
+        of_models = (*prepare_reader(workspace), *(prepare_reranker(workspace) if reranker else ()))
+        return replace(report, warnings=(*workspace.settings_warnings, *unmatched, *report.warnings, *of_models))
 
     def search(
         self,

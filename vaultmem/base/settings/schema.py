@@ -65,7 +65,7 @@ class Thresholds(Section, frozen=True):
     """How relevant a passage must be, from about 0 to 1."""
 
     recall: Relevance = 0.47
-    ask: Relevance = 0.57
+    ask: Relevance = 0.45
 
 
 class StatusWords(Section, frozen=True):
@@ -109,10 +109,18 @@ class EmbeddingSettings(Section, frozen=True):
 
 
 class RerankerSettings(Section, frozen=True):
-    """The cross-encoder that `ask` and `search --rerank` rerank passages with."""
+    """The cross-encoder that `search --rerank` reranks passages with."""
 
     enabled: bool = True
     model: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+    """A name on huggingface.co, or a folder."""
+
+
+class ReaderSettings(Section, frozen=True):
+    """The model with which `ask` checks that a page answers the very question."""
+
+    enabled: bool = True
+    model: str = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
     """A name on huggingface.co, or a folder."""
 
 
@@ -193,6 +201,7 @@ class MachineSettings(Section, frozen=True):
     operator: str = ""
     embedding: EmbeddingSettings = EmbeddingSettings()
     reranker: RerankerSettings = RerankerSettings()
+    reader: ReaderSettings = ReaderSettings()
     sync: SyncSettings = SyncSettings()
     watch: WatchSettings = WatchSettings()
     chat: ChatSettings = ChatSettings()

@@ -16,12 +16,11 @@ _NAME = Argument("name", "its name or path, as `handoff list` gives it")
 
 
 def _show_answer(answer: Answer, call: Call) -> str:
-    if not answer.answered:
-        if answer.handoff:
-            return f"Not answered. It waits for a person in {answer.handoff}"
-        return "Not answered, and not handed off."
-    rest = [f"The rest waits for a person in {answer.handoff}"] if answer.handoff else []
-    return printable("\n".join([answer.answer or "", "", *_cited(answer.citations), *rest]))
+    notes = [*_cited(answer.citations), *(f"May help: {page.path} {page.url or ''}".rstrip() for page in answer.pages)]
+    if answer.handoff:
+        notes.append(f"{'The rest' if answer.answered else 'It'} waits for a person in {answer.handoff}")
+    said = answer.answer or ("Not answered." if answer.handoff else "Not answered, and not handed off.")
+    return printable("\n\n".join(filter(None, (said, "\n".join(notes)))))
 
 
 def _show_reply(reply: Reply, call: Call) -> str:

@@ -148,7 +148,7 @@ COMMANDS = [
         "index",
         "Bring keywords and vectors up to date",
         flag("--rebuild", "build the index anew; the vectors are kept"),
-        flag("--reranker", "prepare the model for `search --rerank`, even if the vault has no site"),
+        flag("--reranker", "prepare the model for `search --rerank`"),
         example="index",
         run=lambda call: call.vault.index(call.rebuild, reranker=call.reranker),
         show=_show_index,

@@ -11,7 +11,7 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
-from vaultmem.answers.site import site_folders
+from vaultmem.answers.site import prepare_reader, site_folders
 from vaultmem.base.errors import ModelUnavailable, VaultError
 from vaultmem.base.failures import DoctorRecord
 from vaultmem.base.files import TEMPORARY_SUFFIX, replace_file
@@ -33,9 +33,9 @@ from vaultmem.learning.distill import PersonMessages
 from vaultmem.memory.hot import HotCache
 from vaultmem.memory.people.facts import NO_CHAT_MODEL
 from vaultmem.memory.people.person import list_people
+from vaultmem.models.reader import ready_reader
 from vaultmem.notes.tree import unmatched_patterns
 from vaultmem.prompts.activity import STALE_AFTER
-from vaultmem.search.reranking import prepare_reranker, ready_reranker
 from vaultmem.writing.workspace import Workspace
 
 Checks = Mapping[str, Callable[[], Iterable[Check]]]
@@ -193,15 +193,15 @@ def site_checks(workspace: Workspace) -> Iterator[Check]:
 
 
 def answering_checks(workspace: Workspace, *, fix: bool) -> Iterator[Check]:
-    """What `ask` needs on this machine. A vault with no site needs nothing. `fix` prepares the reranker."""
-    if workspace.machine.reranker.enabled and site_folders(workspace):
+    """What `ask` needs on this machine. A vault with no site needs nothing. `fix` prepares the reader."""
+    if workspace.machine.reader.enabled and site_folders(workspace):
         if fix:
-            prepare_reranker(workspace)
+            prepare_reader(workspace)
         try:
-            ready_reranker(workspace.machine.reranker)
-            yield Check("reranker", OK, workspace.machine.reranker.model)
+            ready_reader(workspace.machine.reader)
+            yield Check("reader", OK, workspace.machine.reader.model)
         except ModelUnavailable as error:
-            yield Check("reranker", WARN, "`ask` judges by the search alone, which answers less well", str(error))
+            yield Check("reader", WARN, "`ask` offers pages, and quotes none", str(error))
     if waiting := sum(len(outbox.waiting()) for outbox in outboxes(workspace)):
         cure = "Run `vaultmem handoff notify` to see why."
         yield Check("webhooks", WARN, f"{counted(waiting, 'event')} not delivered yet", cure)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from vaultmem.base.errors import ModelUnavailable
 from vaultmem.models.local import first_line
-from vaultmem.models.store import COMPILED, EMBEDDER, RERANKER, Manifest, recipe
+from vaultmem.models.store import COMPILED, EMBEDDER, READER, RERANKER, Manifest, recipe
 
 HUB_SECONDS = 10.0  # How long huggingface.co may take to answer before it counts as down.
 _INT8 = f"int8 by recipe {recipe()}"
@@ -34,6 +34,7 @@ class _Role(NamedTuple):
 _ROLES = {
     EMBEDDER: _Role("SentenceTransformer", "modules.json", "`name` under [model] in vaultmem.toml"),
     RERANKER: _Role("CrossEncoder", "config.json", "the setting reranker.model"),
+    READER: _Role("CrossEncoder", "config.json", "the setting reader.model"),
 }
 
 
@@ -59,7 +60,7 @@ def main() -> None:
     def answer(**fields: object) -> None:
         print(json.dumps(fields), file=answers)
 
-    prepare = _prepare_reranker if request.role == RERANKER else _prepare_embedder
+    prepare = _prepare_embedder if request.role == EMBEDDER else _prepare_cross_encoder
     try:
         answer(manifest=asdict(prepare(request, lambda task: answer(task=task))))
     except ModelUnavailable as error:
@@ -77,15 +78,16 @@ def _exit_with_parent() -> None:
     os._exit(1)
 
 
-def _prepare_reranker(request: _Request, announce: Announce) -> Manifest:
+def _prepare_cross_encoder(request: _Request, announce: Announce) -> Manifest:
     """Fill the folder with the compiled model. Uncompiled, it would be too slow to wait for."""
     source = _locate(request, announce)
-    from vaultmem.models.preparation.compiler import compile_reranker
+    from vaultmem.models.preparation.cross_encoders import compile_reader, compile_reranker
 
     model = _load(source, request)
     weights = _hash_weights(model)
     announce(f"Compiling {request.name} (once)")
-    compile_reranker(model, Path(request.folder))
+    compile_for_role = compile_reader if request.role == READER else compile_reranker
+    compile_for_role(model, Path(request.folder))
     return Manifest(weights, COMPILED, _INT8, "cpu", "cpu", 1, "", "")
 
 

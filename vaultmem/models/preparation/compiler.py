@@ -19,7 +19,6 @@ from torch import Tensor, nn
 
 from vaultmem.models.local import GRAPH, load_compiled
 from vaultmem.models.preparation.encoder import Encoder, streamline
-from vaultmem.models.reranker import PAIRING, Reranker
 from vaultmem.models.tokens import TOKENIZER, WORD_SPLITTER, load_tokenizer, save_mapped, save_table
 from vaultmem.models.vectors import Vector, Vectors, unit_vectors
 
@@ -52,15 +51,6 @@ CHECKS = (
     " ".join(f"On day {day} the crew measured the river, mended the nets and walked home." for day in range(1, 60)),
 )
 
-PAIRS = (
-    ("How often was the weather written down?", CHECKS[3]),
-    ("what does basic cost", CHECKS[4]),
-    ("¿Abre la tienda el sábado?", CHECKS[7]),
-    ("Как часто менять пароль?", CHECKS[8]),
-    *((CHECKS[1], passage) for passage in CHECKS[2:7]),
-)
-"""Questions with passages that answer them, and with passages that do not."""
-
 TOKENIZER_CHECKS = (
     *CALIBRATION,
     *CHECKS,
@@ -71,12 +61,11 @@ TOKENIZER_CHECKS = (
     "很长的句子没有空格" * 100,
 )
 
-# How close the compiled model must stay to the original on CHECKS and PAIRS.
+# How close the compiled model must stay to the original on CHECKS.
 MIN_MEAN_COSINE = 0.985
 MIN_COSINE = 0.96  # Lower, since the error is largest on a script that the model never learnt.
 MIN_MEAN_COSINE_MERGED = 0.995  # After token merging alone. int8 adds its own error to that.
 MIN_COSINE_MERGED = 0.98
-MAX_MEAN_LOGIT_ERROR = 0.5  # A reranker's logits span about 20.
 
 # Without VNNI, x86 adds pairs of byte products in 16 bits. Full 8-bit weights overflow that and ruin the vectors.
 WEIGHT_LIMIT = 64
@@ -96,38 +85,18 @@ def compile_model(model: Any, query_prompt: str, document_prompt: str, folder: P
         True: _probe(model.encode_query, query_prompt),
         False: _probe(model.encode_document, document_prompt),
     }
-    _save_tokenizer(model, folder)
+    save_tokenizer(model, folder)
     pools_first_token = len(model) > 1 and getattr(model[1], "pooling_mode", None) == "cls"
     encoder = streamline(model[0].auto_model, reads_first_token_only=pools_first_token)
     if encoder and pools_first_token:
         _merge_tokens_if_harmless(encoder, model, document_prompt, originals[False])
-    samples = [_token_ids(model, document_prompt + text) for text in CALIBRATION]
-    _save_graph(_Pipeline(model), model[0].auto_model, samples, folder)
+    samples = [token_ids(model, document_prompt + text) for text in CALIBRATION]
+    save_graph(_Pipeline(model), model[0].auto_model, samples, folder)
     encode = load_compiled(folder)
     for is_query, original in originals.items():
         cosines = _cosines(encode(CHECKS, query_prompt if is_query else document_prompt, is_query), original)
         if cosines.mean() < MIN_MEAN_COSINE or cosines.min() < MIN_COSINE:
             raise WillNotCompile(f"int8 strays from the original, to a cosine of {cosines.min():.3f}")
-
-
-def compile_reranker(model: Any, folder: Path) -> None:
-    """Fill the folder for `Reranker`. It uses up the model."""
-    network = model[0].auto_model
-    if getattr(network.config, "num_labels", 0) != 1 or not hasattr(network, "classifier"):
-        raise WillNotCompile("it is no cross-encoder with one score")
-    originals = model.predict(list(PAIRS), activation_fn=nn.Identity(), show_progress_bar=False)
-    expected = [_token_ids(model, pair)[0].tolist() for pair in PAIRS]
-    _save_tokenizer(model, folder)
-    question, passage = map(load_tokenizer(folder), PAIRS[0])
-    (folder / PAIRING).write_text(json.dumps(expected[0][len(question) : 1 - len(passage)]))
-    streamline(network.base_model, reads_first_token_only=True)
-    samples = [_token_ids(model, pair) for pair in zip(CALIBRATION, (*CALIBRATION[1:], CALIBRATION[1]), strict=True)]
-    _save_graph(_PairScorer(network, question[-1]), network, samples, folder)
-    compiled = Reranker(folder)
-    if [compiled.token_ids(*pair) for pair in PAIRS] != expected:
-        raise WillNotCompile("it joins a question and a passage in an unknown way")
-    if (error := np.abs(compiled.scores(PAIRS) - originals).mean()) > MAX_MEAN_LOGIT_ERROR:
-        raise WillNotCompile(f"int8 strays from the original, by {error:.2f} on average")
 
 
 def _merge_tokens_if_harmless(encoder: Encoder, model: Any, prompt: str, originals: Vectors) -> None:
@@ -145,14 +114,14 @@ def _cosines(ones: Vectors, others: Vectors) -> Vector:
     return cosines
 
 
-def _token_ids(model: Any, text: str | tuple[str, str]) -> Tensor:
+def token_ids(model: Any, text: str | tuple[str, str]) -> Tensor:
     ids: Tensor = model.preprocess([text])["input_ids"]
     return ids
 
 
-def _save_tokenizer(model: Any, folder: Path) -> None:
+def save_tokenizer(model: Any, folder: Path) -> None:
     """Keep the form that loads fastest, of those that give the same ids as the original."""
-    expected = [_token_ids(model, text)[0].tolist() for text in TOKENIZER_CHECKS]
+    expected = [token_ids(model, text)[0].tolist() for text in TOKENIZER_CHECKS]
     spec = model.tokenizer.backend_tokenizer.to_str()
     tokenizer = Tokenizer.from_str(spec)
     tokenizer.no_padding()
@@ -180,23 +149,6 @@ class _Pipeline(nn.Module):
         return vector
 
 
-class _PairScorer(nn.Module):
-    """The ids of a question and a passage in, their logit out. The passage starts after the first separator."""
-
-    def __init__(self, network: Any, separator: int) -> None:
-        super().__init__()
-        self.network = network
-        self.separator = separator
-
-    def forward(self, ids: Tensor) -> Tensor:
-        inputs = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
-        if getattr(self.network.config, "type_vocab_size", 0) > 1:
-            separators = (ids == self.separator).long()
-            inputs["token_type_ids"] = (separators.cumsum(1) > separators).long()
-        logits: Tensor = self.network(**inputs).logits
-        return logits
-
-
 class _WithoutTable(nn.Module):
     """A pipeline that is given its tokens' vectors along with their ids, so that their table stays out of the graph."""
 
@@ -212,7 +164,7 @@ class _WithoutTable(nn.Module):
 
 
 @torch.no_grad()
-def _save_graph(pipeline: nn.Module, network: Any, samples: Sequence[Tensor], folder: Path) -> None:
+def save_graph(pipeline: nn.Module, network: Any, samples: Sequence[Tensor], folder: Path) -> None:
     """Quantise the pipeline's transformer, trace the pipeline to ONNX, and save the optimised graph."""
     pipeline.eval()
     if hasattr(network, "set_attn_implementation"):

@@ -1,4 +1,4 @@
-"""A faster encoder for BERT models, with fused attention and token merging. It takes one text, unpadded.
+"""Faster encoders for BERT and DeBERTa models, with fused attention and token merging. They take one text, unpadded.
 
 Token merging (Bolya and others) is for models that are pooled by their first token. By the middle layers many tokens
 are alike, so their mean can replace them, if attention counts it once for each. scripts/benchmarks/README.md
@@ -142,3 +142,61 @@ def _tokens_to_keep(similarity: Tensor, attention: Tensor) -> Tensor:
     redundancy = (similarity * (attention > attention[:, None]).float()).amax(1)
     total: Any = torch.ones_like(attention, dtype=torch.int64).sum()  # A tensor, so that the export does not fix it.
     return (attention * (1 - redundancy)).topk(total.minimum((total + UNMERGED_TOKENS) // 2)).indices
+
+
+class DebertaEncoder(nn.Module):
+    """The same layers, for a classifier of texts of up to `most_tokens`.
+
+    The original projects hundreds of relative positions in each layer of each call, which costs more than a sentence
+    does. They do not depend on the text, so here that is done once.
+    """
+
+    def __init__(self, original: Any, most_tokens: int) -> None:
+        super().__init__()
+        self.layers: Any = original.layer
+        self.most_tokens = most_tokens
+        buckets = original.get_rel_pos(torch.zeros(1, most_tokens, 1))[0]
+        by_distance = torch.cat([buckets[0].flip(0), buckets[1:, 0]])
+        table = original.get_rel_embedding()
+        positions = table[by_distance + len(table) // 2]
+        for layer in self.layers:
+            layer.attention.self = DisentangledAttention(
+                layer.attention.self, positions[by_distance + len(positions) // 2]
+            )
+
+    def forward(self, tokens: Tensor, *_: object, **__: object) -> Output:
+        length = tokens.shape[1]
+        places = torch.arange(length)
+        distances = places[:, None] - places + length - 1
+        within_reach = slice(self.most_tokens - length, self.most_tokens + length - 1)
+        for layer in self.layers:
+            attended = layer.attention.self(tokens, distances, within_reach)
+            if layer is self.layers[-1]:
+                attended, tokens = attended[:, :1], tokens[:, :1]
+            tokens = layer.attention.output(attended, tokens)
+            tokens = layer.output(layer.intermediate(tokens), tokens)
+        return Output(last_hidden_state=tokens, hidden_states=(tokens,))
+
+
+class DisentangledAttention(nn.Module):
+    """DeBERTa's attention: content to content, content to distance, and distance to content."""
+
+    def __init__(self, original: Any, positions: Tensor) -> None:
+        """`positions` has a row for each distance between two tokens, the most negative first."""
+        super().__init__()
+        self.heads, self.size = original.num_attention_heads, original.attention_head_size
+        self.query, self.key, self.value = original.query_proj, original.key_proj, original.value_proj
+        self.distance_queries = nn.Buffer(self._by_head(self.query(positions)).mT.detach().contiguous())
+        self.distance_keys = nn.Buffer(self._by_head(self.key(positions)).mT.detach().contiguous())
+
+    def forward(self, tokens: Tensor, distances: Tensor, within_reach: slice) -> Tensor:
+        queries, keys, values = (self._by_head(project(tokens)) for project in (self.query, self.key, self.value))
+        distances = distances.expand(self.heads, -1, -1)
+        to_distance = (queries @ self.distance_keys[..., within_reach]).gather(2, distances)
+        from_distance = (keys @ self.distance_queries[..., within_reach]).gather(2, distances.transpose(1, 2))
+        scores = queries @ keys.transpose(1, 2) + to_distance + from_distance.transpose(1, 2)
+        attended: Tensor = (scores / (3 * self.size) ** 0.5).softmax(-1) @ values
+        return attended.transpose(0, 1).reshape(1, -1, self.heads * self.size)
+
+    def _by_head(self, rows: Tensor) -> Tensor:
+        return rows.reshape(-1, self.heads, self.size).transpose(0, 1)

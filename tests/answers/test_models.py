@@ -1,4 +1,4 @@
-"""When the cross-encoder is prepared, and what happens without it."""
+"""When the reader and the reranker are prepared, and what happens without them."""
 
 import pytest
 
@@ -16,8 +16,9 @@ NOTES = {
 @pytest.fixture
 def missing_model(monkeypatch):
     """Preparing this one fails at once, and says so. That shows each try."""
-    monkeypatch.delenv("VAULTMEM_RERANKER_ENABLED")
-    monkeypatch.setenv("VAULTMEM_RERANKER_MODEL", "/no/such/model")
+    for model in ("READER", "RERANKER"):
+        monkeypatch.delenv(f"VAULTMEM_{model}_ENABLED")
+        monkeypatch.setenv(f"VAULTMEM_{model}_MODEL", "/no/such/model")
 
 
 def tried(warnings):
@@ -25,33 +26,34 @@ def tried(warnings):
 
 
 @pytest.mark.slow
-def test_index_prepares_it_only_in_a_vault_with_a_site(missing_model, vault):
+def test_index_prepares_the_reader_only_in_a_vault_with_a_site(missing_model, vault):
     assert not tried(put(vault.path, NO_MODELS) and vault.index().warnings)
     put(vault.path / "sites/bikes", BIKE_SHOP)
     assert tried(vault.index().warnings)
 
 
 @pytest.mark.slow
-def test_index_prepares_it_when_told_to(missing_model, vault):
+def test_index_prepares_the_reranker_when_told_to(missing_model, vault):
     put(vault.path, NO_MODELS)
     assert tried(vault.index(reranker=True).warnings)
 
 
 @pytest.mark.slow
-def test_ingest_prepares_it(missing_model, vault, tmp_path):
+def test_ingest_prepares_the_reader(missing_model, vault, tmp_path):
     assert tried(vault.site("bikes").ingest(put(tmp_path / "pages", BIKE_SHOP)).warnings)
 
 
 @pytest.mark.slow
-def test_ask_goes_on_without_it_and_says_so(missing_model, vault):
+def test_without_the_reader_ask_offers_pages_and_says_why(missing_model, vault):
     put(vault.path / "sites/bikes", BIKE_SHOP)
     answer = vault.site("bikes").ask("Can unused goods be returned?")
-    assert "28 days" in answer.answer
+    assert (answer.answered, answer.pages[0].path) == (False, "sites/bikes/faq.md")
+    assert answer.handoff
     assert not answer.reranked
-    assert "not on this machine yet. Run `vaultmem index --reranker`" in answer.warnings[0]
+    assert "not on this machine yet. Run `vaultmem index`" in answer.warnings[0]
 
 
-def test_search_goes_on_without_it_and_says_so(missing_model, vault):
+def test_search_goes_on_without_the_reranker_and_says_so(missing_model, vault):
     put(vault.path, NOTES)
     result = vault.search("backups", mode="keyword", rerank=True)
     assert result.hits
@@ -60,9 +62,9 @@ def test_search_goes_on_without_it_and_says_so(missing_model, vault):
 
 
 @pytest.mark.slow
-def test_doctor_warns_while_it_is_missing(missing_model, vault):
+def test_doctor_warns_while_the_reader_is_missing(missing_model, vault):
     put(put(vault.path, NO_MODELS) / "sites/bikes", BIKE_SHOP)
-    assert [check.state for check in vault.doctor().checks if check.name == "reranker"] == ["warn"]
+    assert [check.state for check in vault.doctor().checks if check.name == "reader"] == ["warn"]
 
 
 @pytest.mark.slow

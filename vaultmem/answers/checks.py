@@ -1,0 +1,110 @@
+"""Whether a statement answers the very question. Plain checks come first, and the reader judges what passes them."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from vaultmem.answers.languages import says, without
+from vaultmem.answers.questions import AND, Subject, has_digit
+from vaultmem.answers.statements import Statement
+from vaultmem.models.reader import Reader
+
+_CURRENCY = (
+    r"(?:[$£€¥₹₩₪₺₽]|\b(?:USD|EUR|GBP|CHF|MXN|ARS|COP|CLP|BRL|Rs|kr|zł|euros?|pesos|soles|reais|dollars|pounds)\b)"
+)
+_PRICE = re.compile(rf"{_CURRENCY}\.? ?\d[\d.,]*|(?<![\d.,])\d[\d.,]*+ ?{_CURRENCY}")
+_CLOCK = r"\b\d{1,2}(?:[:.h]\d\d ?(?:[ap]m|h)?| ?(?:[ap]m|h|Uhr))"
+_DETAILS = {
+    "hours": re.compile(rf"{_CLOCK} ?(?:[-–—]|\w{{1,5}}(?: las| às)?) ?{_CLOCK}"),
+    "address": re.compile(
+        r"\b\d{1,5}[a-z]?,? (?:(?:[A-Z][\w'.]+ ){1,3}(?:Street|St|Road|Rd|Lane|Avenue|Ave|Way|Drive|Square|Blvd)|rue)\b"
+        r"|\b(?i:calle|avenida|rua|plaza) [\w ]{2,30},? \d|\w(?i:stra(?:ß|ss)e|weg|platz) \d"
+        r"|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b|, [A-Z]{2} \d{5}\b"
+    ),
+    "phone": re.compile(r"(?<![\w.,/-])(?:\+\d|\(?0\d|\(\d{2,3}\))[\d ().-]{6,16}\d\b|\b(?:\d{3}[.-]){1,2}\d{4}\b"),
+}
+_LEAST_LEAD = 0.1  # In score. A round number, set by hand.
+_MENTIONS = "The text mentions {}."
+
+
+def relevance(reader: Reader, asked: str, subject: Subject, statement: Statement, found: Sequence[Statement]) -> float:
+    """From 0 to 1. `found` are all the statements that came near. Raises ModelUnavailable."""
+    if gives_detail(asked, subject, statement):
+        return 1.0
+    missing = subject._replace(words=subject.missing_from(statement.in_context))
+    if lacks_number(missing) or lacks_figure(asked, statement) or names_rival(missing, found):
+        return 0.0
+    shares_no_word = missing.words == subject.words
+    if lacks_a_part(asked, subject, missing) or (shares_no_word and is_a_guess(asked, subject, statement, found)):
+        return 0.0
+    chance = max(support(reader, text, asked, is_complete=not missing.words) for text in readings_of(statement))
+    chance *= mention(reader, statement.for_model, subject, missing)
+    return chance if shares_no_word else math.sqrt(chance)  # With no word in common, the reader must be surer.
+
+
+def gives_detail(asked: str, subject: Subject, statement: Statement) -> bool:
+    """Whether hours, an address or a phone number are asked for, and given for all that the question names.
+
+    The models know these badly: "7 Canal Street" never says "address", and "closing" seems to contradict "opening".
+    """
+    for kind, shape in _DETAILS.items():
+        if says(kind, asked) and shape.search(statement.piece.text):
+            is_of_kind = kind != "hours" or says(kind, statement.in_context)  # A class has its hours too.
+            if is_of_kind and subject.held_by(without(kind, asked)) <= subject.held_by(statement.in_context):
+                return True
+    return False
+
+
+def is_a_guess(asked: str, subject: Subject, statement: Statement, found: Sequence[Statement]) -> bool:
+    """For a statement with no word of the question. To the reader any price answers "how much", so it must lead."""
+    lead = statement.score - max((each.score for each in found if each.passage != statement.passage), default=0.0)
+    return lead < _LEAST_LEAD if says("price", asked) else not subject.words
+
+
+def lacks_number(missing: Subject) -> bool:
+    """Another size, model or age, or a day such as "today", of which no page knows."""
+    return any(has_digit(word) or says("day", word) for word in missing.words)
+
+
+def lacks_figure(asked: str, statement: Statement) -> bool:
+    """A price is asked for and not given, or a time or an amount is asked for of a row in a price list."""
+    if says("price", asked):
+        return not gives_price(statement)
+    *before, after = _PRICE.split(statement.piece.text)
+    is_in_price_list = statement.piece.kind != "sentence" and bool(before) and not after
+    return says("amount", asked) and is_in_price_list and not has_digit("".join(before))
+
+
+def lacks_a_part(asked: str, subject: Subject, missing: Subject) -> bool:
+    """Two things are asked about, and it has no word of one of them."""
+    parts = [subject.held_by(part) for part in re.split(rf"(?i) {AND} ", asked)]
+    return len(parts) > 1 and any(part and part <= set(missing.words) for part in parts)
+
+
+def gives_price(statement: Statement) -> bool:
+    """In a row, the currency may be in the column's name or be left unsaid."""
+    text = statement.piece.for_model
+    return bool(_PRICE.search(text)) or says("free", text) or (says("price", text) and has_digit(text))
+
+
+def names_rival(missing: Subject, found: Sequence[Statement]) -> bool:
+    """Whether a word that the statement lacks is the site's own name for something else."""
+    return any(missing.held_by(each.label) for each in found)
+
+
+def readings_of(statement: Statement) -> set[str]:
+    """A denial is also read without its "not", since "We do not deliver" answers "Do you deliver?"."""
+    return {statement.for_model, without("negation", statement.for_model)}
+
+
+def support(reader: Reader, text: str, asked: str, *, is_complete: bool) -> float:
+    """The chance that the text entails the question. `is_complete` says that it has all of the question's words."""
+    (verdict,) = reader.verdicts([(text, asked)])
+    asks_no_property = says("price", asked) or not says("asks_what", asked)
+    return 1 - verdict.contradiction if is_complete and asks_no_property else verdict.entailment
+
+
+def mention(reader: Reader, text: str, subject: Subject, missing: Subject) -> float:
+    """The chance that the text says in other words what it lacks: that alone, and within the whole subject."""
+    claims = {_MENTIONS.format(" ".join(each.words).lower()) for each in (missing, subject) if missing.words}
+    return math.prod(verdict.entailment for verdict in reader.verdicts([(text, claim) for claim in sorted(claims)]))
