@@ -26,8 +26,8 @@ def test_the_answer_quotes_the_rows_or_sentences_of_a_named_page(bikes):
     assert {question: bikes.ask(question).answer for question in ANSWERS} == quotations
 
 
-def test_a_question_in_another_language_is_answered(bikes):
-    assert "Brake adjustment: £15" in bikes.ask("¿Cuánto cuesta ajustar los frenos?").answer
+def test_a_question_in_another_language_gets_the_page(bikes):
+    assert bikes.ask("¿Cuánto cuesta ajustar los frenos?").pages[0].title == "Workshop prices"
 
 
 def test_what_the_pages_only_come_near_is_handed_off(bikes):

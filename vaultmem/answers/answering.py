@@ -8,7 +8,7 @@ from vaultmem.answers.chatting import Background, ask_model
 from vaultmem.answers.intents import asks_for_human, follows_on_health, is_about_own_health, is_request
 from vaultmem.answers.judging import INSTRUCTIONS_NOTE, Finding, Judge
 from vaultmem.answers.languages import LANGUAGES, language_of
-from vaultmem.answers.pieces import headings_of
+from vaultmem.answers.pieces import headings_of, title_of
 from vaultmem.answers.questions import Question, is_small_talk, questions_in, spelt_out, without_courtesies
 from vaultmem.answers.statements import Excerpt
 from vaultmem.base import kinds
@@ -179,8 +179,8 @@ class Answerer:
         passage = excerpt.passage
         if passage.kind == kinds.HANDOFF.name:
             return excerpt.text
-        opening = self.phrase("quotation", language).replace("{page}", passage.title)
-        heading = [each for each in headings_of(passage)[-1:] if each != passage.title]
+        opening = self.phrase("quotation", language).replace("{page}", title_of(passage))
+        heading = [each for each in headings_of(passage)[-1:] if each != title_of(passage)]
         return "\n".join([opening, *heading, excerpt.text])
 
     def _by_model(self, chat: Chat, message: Message, questions: list[Question]) -> _Verdict:
@@ -225,9 +225,8 @@ def _citations(excerpts: Iterable[Excerpt]) -> tuple[Citation, ...]:
 
 def _pages(passages: Iterable[Passage]) -> tuple[Page, ...]:
     """A published answer is no page that a customer could open."""
-    pages = (
-        Page(each.title, each.path, each.source if each.source and is_url(each.source) else None)
-        for each in passages
-        if each.kind != kinds.HANDOFF.name
-    )
-    return tuple(dict.fromkeys(pages))[:_MOST_PAGES]
+    first: dict[str, Page] = {}
+    for each in passages:
+        if each.kind != kinds.HANDOFF.name and each.path not in first and len(first) < _MOST_PAGES:
+            first[each.path] = Page(title_of(each), each.path, each.source if is_url(each.source or "") else None)
+    return tuple(first.values())

@@ -3,10 +3,12 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
-from vaultmem.answers.languages import says, without
+from vaultmem.answers.languages import ANY_FUNCTION_WORDS, plain, says, without
 from vaultmem.answers.questions import AND, Subject, has_digit
 from vaultmem.answers.statements import Statement
+from vaultmem.index.terms import WORD
 from vaultmem.models.reader import Reader
 
 _CURRENCY = (
@@ -23,7 +25,10 @@ _DETAILS = {
     ),
     "phone": re.compile(r"(?<![\w.,/-])(?:\+\d|\(?0\d|\(\d{2,3}\))[\d ().-]{6,16}\d\b|\b(?:\d{3}[.-]){1,2}\d{4}\b"),
 }
-_LEAST_LEAD = 0.1  # In score. A round number, set by hand.
+# Round numbers, set by hand on the benchmarks' tuning sets.
+_LEAST_SCORE = 0.35  # Of a statement that lacks a word.
+_LEAST_LEAD = 0.1  # In score, of a price that has no word of the question.
+_SURE = 0.8  # The support that shows a swapped word to be a synonym.
 _MENTIONS = "The text mentions {}."
 
 
@@ -32,14 +37,19 @@ def relevance(reader: Reader, asked: str, subject: Subject, statement: Statement
     if gives_detail(asked, subject, statement):
         return 1.0
     missing = subject._replace(words=subject.missing_from(statement.in_context))
-    if lacks_number(missing) or lacks_figure(asked, statement) or names_rival(missing, found):
-        return 0.0
-    shares_no_word = missing.words == subject.words
-    if lacks_a_part(asked, subject, missing) or (shares_no_word and is_a_guess(asked, subject, statement, found)):
+    if (
+        lacks_number(missing)
+        or lacks_figure(asked, statement)
+        or lacks_a_part(asked, subject, missing)
+        or names_rival(missing, found)
+        or is_a_guess(asked, subject, missing, statement, found)
+    ):
         return 0.0
     chance = max(support(reader, text, asked, is_complete=not missing.words) for text in readings_of(statement))
+    if chance < _SURE and swaps_a_word(asked, missing, statement):
+        return 0.0
     chance *= mention(reader, statement.for_model, subject, missing)
-    return chance if shares_no_word else math.sqrt(chance)  # With no word in common, the reader must be surer.
+    return chance if missing == subject else math.sqrt(chance)  # With no word in common, the reader must be surer.
 
 
 def gives_detail(asked: str, subject: Subject, statement: Statement) -> bool:
@@ -55,10 +65,14 @@ def gives_detail(asked: str, subject: Subject, statement: Statement) -> bool:
     return False
 
 
-def is_a_guess(asked: str, subject: Subject, statement: Statement, found: Sequence[Statement]) -> bool:
-    """For a statement with no word of the question. To the reader any price answers "how much", so it must lead."""
-    lead = statement.score - max((each.score for each in found if each.passage != statement.passage), default=0.0)
-    return lead < _LEAST_LEAD if says("price", asked) else not subject.words
+def is_a_guess(
+    asked: str, subject: Subject, missing: Subject, statement: Statement, found: Sequence[Statement]
+) -> bool:
+    """The reader errs on a text that is far from the question, and takes any price for the answer to "how much"."""
+    if missing == subject and says("price", asked):
+        others = (each.score for each in found if each.passage != statement.passage)
+        return statement.score - max(others, default=0.0) < _LEAST_LEAD
+    return not subject.words or (bool(missing.words) and statement.score < _LEAST_SCORE)
 
 
 def lacks_number(missing: Subject) -> bool:
@@ -92,6 +106,17 @@ def names_rival(missing: Subject, found: Sequence[Statement]) -> bool:
     return any(missing.held_by(each.label) for each in found)
 
 
+def swaps_a_word(asked: str, missing: Subject, statement: Statement) -> bool:
+    """Whether it has another word in the place of one that it lacks, as "wool lined" has for "silk lined"."""
+    own, theirs = (WORD.findall(plain(text)) for text in (asked, statement.piece.text))
+    lacked, unimportant = set(map(plain, missing.words)), ANY_FUNCTION_WORDS.union(own)
+    for step in (1, -1):
+        anchors = {beside for word, beside in pairwise(own[::step]) if word in lacked} - ANY_FUNCTION_WORDS
+        if any(beside in anchors and word not in unimportant for word, beside in pairwise(theirs[::step])):
+            return True
+    return False
+
+
 def readings_of(statement: Statement) -> set[str]:
     """A denial is also read without its "not", since "We do not deliver" answers "Do you deliver?"."""
     return {statement.for_model, without("negation", statement.for_model)}
@@ -100,7 +125,7 @@ def readings_of(statement: Statement) -> set[str]:
 def support(reader: Reader, text: str, asked: str, *, is_complete: bool) -> float:
     """The chance that the text entails the question. `is_complete` says that it has all of the question's words."""
     (verdict,) = reader.verdicts([(text, asked)])
-    asks_no_property = says("price", asked) or not says("asks_what", asked)
+    asks_no_property = says("price", asked) or says("manner", asked) or not says("asks_what", asked)
     return 1 - verdict.contradiction if is_complete and asks_no_property else verdict.entailment
 
 

@@ -56,6 +56,7 @@ _LEAST_CLOSENESS = 0.5  # Of a message to the nearest request: halfway between u
 _LEAST_MARGIN = 0.04  # By which that request must be closer than any lookalike.
 _ASKS_FOR_ACTION = re.compile(rf"{wording('wish')} (?:\w+ )?{wording('action')}")
 _ON_HEALTH = "This is about a medical condition."
+_LEAST_HEALTH_CHANCE = 0.7
 
 
 def asks_for_human(message: str, scorer: RelevanceScorer) -> bool:
@@ -100,7 +101,7 @@ def is_about_own_health(text: str, language: str, reader: Reader | None) -> bool
         return True
     if not reader or not is_personal or says("price", text):
         return False
-    return reader.verdicts([(text, _ON_HEALTH)])[0].entailment > 0.5
+    return reader.verdicts([(text, _ON_HEALTH)])[0].entailment >= _LEAST_HEALTH_CHANCE
 
 
 def _clauses(message: str) -> list[str]:

@@ -117,12 +117,13 @@ class Judge:
         text = spelt_out(question.text)
         subject = Subject(subject_of(text, question.language), hits[0].forms if hits else {})
         found = self._ordered(hits, question.in_context if question.is_follow_up else text, subject)
-        first = [each for each in found[:_MOST_READ] if each.score >= found[0].score - _SCORE_TOLERANCE]
+        of_pages = [each for each in found if not each.is_published]
+        first = [each for each in of_pages[:_MOST_READ] if each.score >= of_pages[0].score - _SCORE_TOLERANCE]
         highest = 0.0
-        for statement in sorted(first, key=lambda each: each.is_published):
+        for statement in [*first, *(each for each in found[:1] if each.is_published)]:
             asked = _standing_alone(question, subject, statement) if question.is_follow_up else text
             whole = subject._replace(words=subject_of(asked, question.language))
-            highest = max(highest, relevance(reader, asked, whole, statement, found))
+            highest = max(highest, relevance(reader, asked, whole, statement, of_pages))
             if highest and highest >= self._threshold:
                 return Finding((), excerpt(statement, found, whole), highest)
         return Finding(relevance=highest)
@@ -144,6 +145,9 @@ def _standing_alone(question: Question, subject: Subject, statement: Statement) 
     # "And the large one?" repeats the last question. Its words replace the first ones that the statement lacks.
     last, new = spelt_out(question.earlier), " ".join(subject.words)
     earlier = subject._replace(words=subject_of(last, question.language))
-    lacked = "|".join(map(re.escape, earlier.missing_from(statement.in_context)))
+    missing = earlier.missing_from(statement.in_context)
+    if missing[1:] and missing == earlier.words and not says("price", last):
+        missing.pop()  # It is what was asked of the thing, as in "is the small one waterproof".
+    lacked = "|".join(map(re.escape, missing))
     replaced = lacked and re.search(rf"\b(?:{lacked})(?: (?:{lacked}))*\b", last)
     return last.replace(replaced[0], new, 1) if replaced else f"{last.rstrip('?')} {new}?"

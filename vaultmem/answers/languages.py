@@ -10,6 +10,7 @@ from vaultmem.index.terms import WORD
 
 LANGUAGES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 FUNCTION_WORDS = {code: frozenset(table["function_words"].split()) for code, table in LANGUAGES.items()}
+ANY_FUNCTION_WORDS = frozenset[str]().union(*FUNCTION_WORDS.values())
 
 
 def plain(text: str) -> str:

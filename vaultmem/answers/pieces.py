@@ -12,6 +12,7 @@ from pyromark import Options
 from vaultmem.base import kinds
 from vaultmem.base.wording import one_line
 from vaultmem.index.passage import Passage
+from vaultmem.notes.note import stem_of
 from vaultmem.notes.prose import sentences
 
 _OPTIONS = Options.ENABLE_TABLES | Options.ENABLE_STRIKETHROUGH | Options.ENABLE_TASKLISTS | Options.ENABLE_WIKILINKS
@@ -67,6 +68,11 @@ def headings_of(passage: Passage) -> list[str]:
         return [passage.heading]
     trail = (passage.heading or passage.title).split(" > ")
     return [one_line(" ".join(run.text for run in _runs(f"# {one_line(each)}", 0))) for each in trail]
+
+
+def title_of(passage: Passage) -> str:
+    """A page with no title of its own is known to customers by its top heading, not by its file's name."""
+    return headings_of(passage)[0] if passage.title == stem_of(passage.path) else passage.title
 
 
 def as_chat(pieces: Sequence[Piece]) -> str:
