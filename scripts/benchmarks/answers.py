@@ -20,6 +20,7 @@ SCORE_RERANKED = (
     "score.vaultmem_opener(rerank=True))))"
 )
 TIMED_QUESTIONS = 40
+NEAR_MISSES = Path(__file__).with_name("near_misses")
 
 
 def measure(workspace: Workspace) -> list[Figure]:

@@ -17,6 +17,7 @@ def pieces(text, header=""):
         ("[Book](https://a.example/b) or [read](b.md)", ["Book (https://a.example/b) or read"]),
         ("~~£20~~ £15 (was ~~£18~~)", ["(no longer: £20) £15 (was £18)"]),
         ("20*30*40 cm, ~5 or ~10 kg", ["20*30*40 cm, ~5 or ~10 kg"]),
+        ("It has vitamin C. The rest is by J. Roe.", ["It has vitamin C.", "The rest is by J. Roe."]),
         ("`a *b* [c](d)`", ["a *b* [c](d)"]),
         ("> [!tip] Steps\n>\n> 3. Wash\n>    it\n> 4. [x] Dry", ["Steps", "3. Wash it", "4. Dry"]),
         ("    - nested\n- outer", ["- nested", "- outer"]),

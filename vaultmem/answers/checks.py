@@ -29,7 +29,6 @@ _DETAILS = {
 _LEAST_SCORE = 0.35  # Of a statement that lacks a word.
 _LEAST_LEAD = 0.1  # In score, of a price that has no word of the question.
 _SURE = 0.8  # The support that shows a swapped word to be a synonym.
-_MENTIONS = "The text mentions {}."
 
 
 def relevance(reader: Reader, asked: str, subject: Subject, statement: Statement, found: Sequence[Statement]) -> float:
@@ -48,7 +47,8 @@ def relevance(reader: Reader, asked: str, subject: Subject, statement: Statement
     chance = max(support(reader, text, asked, is_complete=not missing.words) for text in readings_of(statement))
     if chance < _SURE and swaps_a_word(asked, missing, statement):
         return 0.0
-    chance *= mention(reader, statement.for_model, subject, missing)
+    if missing.words:
+        chance *= mention(reader, statement.for_model, subject)
     return chance if missing == subject else math.sqrt(chance)  # With no word in common, the reader must be surer.
 
 
@@ -129,7 +129,7 @@ def support(reader: Reader, text: str, asked: str, *, is_complete: bool) -> floa
     return 1 - verdict.contradiction if is_complete and asks_no_property else verdict.entailment
 
 
-def mention(reader: Reader, text: str, subject: Subject, missing: Subject) -> float:
-    """The chance that the text says in other words what it lacks: that alone, and within the whole subject."""
-    claims = {_MENTIONS.format(" ".join(each.words).lower()) for each in (missing, subject) if missing.words}
-    return math.prod(verdict.entailment for verdict in reader.verdicts([(text, claim) for claim in sorted(claims)]))
+def mention(reader: Reader, text: str, subject: Subject) -> float:
+    """The chance that the text speaks of the question's whole subject, in other words."""
+    (verdict,) = reader.verdicts([(text, f"The text mentions {' '.join(subject.words).lower()}.")])
+    return verdict.entailment

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import pyromark
 from pyromark import Options
 
+from vaultmem.answers.languages import ANY_FUNCTION_WORDS
 from vaultmem.base import kinds
 from vaultmem.base.wording import one_line
 from vaultmem.index.passage import Passage
@@ -19,7 +20,8 @@ _OPTIONS = Options.ENABLE_TABLES | Options.ENABLE_STRIKETHROUGH | Options.ENABLE
 _INLINE_TAGS = ("Emphasis", "Strong", "Strikethrough", "Link", "Image")
 _OBSIDIAN_SYNTAX = re.compile(r"\A\[![\w-]+\][+-]?| \^[\w-]+$|(?<!\w)==(\S(?:.{0,300}?\S)?)==(?!\w)", re.MULTILINE)
 """A callout's type, a block id and a highlight, none of which the parser knows."""
-_AFTER_UNIT = re.compile(r"(?<=[\d°] [A-Z]\.) |(?<=[\d°][A-Z]\.) ")  # As in "200 W. The", which is no initial.
+_AFTER_LETTER = re.compile(rf"(?<=\b[A-Z]\.) (?=(?=[A-Z])(?i:{'|'.join(sorted(ANY_FUNCTION_WORDS))}) )")
+"""The end of a sentence that would pass for an initial, as in "It has vitamin C. The other has none"."""
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,7 @@ def _sentences(runs: list[_Run], block: int) -> Iterator[Piece]:
         line = run.first_line
         for paragraph in run.text.rstrip().split("\n\n"):  # A code block may have several.
             last_line = min(line + paragraph.count("\n"), run.last_line)
-            for part in _AFTER_UNIT.split(one_line(paragraph)):
+            for part in _AFTER_LETTER.split(one_line(paragraph)):
                 yield from (Piece("sentence", each, line, last_line, block) for each in sentences(part))
             line = min(last_line + 2, run.last_line)
 
