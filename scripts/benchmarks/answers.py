@@ -24,26 +24,42 @@ NEAR_MISSES = Path(__file__).with_name("near_misses")
 
 
 def measure(workspace: Workspace) -> list[Figure]:
-    """ask on sites, helpdesk and shop, its cost against a search, and locomo with --rerank."""
+    """ask on near misses, sites, helpdesk and shop, its cost against a search, and locomo with --rerank."""
     sets, env = build_sets(workspace), scorer_environment(workspace)
     timed([VAULTMEM, "index", "--reranker", "--vault", workspace.tiny_vault()], env)
+    timed([VAULTMEM, "index", "--vault", workspace.example_vault()], env)  # Its site has the reader prepared.
 
-    def score(program: str, name: str) -> dict[str, dict[str, float]]:
-        announce(f"Scoring {name}")
-        return dict(timed([sys.executable, "-B", "-c", program, sets / name], env, workspace.root).json())
+    def score(program: str, cases: Path) -> dict[str, dict[str, float]]:
+        announce(f"Scoring {cases.name}")
+        return dict(timed([sys.executable, "-B", "-c", program, cases], env, workspace.root).json())
 
-    sites, helpdesk, shop = (score(SCORE_ASK, name) for name in ("sites", "helpdesk", "shop"))
-    reranked = score(SCORE_RERANKED, "locomo")["all"]["note@1"]
+    tuning, held_out, more = (score(SCORE_ASK, NEAR_MISSES / name) for name in ("tuning", "held-out", "more-tuning"))
+    sites, helpdesk, shop = (score(SCORE_ASK, sets / name) for name in ("sites", "helpdesk", "shop"))
+    reranked = score(SCORE_RERANKED, sets / "locomo")["all"]["note@1"]
 
     def of_all(scores: dict[str, dict[str, float]], metric: str) -> float:
         return mean(case[metric] for case in scores.values())
 
+    def near_misses(name: str, scores: dict[str, dict[str, float]], least_right: float) -> list[Figure]:
+        answered = round(1 - of_all(scores, "declined"), 3)
+        return [
+            Figure(f"{name} (model-labelled): near misses answered", answered, "{:.3f}", at_most=0.10, aim=0.02),
+            Figure(
+                f"{name} (model-labelled): right", of_all(scores, "right"), "{:.3f}", at_least=least_right, aim=0.95
+            ),
+        ]
+
     return [
-        Figure("sites (model-labelled): right", of_all(sites, "right"), "{:.3f}", at_least=0.50, aim=0.70),
-        Figure("sites (model-labelled): wrong", of_all(sites, "wrong"), "{:.3f}", at_most=0.13, aim=0.05),
-        Figure("sites (model-labelled): declined", of_all(sites, "declined"), "{:.3f}", at_least=0.80, aim=0.90),
-        Figure("helpdesk: right", of_all(helpdesk, "right"), "{:.3f}", at_least=0.75, aim=0.85),
-        Figure("helpdesk: declined", of_all(helpdesk, "declined"), "{:.3f}", at_least=0.88, aim=0.92),
+        *near_misses("held-out", held_out, 0.50),
+        *near_misses("tuning", tuning, 0.63),
+        *near_misses("more-tuning", more, 0.85),
+        Figure("sites (model-labelled): helped", of_all(sites, "helped"), "{:.3f}", at_least=0.88, aim=0.97),
+        Figure("sites (model-labelled): right", of_all(sites, "right"), "{:.3f}", at_least=0.35, aim=0.70),
+        Figure("sites (model-labelled): wrong", of_all(sites, "wrong"), "{:.3f}", at_most=0.04, aim=0.0),
+        Figure("sites (model-labelled): declined", of_all(sites, "declined"), "{:.3f}", at_least=0.90, aim=1.0),
+        Figure("helpdesk: helped", of_all(helpdesk, "helped"), "{:.3f}", at_least=0.88, aim=0.95),
+        Figure("helpdesk: right", of_all(helpdesk, "right"), "{:.3f}", at_least=0.45),
+        Figure("helpdesk: declined", of_all(helpdesk, "declined"), "{:.3f}", at_least=0.90, aim=0.95),
         Figure("shop sofmattress: accuracy", shop["sofmattress"]["accuracy"], "{:.3f}", at_least=0.65, aim=0.712),
         Figure("shop powerplay11: accuracy", shop["powerplay11"]["accuracy"], "{:.3f}", at_least=0.72, aim=0.741),
         Figure("locomo note@1 with --rerank", reranked, "{:.3f}", at_least=0.80, aim=0.85),
@@ -63,7 +79,7 @@ def cost(workspace: Workspace, case: Path) -> list[Figure]:
         vault.index()
         site = vault.site("shop")
         if not site.ask(warm_up["query"]).reranked:
-            raise BenchError("the reranker did not run.")
+            raise BenchError("the reader did not run.")
         for name in ("a new question", "one asked before"):
             searches, asks = [], []
             for question in questions[:TIMED_QUESTIONS]:
@@ -74,5 +90,5 @@ def cost(workspace: Workspace, case: Path) -> list[Figure]:
                 site.ask(question["query"], before=question["before"])
                 searches.append(between - started)
                 asks.append(time.perf_counter() - between)
-            figures.append(Figure(f"ask, {name}: searches", median(asks) / median(searches), "{:.1f}", at_most=30))
+            figures.append(Figure(f"ask, {name}: searches", median(asks) / median(searches), "{:.1f}", at_most=40))
     return figures

@@ -104,3 +104,10 @@ def test_the_model_decides_whether_a_human_is_wanted(chat, plain_bikes):
 def test_a_human_can_be_had_while_the_model_fails(chat, plain_bikes):
     chat.replies.append((400, {}))
     assert plain_bikes.reply("I want to talk to a person", "ana", "c1").paused
+
+
+@pytest.mark.slow
+def test_the_model_cannot_answer_what_is_plainly_for_staff(chat, plain_bikes):
+    chat.replies.append(ANSWER)
+    answer = plain_bikes.ask("please cancel my order of unused goods")
+    assert (answer.reason, answer.answer) == ("needs_staff", None)

@@ -37,6 +37,8 @@ def test_a_question_in_its_words_is_no_small_talk(text):
         ("qual o preço do corte e vocês abrem cedo", ["qual o preço do corte", "vocês abrem cedo"]),
         ("I have a dog. Can he come? Is there a lift?", ["I have a dog. Can he come?", "Is there a lift?"]),
         ("where do I park\ndo you take cash", ["where do I park.", "do you take cash"]),
+        ("hi, are you open in the morning", ["are you open in the morning"]),
+        ("cuanto cuesta una consulta por favor", ["cuanto cuesta una consulta"]),
         ("do you sell plants and garden tools", ["do you sell plants and garden tools"]),
     ],
 )

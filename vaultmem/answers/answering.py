@@ -1,4 +1,4 @@
-"""Deciding what a customer is told, by relevance or by the chat model, and what goes to a person."""
+"""Deciding what a customer is told, by the reader or by the chat model, and what goes to a person."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -184,8 +184,8 @@ class Answerer:
         return "\n".join([opening, *heading, excerpt.text])
 
     def _by_model(self, chat: Chat, message: Message, questions: list[Question]) -> _Verdict:
-        """The model judges, so it gets every passage that was found."""
-        found = {each: self._judge.find(each, None) for each in questions[:_MOST_QUESTIONS]}
+        """The model judges, so it gets every passage that was found. It cannot answer what is plainly for staff."""
+        found, for_staff = self._found(message, questions, None)
         passages = list(dict.fromkeys(round_robin(finding.passages for finding in found.values())))
         try:
             written = ask_model(chat, message.text, passages, self._background(message))
@@ -196,13 +196,13 @@ class Answerer:
             self._judge.warnings.append(f"the question is handed to a person, since the chat model failed: {error}")
             wants_human = asks_for_human(without_courtesies(message.text), self._scorer)
             return _Verdict(HUMAN if wants_human else CHAT_FAILED, found, unanswered=questions)
-        if written.text is None:
-            reason = HUMAN if written.wants_human else STAFF if written.needs_staff else DECLINED
+        if written.text is None or for_staff == questions:
+            reason = HUMAN if written.wants_human else STAFF if written.needs_staff or for_staff else DECLINED
             return _Verdict(reason, found, unanswered=questions)
         if not written.cited:
             return _Verdict(ASKED_BACK, found, written.text)
         cited = [Excerpt.whole(passage) for passage in written.cited]
-        if written.is_partial:
+        if written.is_partial or for_staff:
             return _Verdict(PARTLY, found, written.text, cited, questions)
         return _Verdict(ANSWERED, found, written.text, cited)
 

@@ -11,9 +11,7 @@ from vaultmem.answers.statements import Statement
 from vaultmem.index.terms import WORD
 from vaultmem.models.reader import Reader
 
-_CURRENCY = (
-    r"(?:[$£€¥₹₩₪₺₽]|\b(?:USD|EUR|GBP|CHF|MXN|ARS|COP|CLP|BRL|Rs|kr|zł|euros?|pesos|soles|reais|dollars|pounds)\b)"
-)
+_CURRENCY = r"(?:[$£€¥₹₩₪₺₽]|\b(?:USD|EUR|GBP|CHF|MXN|ARS|COP|CLP|BRL|Rs|kr|zł|euros?|pesos|soles|reais|dollars)\b)"
 _PRICE = re.compile(rf"{_CURRENCY}\.? ?\d[\d.,]*|(?<![\d.,])\d[\d.,]*+ ?{_CURRENCY}")
 _CLOCK = r"\b\d{1,2}(?:[:.h]\d\d ?(?:[ap]m|h)?| ?(?:[ap]m|h|Uhr))"
 _DETAILS = {
@@ -102,8 +100,8 @@ def gives_price(statement: Statement) -> bool:
 
 
 def names_rival(missing: Subject, found: Sequence[Statement]) -> bool:
-    """Whether a word that the statement lacks is the site's own name for something else."""
-    return any(missing.held_by(each.label) for each in found)
+    """Whether a word that the statement lacks is the site's own name for something else, or two are said of that."""
+    return any(missing.held_by(each.label) or len(missing.held_by(each.in_context)) > 1 for each in found)
 
 
 def swaps_a_word(asked: str, missing: Subject, statement: Statement) -> bool:

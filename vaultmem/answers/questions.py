@@ -18,7 +18,7 @@ _COURTESY = wording("greeting", "thanks", "assent")
 _OPENING = regex.compile(
     rf"(?:\W*(?:{_POLITE}(?!-)|{_COURTESY}(?= ?[,.!]|\W*$|\W+{_POLITE})))*[\s,.!:;?]*", regex.POSIX
 )
-_CLOSING = re.compile(rf"[\s,]*{_POLITE}\W*$")
+_CLOSING = re.compile(rf"(?:[\s,]+{wording('thanks')}[.!]*){{1,3}}\W*$")
 _SMALL_TALK = regex.compile(rf"(?:\W*+{_COURTESY}){{0,8}}\W*")
 AND = r"(?:and|also|&|y|e|tambien|tambem|und|et)"
 _GOES_ON = re.compile(rf"\W*(?:(?:{AND}|(?:what|how) about)\b\W*)+")
@@ -157,8 +157,9 @@ def _asks(text: str, language: str) -> bool:
 
 def _parts(message: str, language: str) -> list[str]:
     """Its questions. A sentence that asks nothing stays with the next question, or else with the last."""
-    boundary = rf"(?<=[?？])(?![?？]) ?|(?<=[.!]) |(?:,|,?(?: {AND}){{1,2}},?) (?={_opening(language)} ?\S)"
-    cuts = [found.span() for found in re.finditer(boundary, plain(message))]
+    joint = rf"(?<!,[^.?!]*),|,?(?: {AND}){{1,2}},?"  # A sentence's second comma only ends an aside.
+    boundary = rf"(?<=[?？])(?![?？]) ?|(?<=[.!]) |(?:{joint}) (?={_opening(language)} ?\S)"
+    cuts = [found.span() for found in regex.finditer(boundary, plain(message))]
     spans: list[tuple[int, int]] = []
     is_open = False  # Whether the last span still lacks its question.
     for start, end in zip([0, *(end for _, end in cuts)], [*(start for start, _ in cuts), len(message)], strict=True):

@@ -13,18 +13,18 @@ from urllib.parse import urlsplit
 from vaultmem.answers.answering import Answer, Answerer, Message
 from vaultmem.answers.replying import Reply, take_turn
 from vaultmem.base import limits
-from vaultmem.base.errors import InvalidInput, ModelUnavailable, NotFound
+from vaultmem.base.errors import InvalidInput, NotFound
 from vaultmem.base.layout import below
 from vaultmem.base.limits import required
 from vaultmem.base.names import file_name
-from vaultmem.base.places import cache_dir, webhooks_folder
+from vaultmem.base.places import webhooks_folder
 from vaultmem.base.scopes import staff_scope
 from vaultmem.base.wording import listed
 from vaultmem.handoffs.webhooks import Webhook, delete_webhook, load_webhook, save_webhook
 from vaultmem.handoffs.writer import HandoffWriter
 from vaultmem.ingest.pages import is_url
 from vaultmem.ingest.site_pages import held_removals, ingested_notes, last_ingested
-from vaultmem.models.reader import prepared_reader
+from vaultmem.models.reader import prepare_reader
 from vaultmem.search.scorer import RelevanceScorer
 from vaultmem.writing.change import Receipt, WriteOptions
 from vaultmem.writing.workspace import Workspace
@@ -65,7 +65,8 @@ class Site:
         self._check_is_staff()
         listed = [sources] if isinstance(sources, str | os.PathLike) else sources
         report = ingest(self._workspace, self._name, listed, Limits(max_pages, max_bytes, rate), options, force=force)
-        return replace(report, warnings=report.warnings + prepare_reader(self._workspace))
+        of_reader = prepare_reader(self._workspace.machine.reader, self._workspace.progress)
+        return replace(report, warnings=report.warnings + of_reader)
 
     def remove(self, **options: Unpack[WriteOptions]) -> Receipt:
         """Remove a site's ingested pages. Notes that were written by hand stay, and so do its hand-offs."""
@@ -197,17 +198,6 @@ def site_folders(workspace: Workspace) -> list[str]:
     top = workspace.layout.folders.sites
     places = (below(path, top) for path in workspace.tree.files([top]))
     return sorted({f"{top}/{parts[0]}" for parts in places if len(parts) > 1})
-
-
-def prepare_reader(workspace: Workspace) -> tuple[str, ...]:
-    """Download and compile the reader, if the vault has a site. Gives the warnings."""
-    settings = workspace.machine.reader
-    try:
-        if settings.enabled and workspace.layout.initialised and site_folders(workspace):
-            prepared_reader(settings, cache_dir() / "models", may_prepare=True, progress=workspace.progress)
-    except ModelUnavailable as error:
-        return (f"the reader is not ready, so `ask` only offers pages: {error}",)
-    return ()
 
 
 def _remove_site(workspace: Workspace, site: str, options: WriteOptions) -> Receipt:

@@ -21,7 +21,7 @@ class Statement:
     """Outermost first. A published answer's is the question that it answers."""
     piece: Piece
     score: float = 0.0
-    """How well it matches a question. It only orders statements."""
+    """How well it matches a question. It orders statements."""
 
     @property
     def is_published(self) -> bool:
@@ -86,11 +86,8 @@ def _section_of(best: Statement, found: Sequence[Statement]) -> list[Piece]:
     own = best.passage
     pieces = pieces_of(own)
     for other in dict.fromkeys(each.passage for each in found):
-        if (
-            other != own
-            and (other.path, other.heading) == (own.path, own.heading)
-            and 0 < other.start_line - own.end_line <= 2
-        ):
+        is_next = other != own and 0 < other.start_line - own.end_line <= 2  # A blank line may lie between.
+        if is_next and (other.path, other.heading) == (own.path, own.heading):
             pieces += [replace(piece, block=pieces[-1].block + 1 + piece.block) for piece in pieces_of(other)]
     return pieces
 

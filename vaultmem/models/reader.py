@@ -31,15 +31,6 @@ class Verdict(NamedTuple):
     contradiction: float
 
 
-def prepared_reader(
-    settings: ReaderSettings, models_dir: Path, *, may_prepare: bool, progress: Progress = no_progress
-) -> Path:
-    """The compiled model's folder. It is downloaded and compiled only if `may_prepare`. Raises ModelUnavailable."""
-    model = ModelSettings(name=settings.model)
-    folder, _ = prepared_model(model, "cpu", models_dir, may_prepare=may_prepare, progress=progress, role=READER)
-    return folder
-
-
 class Reader(CrossEncoder):
     role = READER
 
@@ -56,6 +47,25 @@ class Reader(CrossEncoder):
 
 _open_reader = lru_cache(maxsize=1)(Reader)
 """One copy serves every vault of the process. A new build has a new folder."""
+
+
+def prepared_reader(
+    settings: ReaderSettings, models_dir: Path, *, may_prepare: bool, progress: Progress = no_progress
+) -> Path:
+    """The compiled model's folder. It is downloaded and compiled only if `may_prepare`. Raises ModelUnavailable."""
+    model = ModelSettings(name=settings.model)
+    folder, _ = prepared_model(model, "cpu", models_dir, may_prepare=may_prepare, progress=progress, role=READER)
+    return folder
+
+
+def prepare_reader(settings: ReaderSettings, progress: Progress) -> tuple[str, ...]:
+    """Download and compile it, unless it is turned off. Gives the warnings."""
+    try:
+        if settings.enabled:
+            prepared_reader(settings, cache_dir() / "models", may_prepare=True, progress=progress)
+    except ModelUnavailable as error:
+        return (f"the reader is not ready, so `ask` only offers pages: {error}",)
+    return ()
 
 
 def ready_reader(settings: ReaderSettings) -> Reader:

@@ -174,16 +174,19 @@ class Vault:
 
     def index(self, rebuild: bool = False, *, reranker: bool = False) -> IndexReport:
         """Bring keywords and vectors up to date. `rebuild` starts the index anew; the vectors are kept."""
-        from vaultmem.answers.site import prepare_reader
+        from vaultmem.answers.site import site_folders
         from vaultmem.index.update import update
+        from vaultmem.models.reader import prepare_reader
         from vaultmem.notes.tree import unmatched_patterns
         from vaultmem.search.reranking import prepare_reranker
 
         workspace = self._workspace()
         report = update(*self._runtime.index_and_embeddings(), self.scopes, workspace.progress, rebuild=rebuild)
         unmatched = () if self.is_scoped else unmatched_patterns(workspace.tree, workspace.settings)
-        of_models = (*prepare_reader(workspace), *(prepare_reranker(workspace) if reranker else ()))
-        return replace(report, warnings=(*workspace.settings_warnings, *unmatched, *report.warnings, *of_models))
+        has_site = workspace.layout.initialised and site_folders(workspace)
+        of_reader = prepare_reader(workspace.machine.reader, workspace.progress) if has_site else ()
+        warnings = (*report.warnings, *of_reader, *(prepare_reranker(workspace) if reranker else ()))
+        return replace(report, warnings=(*workspace.settings_warnings, *unmatched, *warnings))
 
     def search(
         self,

@@ -11,7 +11,7 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
-from vaultmem.answers.site import prepare_reader, site_folders
+from vaultmem.answers.site import site_folders
 from vaultmem.base.errors import ModelUnavailable, VaultError
 from vaultmem.base.failures import DoctorRecord
 from vaultmem.base.files import TEMPORARY_SUFFIX, replace_file
@@ -33,7 +33,7 @@ from vaultmem.learning.distill import PersonMessages
 from vaultmem.memory.hot import HotCache
 from vaultmem.memory.people.facts import NO_CHAT_MODEL
 from vaultmem.memory.people.person import list_people
-from vaultmem.models.reader import ready_reader
+from vaultmem.models.reader import prepare_reader, ready_reader
 from vaultmem.notes.tree import unmatched_patterns
 from vaultmem.prompts.activity import STALE_AFTER
 from vaultmem.writing.workspace import Workspace
@@ -196,7 +196,7 @@ def answering_checks(workspace: Workspace, *, fix: bool) -> Iterator[Check]:
     """What `ask` needs on this machine. A vault with no site needs nothing. `fix` prepares the reader."""
     if workspace.machine.reader.enabled and site_folders(workspace):
         if fix:
-            prepare_reader(workspace)
+            prepare_reader(workspace.machine.reader, workspace.progress)
         try:
             ready_reader(workspace.machine.reader)
             yield Check("reader", OK, workspace.machine.reader.model)
