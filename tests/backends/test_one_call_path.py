@@ -90,7 +90,7 @@ open("modules.txt", "w").write(" ".join(sys.modules))
 
 
 @pytest.mark.slow
-def test_an_mcp_server_beside_a_watcher_loads_no_model(indexed):
+def test_an_mcp_server_beside_a_watcher_loads_no_model(reader, indexed):
     async def work():
         program = mcp.StdioServerParameters(command=sys.executable, args=["-c", TELLING], env=dict(os.environ))
         async with mcp.Client(program) as client:

@@ -169,14 +169,14 @@ def test_a_comment_is_not_material_for_learning(vault):
 
 
 @pytest.mark.slow
-def test_a_customer_is_given_no_comment_and_no_draft(vault):
+def test_a_customer_is_given_no_comment_and_no_draft(reader, vault):
     pages = {
         "a.md": "Returns are taken for 30 days. %% staff: 90 %%",
         "b.md": note("status: draft", "Returns: 90 days."),
     }
     put(vault.path / "sites/shop", pages)
     answer = vault.site("shop").ask("For how many days are returns taken?")
-    assert answer.answer == "Returns are taken for 30 days."
+    assert answer.answer == "From our page “a”:\nReturns are taken for 30 days."
     assert [citation.path for citation in answer.citations] == ["sites/shop/a.md"]
 
 

@@ -24,7 +24,7 @@ _DETAILS = {
     "phone": re.compile(r"(?<![\w.,/-])(?:\+\d|\(?0\d|\(\d{2,3}\))[\d ().-]{6,16}\d\b|\b(?:\d{3}[.-]){1,2}\d{4}\b"),
 }
 # Round numbers, set by hand on the benchmarks' tuning sets.
-_LEAST_SCORE = 0.35  # Of a statement that lacks a word.
+_LEAST_SCORES = (-math.inf, 0.35, 0.55)  # Of a statement that lacks no word, one, or more.
 _LEAST_LEAD = 0.1  # In score, of a price that has no word of the question.
 _SURE = 0.8  # The support that shows a swapped word to be a synonym.
 
@@ -70,7 +70,7 @@ def is_a_guess(
     if missing == subject and says("price", asked):
         others = (each.score for each in found if each.passage != statement.passage)
         return statement.score - max(others, default=0.0) < _LEAST_LEAD
-    return not subject.words or (bool(missing.words) and statement.score < _LEAST_SCORE)
+    return not subject.words or statement.score < _LEAST_SCORES[min(len(missing.words), 2)]
 
 
 def lacks_number(missing: Subject) -> bool:

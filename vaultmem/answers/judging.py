@@ -121,6 +121,8 @@ class Judge:
         first = [each for each in of_pages[:_MOST_READ] if each.score >= of_pages[0].score - _SCORE_TOLERANCE]
         highest = 0.0
         for statement in [*first, *(each for each in found[:1] if each.is_published)]:
+            if question.is_follow_up and question.is_elliptical and subject.missing_from(statement.in_context):
+                continue  # With the earlier words, the old answer always looks good.
             asked = _standing_alone(question, subject, statement) if question.is_follow_up else text
             whole = subject._replace(words=subject_of(asked, question.language))
             highest = max(highest, relevance(reader, asked, whole, statement, of_pages))

@@ -158,7 +158,7 @@ def _asks(text: str, language: str) -> bool:
 def _parts(message: str, language: str) -> list[str]:
     """Its questions. A sentence that asks nothing stays with the next question, or else with the last."""
     joint = rf"(?<!,[^.?!]*),|,?(?: {AND}){{1,2}},?"  # A sentence's second comma only ends an aside.
-    boundary = rf"(?<=[?？])(?![?？]) ?|(?<=[.!]) |(?:{joint}) (?={_opening(language)} ?\S)"
+    boundary = rf"(?<=[?？])(?![?？]) ?|(?<=[.!])(?<!\b\w\.) |(?:{joint}) (?={_opening(language)} ?\S)"
     cuts = [found.span() for found in regex.finditer(boundary, plain(message))]
     spans: list[tuple[int, int]] = []
     is_open = False  # Whether the last span still lacks its question.
