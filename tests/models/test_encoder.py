@@ -77,3 +77,24 @@ def test_tokens_are_merged_only_in_a_model_that_bears_it(tmp_path, spread, merge
     encoder = streamline(model[0].auto_model, reads_first_token_only=True)
     _merge_tokens_if_harmless(encoder, model, "", originals)
     assert encoder.merges_tokens == merges
+
+
+def test_the_deberta_encoder_gives_the_originals_first_token():
+    import torch
+    from transformers import DebertaV2Config, DebertaV2Model
+
+    from vaultmem.models.preparation.encoder import DebertaEncoder
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2, "num_hidden_layers": 2}
+    relative = {
+        "relative_attention": True,
+        "position_buckets": 8,
+        "pos_att_type": ["p2c", "c2p"],
+        "share_att_key": True,
+    }
+    network = DebertaV2Model(DebertaV2Config(vocab_size=50, initializer_range=0.5, **sizes, **relative)).eval()
+    ids = torch.arange(1, 20)[None]  # Longer than the buckets, so that far distances share them.
+    expected = network(ids).last_hidden_state[:, :1]
+    network.encoder = DebertaEncoder(network.encoder, 32)
+    assert torch.allclose(network(ids).last_hidden_state, expected, atol=1e-4)
