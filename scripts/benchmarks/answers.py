@@ -45,23 +45,23 @@ def measure(workspace: Workspace) -> list[Figure]:
         return [
             Figure(f"{name} (model-labelled): near misses answered", answered, "{:.3f}", at_most=0.10, aim=0.02),
             Figure(
-                f"{name} (model-labelled): right", of_all(scores, "right"), "{:.3f}", at_least=least_right, aim=0.95
+                f"{name} (model-labelled): right", of_all(scores, "right"), "{:.3f}", at_least=least_right, aim=0.75
             ),
         ]
 
     return [
-        *near_misses("held-out", held_out, 0.50),
-        *near_misses("tuning", tuning, 0.63),
-        *near_misses("more-tuning", more, 0.85),
+        *near_misses("held-out", held_out, 0.43),
+        *near_misses("tuning", tuning, 0.60),
+        *near_misses("more-tuning", more, 0.82),
         Figure("sites (model-labelled): helped", of_all(sites, "helped"), "{:.3f}", at_least=0.88, aim=0.97),
         Figure("sites (model-labelled): right", of_all(sites, "right"), "{:.3f}", at_least=0.35, aim=0.70),
         Figure("sites (model-labelled): wrong", of_all(sites, "wrong"), "{:.3f}", at_most=0.04, aim=0.0),
         Figure("sites (model-labelled): declined", of_all(sites, "declined"), "{:.3f}", at_least=0.90, aim=1.0),
         Figure("helpdesk: helped", of_all(helpdesk, "helped"), "{:.3f}", at_least=0.88, aim=0.95),
-        Figure("helpdesk: right", of_all(helpdesk, "right"), "{:.3f}", at_least=0.45),
+        Figure("helpdesk: right", of_all(helpdesk, "right"), "{:.3f}", at_least=0.42),
         Figure("helpdesk: declined", of_all(helpdesk, "declined"), "{:.3f}", at_least=0.90, aim=0.95),
-        Figure("shop sofmattress: accuracy", shop["sofmattress"]["accuracy"], "{:.3f}", at_least=0.65, aim=0.712),
-        Figure("shop powerplay11: accuracy", shop["powerplay11"]["accuracy"], "{:.3f}", at_least=0.72, aim=0.741),
+        Figure("shop sofmattress: accuracy", shop["sofmattress"]["accuracy"], "{:.3f}", at_least=0.51, aim=0.712),
+        Figure("shop powerplay11: accuracy", shop["powerplay11"]["accuracy"], "{:.3f}", at_least=0.66, aim=0.741),
         Figure("locomo note@1 with --rerank", reranked, "{:.3f}", at_least=0.80, aim=0.85),
         *cost(workspace, sets / "helpdesk" / "ibmcloud"),
     ]

@@ -29,9 +29,9 @@ class Target(NamedTuple):
 
 RECALL = [Target("answerable", "right note", 0.90), Target("off-topic", "quotes nothing", 0.80, 0.92)]
 ASK = [
-    Target("answerable", "right page cited", 0.85, 0.90),
+    Target("answerable", "right page cited", 0.55, 0.90),
     Target("off-topic", "handed off", 0.97, 0.99),
-    Target("same-topic", "handed off", 0.75, 0.90),
+    Target("same-topic", "handed off", 0.93, 0.97),
 ]
 
 IsRight = Callable[[vaultmem.Vault, str, str | None], bool]

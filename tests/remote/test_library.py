@@ -135,7 +135,10 @@ def test_a_customers_turn_whose_reply_was_lost_is_stored_once(remote, relay, loc
     reply = remote.site("shop").reply("Do you sell umbrellas?", person=operator, conversation="c1")
     said = [message.text for message in local.person(operator).messages.list().entries]
     assert said == ["Do you sell umbrellas?", reply.text]
-    assert [page.path for page in reply.pages] == ["sites/shop/shipping.md"]
+
+
+def test_the_pages_that_may_help_come_over_http(remote):
+    assert [page.path for page in remote.site("shop").ask("Do you ship to Spain?").pages] == ["sites/shop/shipping.md"]
 
 
 def test_the_same_write_made_twice_is_stored_twice(remote):
