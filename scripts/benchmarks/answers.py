@@ -45,7 +45,7 @@ def measure(workspace: Workspace) -> list[Figure]:
         return [
             Figure(f"{name} (model-labelled): near misses answered", answered, "{:.3f}", at_most=0.10, aim=0.02),
             Figure(
-                f"{name} (model-labelled): right", of_all(scores, "right"), "{:.3f}", at_least=least_right, aim=0.75
+                f"{name} (model-labelled): right", of_all(scores, "right"), "{:.3f}", at_least=least_right, aim=0.95
             ),
         ]
 
