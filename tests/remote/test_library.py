@@ -136,6 +136,10 @@ def test_a_customers_turn_whose_reply_was_lost_is_stored_once(remote, relay, loc
     assert said == ["Do you sell umbrellas?", reply.text]
 
 
+def test_the_pages_that_may_help_come_over_http(remote):
+    assert [page.path for page in remote.site("shop").ask("Do you ship to Spain?").pages] == ["sites/shop/shipping.md"]
+
+
 def test_the_same_write_made_twice_is_stored_twice(remote):
     assert remote.log.add("Deployed.").id != remote.log.add("Deployed.").id
 

@@ -24,7 +24,7 @@ from vaultmem.handoffs.webhooks import Webhook, delete_webhook, load_webhook, sa
 from vaultmem.handoffs.writer import HandoffWriter
 from vaultmem.ingest.pages import is_url
 from vaultmem.ingest.site_pages import held_removals, ingested_notes, last_ingested
-from vaultmem.search.reranking import prepare_reranker
+from vaultmem.models.reader import prepare_reader
 from vaultmem.search.scorer import RelevanceScorer
 from vaultmem.writing.change import Receipt, WriteOptions
 from vaultmem.writing.workspace import Workspace
@@ -65,7 +65,8 @@ class Site:
         self._check_is_staff()
         listed = [sources] if isinstance(sources, str | os.PathLike) else sources
         report = ingest(self._workspace, self._name, listed, Limits(max_pages, max_bytes, rate), options, force=force)
-        return replace(report, warnings=report.warnings + prepare_reranker(self._workspace))
+        of_reader = prepare_reader(self._workspace.machine.reader, self._workspace.progress)
+        return replace(report, warnings=report.warnings + of_reader)
 
     def remove(self, **options: Unpack[WriteOptions]) -> Receipt:
         """Remove a site's ingested pages. Notes that were written by hand stay, and so do its hand-offs."""
