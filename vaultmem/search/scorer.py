@@ -87,7 +87,7 @@ class Relevance:
 
 
 def _by_words_alone(words: float) -> float:
-    """A plain rule for a search without vectors: only a nearly full match reaches `thresholds.ask`."""
+    """A plain rule for a search without vectors: only a nearly full match counts as relevant."""
     return 0.35 + 0.3 * words
 
 
