@@ -48,6 +48,9 @@ def test_a_resume_does_not_add_the_same_text_again(hook, vault):
     assert "Store times in UTC." in resumed
     assert "Pin image tags." not in resumed
     assert "Pin image tags." in hook("session-start", source="compact")
+    vault.lessons.retire("pin-image-tags")
+    hook("session-start", source="resume")
+    assert "no longer hold\n- The lesson lessons/pin-image-tags.md" in hook("prompt", prompt="go on")
 
 
 @pytest.mark.slow

@@ -62,12 +62,14 @@ class ConversationRecord:
             return list(json.loads(self._standing_file.read_bytes()))
         return []
 
-    def remember(self, told: HookText, *, is_prompt: bool = False) -> None:
+    def remember(self, told: HookText, *, is_prompt: bool = False, is_resumed: bool = False) -> None:
+        """A resume tells only what is new. So the old marks stay, and the next prompt tells what has ended."""
+        standing = [*(self.standing() if is_resumed else []), *told.standing]
         if marks := [*told.given, *([_PROMPT] if is_prompt else [])]:
             self._write_marks(marks, mode="a")
         with suppress(OSError):
             self._make_folder()
-            self._standing_file.write_text(json.dumps(told.standing))
+            self._standing_file.write_text(json.dumps(standing))
 
     def reset_after_compaction(self) -> None:
         """Let everything be recalled again. What the model was given, and what it said, has left its context."""

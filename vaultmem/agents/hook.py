@@ -144,7 +144,7 @@ class Hook:
             failures={name: why for name, (_, why) in self._record.failures().items() if name not in _STARTS},
             memories=memory_sources(self._workplaces, project) if project else [],
         )
-        conversation.remember(context)
+        conversation.remember(context, is_resumed=event.is_resumed)
         self._record.worked("subagent-start")  # It makes the same call, and may not run again for days.
         return context.text + notice
 

@@ -72,7 +72,7 @@ _REPLACED = (
     r"(?i)\b(?:replaced|supersed(?:es|ing)|no longer uses?|(?:switched|migrated) (?:\w+ ){0,3}from|reverted"
     r"|rolled back|dropped|swapped|deleted|uninstalled|reemplacé|sustituí|substituí|ya no usamos)"
     r"((?: (?!(?:with|by|to|for|and|in|into|por)\b)\S+){1,4})"
-    r"|((?:\S+ ){1,3})(?:(?:is now|are now|was|were|has been|have been) "
+    r"|(?<!\S)((?:\S+ ){1,3})(?:(?:is now|are now|was|were|has been|have been) "
     r"(?:replaced|superseded|reverted|dropped)|(?:is|are) no longer used|(?<!is )(?<!are )replaced by"
     r"|fue reemplazad[oa])\b"
 )

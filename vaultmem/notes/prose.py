@@ -38,6 +38,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\.[a-z]\.) |(?<=[。！
 
 _DIAGRAM_FENCE = re.compile(r"(?i)[`~]+ *(?:mermaid|plantuml|puml|dot|graphviz|d2|ditaa|svgbob|tikz|nomnoml)\b")
 _DRAWING = re.compile(r"[┌┐┘┬┴┼▼▲►◄╔╗╚╝]|│.*│|\+-{3,}|\|.*\|.*(?:-->|<--)")
+_DRAWING_CHARS = 120  # The start of a line, in which that is looked for.
 _LINK_DEFINITION = re.compile(r"^ {0,3}\[[^\^\]\n][^\]\n]*\]:[ \t]*\S+(?:[ \t]+[\"'(].*)?$", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"\{\{[^{}\n]*\}\}|<%.*?%>|\b(?:TBD|TODO)\W*$", re.MULTILINE)
 _HEADING_OR_LINKS = re.compile(
@@ -73,7 +74,7 @@ def diagram_lines(note: Note) -> list[tuple[int, int]]:
 
 def _is_diagram(block: str) -> bool:
     lines = block.split("\n")[1:-1]
-    return bool(_DIAGRAM_FENCE.match(block)) or sum(bool(_DRAWING.search(line)) for line in lines) * 2 > len(lines) > 2
+    return bool(_DIAGRAM_FENCE.match(block)) or sum(bool(_DRAWING.search(line[:_DRAWING_CHARS])) for line in lines) * 2 > len(lines) > 2
 
 
 def says_something(markdown: str) -> bool:

@@ -83,7 +83,7 @@ def news_since(workspace: Workspace, searcher: "Searcher", known: Collection[str
     old, now = list(map(_Mark.parse, known)), {_Mark.parse(mark): line for mark, line in standing.items()}
     told = {(mark.kind, mark.digest) for mark in old}
     new = {mark: line for mark, line in now.items() if (mark.kind, mark.digest) not in told}
-    held = {(mark.kind, mark.digest) for mark in now} | {(mark.kind, mark.place) for mark in new}
+    held = {(mark.kind, trait) for mark in now for trait in (mark.digest, mark.place)}
     gone = [mark for mark in old if held.isdisjoint({(mark.kind, mark.digest), (mark.kind, mark.place)})]
 
     def of_kind(kind: str) -> list[str]:
