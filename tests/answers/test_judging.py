@@ -96,3 +96,5 @@ def test_a_published_answer_does_not_serve_another_question(bikes, vault):
     vault.handoffs.answer(bikes.ask("Do you sell scooters?").handoff, "Yes, two models.", publish=True)
     assert bikes.ask("do u have scooters for sale").answer == "Yes, two models."
     assert not bikes.ask("Do you sell tents?").answered
+    vault.handoffs.answer(bikes.ask("Is there a ride on Boxing Day?").handoff, "Yes, at 10.", publish=True)
+    assert not bikes.ask("Is there a ride on Christmas Day?").answered

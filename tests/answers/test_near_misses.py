@@ -21,6 +21,7 @@ PAGES = {
         "# Café\nOur oat cookies are gluten free and vegan. The brownies are baked every morning.\n\n"
         "The lemon cake does not contain milk.\n"
     ),
+    "horno.md": "# Horno\n- Empanada de atún: 14 €\n\n## Horario\nAbrimos de 8:00 a 14:00. Los domingos cerramos.\n",
     "brushes.md": "# Toothbrushes\n## K100\nThe K100 costs £35.\n\n## K200\nThe K200 has a travel case.\n",
 }
 NEAR_MISSES = (
@@ -31,6 +32,7 @@ NEAR_MISSES = (
     "how much is the K300",
     "how much is a gold crown",
     "¿cuánto cuesta una corona de oro?",
+    "cuánto cuesta la empanada de carne",
     "how long does a porcelain crown take",
     "does the K100 have a travel case",
     "price of a white filling and whitening",
@@ -55,6 +57,7 @@ PLAIN = {
     "does the lemon cake contain milk": "does not contain milk",
     "how much is the K100": "£35",
     "how much is a porcelain crown": "£640",
+    "¿Abren los domingos?": "Los domingos cerramos",
     "do you offer sedation": "nervous patients",
     "how do I cancel an appointment": "24 hours",
 }

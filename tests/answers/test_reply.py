@@ -169,6 +169,7 @@ def test_the_command_says_that_the_bot_is_paused(handed_over):
 def test_a_human_is_asked_for_in_any_wording(bikes):
     wordings = (
         "agent pls",
+        "this bot is useless get me someone",
         "could someone ring me",
         "I need to speak with the mechanic",
         "no more robots, give me somebody real",
@@ -190,6 +191,8 @@ def test_a_question_about_people_is_no_such_request(bikes):
         "i dont need to talk to anyone, just tell me the price",
         "I want to talk about something else",
         "como funciona el bot",
+        "Does a real person check my bike?",
+        "I don't need a human, just tell me about parking",
         "I spoke to a person yesterday, how much is a crown",
         "can I bring someone to talk with the dentist",
     )

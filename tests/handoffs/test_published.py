@@ -49,6 +49,14 @@ def test_publishing_again_brings_it_back(plain_bikes, vault, published):
     assert plain_bikes.ask(ASKED).answer == "A basic service is £55."
 
 
+@pytest.mark.slow
+def test_a_new_page_that_names_its_rare_word_withholds_it(plain_bikes, vault):
+    vault.handoffs.answer(plain_bikes.ask("Do you rent tandems?").handoff, "Yes, for £30 a day.", publish=True)
+    assert plain_bikes.ask("Do you rent tandems?").answered
+    put(vault.path, {"sites/bikes/news.md": "# News\nTandems are no longer available."})
+    assert plain_bikes.ask("Do you rent tandems?").reason == "outdated"
+
+
 def test_other_pages_and_a_pages_properties_may_change(plain_bikes, vault, published):
     put(
         vault.path,

@@ -66,6 +66,13 @@ def block(vault, query, **options):
     return vault.recall(query, "p", mode="keyword", **options).text
 
 
+def test_spare_room_goes_first_to_what_names_a_place_or_a_number(vault):
+    parts = ("chain", "saddle", "wheel", "tyre", "brake", "bell", "lamp", "rack", "pedal", "fork", "stem", "cable")
+    later = [(f"{day + 10}T10:00", "a", "user", f"My {part} squeaks a {part} song.") for day, part in enumerate(parts)]
+    chat(vault, ("02T10:00", "a", "user", "Unpacked! We got the keys to 9 Castle Road."), *later)
+    assert "9 Castle Road" in block(vault, "send it over", budget=600)
+
+
 def test_an_answer_is_the_next_speakers_in_the_same_conversation(vault):
     chat(
         vault,

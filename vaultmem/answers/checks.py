@@ -43,7 +43,8 @@ def relevance(reader: Reader, asked: str, subject: Subject, statement: Statement
     ):
         return 0.0
     chance = max(support(reader, text, asked, is_complete=not missing.words) for text in readings_of(statement))
-    if chance < _SURE and swaps_a_word(asked, missing, statement):
+    is_bare = statement.is_published and missing.words  # A published "Yes" does not show what it was said of.
+    if chance < _SURE and (is_bare or swaps_a_word(asked, missing, statement)):
         return 0.0
     if missing.words:
         chance *= mention(reader, statement.for_model, subject)
@@ -55,9 +56,11 @@ def gives_detail(asked: str, subject: Subject, statement: Statement) -> bool:
 
     The models know these badly: "7 Canal Street" never says "address", and "closing" seems to contradict "opening".
     """
+    names_a_day = bool(subject.held_by(without("hours", asked)))
     for kind, shape in _DETAILS.items():
-        if says(kind, asked) and shape.search(statement.piece.text):
-            is_of_kind = kind != "hours" or says(kind, statement.in_context)  # A class has its hours too.
+        is_shut = kind == "hours" and names_a_day and says("shut", statement.piece.text)
+        if says(kind, asked) and (is_shut or shape.search(statement.piece.text)):
+            is_of_kind = kind != "hours" or is_shut or says(kind, statement.in_context)  # A class has its hours too.
             if is_of_kind and subject.held_by(without(kind, asked)) <= subject.held_by(statement.in_context):
                 return True
     return False
@@ -106,7 +109,7 @@ def names_rival(missing: Subject, found: Sequence[Statement]) -> bool:
 
 def swaps_a_word(asked: str, missing: Subject, statement: Statement) -> bool:
     """Whether it has another word in the place of one that it lacks, as "wool lined" has for "silk lined"."""
-    own, theirs = (WORD.findall(plain(text)) for text in (asked, statement.piece.text))
+    own, theirs = (WORD.findall(plain(without("of", text))) for text in (asked, statement.piece.text))
     lacked, unimportant = set(map(plain, missing.words)), ANY_FUNCTION_WORDS.union(own)
     for step in (1, -1):
         anchors = {beside for word, beside in pairwise(own[::step]) if word in lacked} - ANY_FUNCTION_WORDS

@@ -12,9 +12,13 @@ _BOT = re.compile(r"\b(?:\w*bots?|ai|ia)\b")
 _WISH = rf"(?:^|{wording('wish')} |\b(?:(?:can|could|may) i|puedo|posso|puis-je|kann ich) )"
 _ASKS_FOR_HUMAN = re.compile(
     rf"{_WISH}{wording('talk')} (?:(?:\w+ ){{0,2}}{wording('human')}|(?:the|an?|your) (?!\w*bot|ai\b))"
-    r"|\b(?:real|live|actual) (?:person|human|agent)\b"
-    r"|\b(?:get|give|want|need|is there)(?: me)? (?:an?|the) (?:human|manager)(?: t?here)?$"
+    r"|\b(?:real|live|actual) (?:person|human|agent)\b(?! (?!please|now|here|there|to |or |not |instead)\w)"
+    r"|\b(?:get|give|want|need|is there)(?: me)? (?:an?|the) (?:human|manager)(?: t?here)?$|\bget me some(?:one|body)$"
     rf"|^(?:(?:an?|un|una|um|uma) )?(?:{wording('human')} ?)+$|人工客服|转人工|真人|オペレーター|상담원|оператор"
+)
+_DECLINES_HUMAN = re.compile(
+    rf"{wording('negation')} (?:need|want|necesito|quiero|preciso|quero) (?:(?:to |for )?{wording('talk')} )?(?:\w+ )?"
+    rf"{wording('human')}"
 )
 # The examples are written for these lists. None may come from a benchmark set, or be tuned on one.
 _HUMAN_REQUESTS = (
@@ -62,9 +66,12 @@ _LEAST_HEALTH_CHANCE = 0.7
 def asks_for_human(message: str, scorer: RelevanceScorer) -> bool:
     """By common wordings, and else by meaning. Each clause counts by itself, as a request often follows a complaint."""
     clauses = _clauses(message)
-    if any(_ASKS_FOR_HUMAN.search(clause) for clause in clauses):
+    declining = [clause for clause in clauses if _DECLINES_HUMAN.search(clause)]
+    if any(_ASKS_FOR_HUMAN.search(clause) for clause in clauses if clause not in declining):
         return True
-    if any(re.match(wording("asks_what"), clause) for clause in clauses) or says("price", message):
+    if declining:
+        return False
+    if any(re.match(rf"{wording('asks_what')}|does\b", clause) for clause in clauses) or says("price", message):
         return False  # It may be about people or bots, but it wants to know something.
     if _BOT.search(plain(message)) and not says("human", message):
         return False

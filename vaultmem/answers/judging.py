@@ -19,7 +19,7 @@ from vaultmem.handoffs.published import outdating_pages
 from vaultmem.index.passage import Passage
 from vaultmem.models.reader import Reader
 from vaultmem.notes.reader import Reader as NoteReader
-from vaultmem.notes.similarity import same_wording
+from vaultmem.notes.similarity import same_wording, subject_words
 from vaultmem.prompts.budget import round_robin
 from vaultmem.search.scorer import RelevanceScorer, ScoredHit
 from vaultmem.writing.workspace import Workspace
@@ -80,15 +80,15 @@ class Judge:
         self.warnings += results.warnings
         hits = results.lists[0]
         paths = [hit.ranked.passage.path for hit in hits]
-        return [hit for hit in hits if self._may_answer(hit.ranked.passage, paths)]
+        return [hit for hit in hits if self._may_answer(hit.ranked.passage, text, paths)]
 
-    def _may_answer(self, passage: Passage, found: list[str]) -> bool:
+    def _may_answer(self, passage: Passage, asked: str, found: list[str]) -> bool:
         if passage.kind != kinds.HANDOFF.name:
             return not passage.path.endswith(f"/{INSTRUCTIONS_NOTE}")
         tree = self._workspace.tree
         known = (HandoffNote(note, tree.layout) for note in NoteReader(tree).each([passage.path]))
         newer = [page for each in known for page in outdating_pages(tree, each, found)]
-        if newer and passage.path in found[:_NEAR]:
+        if newer and passage.path in found[:_NEAR] and subject_words(asked) & subject_words(passage.in_context):
             self.has_withheld = True
             self.warnings.append(
                 f"the published answer in {passage.path} is withheld, since {newer[0]} has changed or is new. "

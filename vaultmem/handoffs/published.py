@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import islice
 
 from vaultmem.base.scopes import Scopes
 from vaultmem.entries.entry import new_id
 from vaultmem.entries.handoff import HandoffNote
 from vaultmem.notes.note import Note
 from vaultmem.notes.reader import Reader
-from vaultmem.notes.similarity import gist_of, share_in
+from vaultmem.notes.similarity import gist_of, share_in, subject_words
 from vaultmem.notes.tree import Tree
 
 RESTS_ON = "rests_on"
@@ -21,6 +22,7 @@ _FIGURE = re.compile(r"\d+(?:[.,:]\d+)*")
 _ON_SUBJECT_SHARE = 0.25  # Of a question's words, which a page on its subject holds.
 _SUPPORTING_SHARE = 0.5  # Of the words of a question and its answer, which a page that gives that answer holds.
 _FIGURE_BONUS = 0.25  # Added to that share if the page has one of the answer's numbers.
+_RARE_PAGES = 2  # A word that no more pages have names a subject by itself.
 _DAY_SECONDS = 86_400  # Leeway for a hand-off that was dated in another time zone.
 
 
@@ -52,7 +54,7 @@ def page_hashes_of(tree: Tree, known: HandoffNote, pages: Iterable[str]) -> list
 
 def page_hashes_on_subject(tree: Tree, known: HandoffNote) -> list[str]:
     """Of the pages that speak of its question. Whoever publishes an answer has had the chance to read them."""
-    paths = _speaking_of(tree, known.question, tree.notes([_site_folder(tree, known)]))
+    paths = _speaking_of(tree, known, tree.notes([_site_folder(tree, known)]))
     return [_page_hash(page) for page in _pages(tree, paths)]
 
 
@@ -69,22 +71,45 @@ def outdating_pages(tree: Tree, known: HandoffNote, among: Iterable[str] | None 
     folder = _site_folder(tree, known)
     paths = tree.notes([folder]) if among is None else [path for path in among if path.startswith(f"{folder}/")]
     unseen = (path for path in dict.fromkeys(paths) if path not in hashes.values())
-    return (*changed, *_speaking_of(tree, known.question, unseen, since=known.note.value("date")))
+    return (*changed, *_speaking_of(tree, known, unseen, since=known.note.value("date")))
 
 
 def _site_folder(tree: Tree, known: HandoffNote) -> str:
     return f"{tree.layout.folders.sites}/{known.site_folder}"
 
 
-def _speaking_of(tree: Tree, question: str, paths: Iterable[str], since: str = "") -> Iterator[str]:
-    """The pages of which one paragraph has most of a question's words, if they were written on that day or later."""
-    words = set(gist_of(question)[1:])
+def _speaking_of(tree: Tree, known: HandoffNote, paths: Iterable[str], since: str = "") -> Iterator[str]:
+    """The pages on a question's subject that were written on that day or later.
+
+    One paragraph of such a page has most of its words, or the page names its thing, as hardly any other page does.
+    The thing is the question's last word, or one that the answer repeats.
+    """
+    words = set(gist_of(known.question)[1:])
+    in_order = [word for word in gist_of(known.question)[1:] if word in subject_words(known.question)]
+    telling = {*in_order[-1:], *subject_words(known.answer).intersection(in_order)}
+
+    @cache
+    def is_rare(word: str) -> bool:
+        holders = (
+            path
+            for path in tree.notes([_site_folder(tree, known)])
+            if any(word in each for each in _paragraphs_of(tree, path))
+        )
+        return len(list(islice(holders, _RARE_PAGES + 1))) <= _RARE_PAGES
+
     for path in paths:
         with suppress(OSError):
             written = (tree.root / path).lstat().st_mtime
-            is_recent = datetime.fromtimestamp(written + _DAY_SECONDS, UTC).isoformat() >= since
-            if is_recent and any(2 * len(words & each) > len(words) for each in _paragraphs(tree, path, written)):
+            if datetime.fromtimestamp(written + _DAY_SECONDS, UTC).isoformat() < since:
+                continue
+            paragraphs = _paragraphs_of(tree, path)
+            has_most = any(2 * len(words & each) > len(words) for each in paragraphs)
+            if has_most or any(is_rare(word) for each in paragraphs for word in telling & each):
                 yield path
+
+
+def _paragraphs_of(tree: Tree, path: str) -> list[set[str]]:
+    return _paragraphs(tree, path, (tree.root / path).lstat().st_mtime)
 
 
 @lru_cache(maxsize=2000)

@@ -145,7 +145,7 @@ class Handoffs:
         if pages is not None:
             named = [pages] if isinstance(pages, str) else pages
             hashes = page_hashes_of(tree, known, named) if named else page_hashes_for_answer(tree, known, text)
-            hashes = list(dict.fromkeys([*hashes, *page_hashes_on_subject(tree, known)]))
+            hashes = list(dict.fromkeys([*hashes, *page_hashes_on_subject(tree, HandoffNote(answered, tree.layout))]))
             if hashes or known.note.values(RESTS_ON):
                 answered = Note(path, with_property(answered, RESTS_ON, hashes))
         is_news = HandoffNote(answered, tree.layout).answer != known.answer

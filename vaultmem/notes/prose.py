@@ -74,7 +74,10 @@ def diagram_lines(note: Note) -> list[tuple[int, int]]:
 
 def _is_diagram(block: str) -> bool:
     lines = block.split("\n")[1:-1]
-    return bool(_DIAGRAM_FENCE.match(block)) or sum(bool(_DRAWING.search(line[:_DRAWING_CHARS])) for line in lines) * 2 > len(lines) > 2
+    return (
+        bool(_DIAGRAM_FENCE.match(block))
+        or sum(bool(_DRAWING.search(line[:_DRAWING_CHARS])) for line in lines) * 2 > len(lines) > 2
+    )
 
 
 def says_something(markdown: str) -> bool:

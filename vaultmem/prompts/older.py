@@ -18,7 +18,7 @@ from vaultmem.notes.prose import without_machine_data
 from vaultmem.notes.similarity import similarity, wording_of
 from vaultmem.prompts.budget import round_robin
 from vaultmem.prompts.recall import RecallRequest, merged, score_queries
-from vaultmem.prompts.transcript import Transcript, asks, is_about_oneself, statements_in
+from vaultmem.prompts.transcript import Transcript, asks, has_name_or_number, is_about_oneself, statements_in
 from vaultmem.search.conversation import is_filler
 from vaultmem.search.ranking import Ranked, as_hit
 from vaultmem.search.scorer import RelevanceScorer, ScoredHit, ScoredResults
@@ -51,7 +51,7 @@ _MOST_ALIKE = 2  # Further messages in much the same words come last.
 _ALIKE = 0.75  # The `similarity` that such messages exceed. Four words of which one differs do not.
 _BARE_ANSWER_WORDS = 4  # A message with no more means little without the question before it.
 _NEAREST_STATEMENTS = 8  # These may fill spare room, though no word of theirs says "I".
-_LATEST_DAYS = 8  # Days with messages that are read for what the person said about themselves.
+_LATEST_MESSAGES = 300  # Those that are read for what the person said about themselves.
 _MOST_MISFITS = 4  # After so many exchanges that were too long, the room counts as full.
 
 
@@ -272,8 +272,9 @@ class OlderMessages:
         personal = [passage for passage in nearest if is_about_oneself(passage.text)]
         newest = sorted(personal, key=_when, reverse=True)
         yield from _distinct([*round_robin([personal, newest]), *nearest[:_NEAREST_STATEMENTS]])
-        latest = map(self._as_found, self._transcript.newest_first(_LATEST_DAYS))
-        yield from (passage for passage in latest if not self._is_reply(passage) and is_about_oneself(passage.text))
+        latest = map(self._as_found, islice(self._transcript.newest_first(), _LATEST_MESSAGES))
+        own = (passage for passage in latest if not self._is_reply(passage) and is_about_oneself(passage.text))
+        yield from sorted(own, key=lambda passage: not has_name_or_number(passage.text))
 
 
 class _Repeats:

@@ -30,6 +30,7 @@ _FIRST_PERSON = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 """Spanish and Portuguese often leave out the pronoun, so common verbs and endings count too."""
+_NAME_OR_NUMBER = re.compile(r"\d|[\w,] [A-ZÀ-Þ][a-zß-ÿ]")
 _MOST_IN_A_ROW = 3  # Messages that count as one answer.
 
 
@@ -45,6 +46,11 @@ def statements_in(text: str) -> Iterator[str]:
 
 def is_about_oneself(text: str) -> bool:
     return any(map(_FIRST_PERSON.search, statements_in(text)))
+
+
+def has_name_or_number(text: str) -> bool:
+    """As a lasting fact often has: a street, a town, an age."""
+    return bool(_NAME_OR_NUMBER.search(text))
 
 
 def _is_question(clause: str) -> bool:
@@ -86,9 +92,8 @@ class Transcript:
                 return list(islice(run, _MOST_IN_A_ROW))
         return []
 
-    def newest_first(self, days: int) -> Iterator[Passage]:
-        """Those of the last days on which anything was said."""
-        for day in sorted(self._paths, reverse=True)[:days]:
+    def newest_first(self) -> Iterator[Passage]:
+        for day in sorted(self._paths, reverse=True):
             yield from (said.passage() for said in reversed(self._of_day(day).values()))
 
     def in_order(self, passages: list[Passage]) -> list[Passage]:

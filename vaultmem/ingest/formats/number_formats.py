@@ -4,9 +4,12 @@ import operator
 import re
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
+from fractions import Fraction
+from itertools import takewhile
 
 _FORMAT_TOKEN = re.compile(r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|General|.', re.IGNORECASE)
 _PLACEHOLDERS = ("0", "#", "?")
+_SAME_NUMBER = Fraction(1, 10**9)
 _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=) *(-?\d+(?:\.\d+)?)\]")
 _COMPARISONS = {
     "<": operator.lt,
@@ -61,10 +64,10 @@ def _section_for(value: Decimal, sections: list[list[str]]) -> list[str] | None:
 
 
 def _number(value: Decimal, sections: list[list[str]]) -> str:
-    """A number in a format such as `"£"#,##0.00`. With a fraction or an exponent, the plain number."""
+    """A number in a format such as `"£"#,##0.00`. With an exponent, the plain number."""
     sections = [tokens for tokens in sections[:3] if "@" not in tokens] or [["General"]]
     tokens = _section_for(value, sections)
-    if tokens is None or {"/", "E", "e"}.intersection(tokens):
+    if tokens is None or {"E", "e"}.intersection(tokens):
         return f"{value:f}"
     if not any(token in _PLACEHOLDERS or token.lower() == "general" for token in tokens):
         return _literal(tokens).strip()
@@ -80,9 +83,25 @@ def _number(value: Decimal, sections: list[list[str]]) -> str:
         return _literal([token for token in tokens if token != "?"]).strip()
     first = places[0] - (tokens[places[0] - 1 : places[0]] == ["."])
     before, pattern, after = tokens[:first], tokens[first : places[-1] + 1], tokens[places[-1] + 1 :]
-    if after[:1] == [","]:  # The cell shows thousands, and its unit says so.
-        return f"{sign}{value:f}"
-    return f"{sign}{_literal(before)}{_digits(value, pattern)}{_literal(after)}".strip()
+    thousands = len(list(takewhile(",".__eq__, after)))
+    if thousands and not _words(after):  # Only a heading would say that it shows thousands, and a row is quoted alone.
+        return f"{sign}{_literal(before)}{value:f}"
+    if "/" in pattern or after[:1] == ["/"]:
+        fixed = "".join(takewhile(str.isdigit, after[1:])) if after[:1] == ["/"] else ""
+        digits, after = _fraction(value, pattern, fixed), after[len(fixed) + 1 :] if fixed else after
+    else:
+        digits, after = _digits(value / 1000**thousands, pattern), after[thousands:]
+    return f"{sign}{_literal(before)}{digits}{_literal(after)}".strip()
+
+
+def _fraction(value: Decimal, pattern: list[str], fixed: str) -> str:
+    """Such as `2 1/2`. `fixed` is the denominator, if the format states one. One that would round is given plain."""
+    largest = int(fixed) if fixed else 10 ** len("".join(pattern).partition("/")[2]) - 1
+    fraction = Fraction(value).limit_denominator(max(largest, 1))
+    if abs(fraction - Fraction(value)) > _SAME_NUMBER:
+        return f"{value:f}"
+    whole, rest = divmod(fraction, 1)
+    return " ".join(str(part) for part in (whole, rest) if part) or "0"
 
 
 def _words(tokens: list[str]) -> list[str]:
