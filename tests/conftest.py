@@ -6,8 +6,8 @@ from hypothesis import HealthCheck, settings
 import vaultmem
 from tests.support import MODELS, use_machine
 from vaultmem.base.settings.schema import ReaderSettings, RerankerSettings
-from vaultmem.models.reader import prepared_reader
-from vaultmem.models.reranker import prepared_reranker
+from vaultmem.models.reader import Reader
+from vaultmem.models.reranker import Reranker
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -37,11 +37,11 @@ def vault(root):
 def reranker(monkeypatch):
     """The real cross-encoder, which is compiled once on a machine. Name it before `vault`. Other tests have none."""
     monkeypatch.delenv("VAULTMEM_RERANKER_ENABLED")
-    prepared_reranker(RerankerSettings(), MODELS, may_prepare=True)
+    Reranker.prepared(RerankerSettings().model, MODELS, may_prepare=True)
 
 
 @pytest.fixture
 def reader(monkeypatch):
     """The real reader, likewise."""
     monkeypatch.delenv("VAULTMEM_READER_ENABLED")
-    prepared_reader(ReaderSettings(), MODELS, may_prepare=True)
+    Reader.prepared(ReaderSettings().model, MODELS, may_prepare=True)

@@ -7,15 +7,14 @@ that. One on the small one's weight, or on the large one's price, does not, howe
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 from vaultmem.base.errors import ModelUnavailable
 from vaultmem.base.places import cache_dir
-from vaultmem.base.progress import Progress, no_progress
-from vaultmem.base.settings.schema import ModelSettings, ReaderSettings
+from vaultmem.base.progress import Progress
+from vaultmem.base.settings.schema import ReaderSettings
 from vaultmem.models.reranker import CrossEncoder
-from vaultmem.models.store import READER, prepared_model
+from vaultmem.models.store import READER
 
 LABELS = ("entailment", "neutral", "contradiction")
 """The order of a compiled reader's logits."""
@@ -49,20 +48,11 @@ _open_reader = lru_cache(maxsize=1)(Reader)
 """One copy serves every vault of the process. A new build has a new folder."""
 
 
-def prepared_reader(
-    settings: ReaderSettings, models_dir: Path, *, may_prepare: bool, progress: Progress = no_progress
-) -> Path:
-    """The compiled model's folder. It is downloaded and compiled only if `may_prepare`. Raises ModelUnavailable."""
-    model = ModelSettings(name=settings.model)
-    folder, _ = prepared_model(model, "cpu", models_dir, may_prepare=may_prepare, progress=progress, role=READER)
-    return folder
-
-
 def prepare_reader(settings: ReaderSettings, progress: Progress) -> tuple[str, ...]:
     """Download and compile it, unless it is turned off. Gives the warnings."""
     try:
         if settings.enabled:
-            prepared_reader(settings, cache_dir() / "models", may_prepare=True, progress=progress)
+            Reader.prepared(settings.model, cache_dir() / "models", may_prepare=True, progress=progress)
     except ModelUnavailable as error:
         return (f"the reader is not ready, so `ask` only offers pages: {error}",)
     return ()
@@ -72,4 +62,4 @@ def ready_reader(settings: ReaderSettings) -> Reader:
     """This machine's reader. It is never prepared here, as a request would wait a minute. Raises ModelUnavailable."""
     if not settings.enabled:
         raise ModelUnavailable("it is turned off.", "Run `vaultmem config set reader.enabled true`.")
-    return _open_reader(prepared_reader(settings, cache_dir() / "models", may_prepare=False).resolve())
+    return _open_reader(Reader.prepared(settings.model, cache_dir() / "models", may_prepare=False).resolve())

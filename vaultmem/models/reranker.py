@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from vaultmem.base.progress import Progress, no_progress
-from vaultmem.base.settings.schema import ModelSettings, RerankerSettings
+from vaultmem.base.settings.schema import ModelSettings
 from vaultmem.models.embedder import UNENCODABLE
 from vaultmem.models.store import RERANKER, prepared_model
 
@@ -15,19 +15,17 @@ QUESTION_TOKENS = 96
 PAIR_TOKENS = 320  # Of question and passage together. Time grows with it, and nearly every indexed passage fits.
 
 
-def prepared_reranker(
-    settings: RerankerSettings, models_dir: Path, *, may_prepare: bool, progress: Progress = no_progress
-) -> Path:
-    """The compiled model's folder. It is downloaded and compiled only if `may_prepare`. Raises ModelUnavailable."""
-    model = ModelSettings(name=settings.model)
-    folder, _ = prepared_model(model, "cpu", models_dir, may_prepare=may_prepare, progress=progress, role=RERANKER)
-    return folder
-
-
 class CrossEncoder:
     """A compiled model that classifies a pair of texts. Safe across threads. Every failure is ModelUnavailable."""
 
     role: str
+
+    @classmethod
+    def prepared(cls, name: str, models_dir: Path, *, may_prepare: bool, progress: Progress = no_progress) -> Path:
+        """The compiled model's folder. It is downloaded and compiled only if `may_prepare`."""
+        model = ModelSettings(name=name)
+        folder, _ = prepared_model(model, "cpu", models_dir, may_prepare=may_prepare, progress=progress, role=cls.role)
+        return folder
 
     def __init__(self, folder: Path) -> None:
         from vaultmem.models.local import Graph, failures

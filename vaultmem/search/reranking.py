@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from vaultmem.base.errors import ModelUnavailable
 from vaultmem.base.places import cache_dir
 from vaultmem.base.settings.schema import RerankerSettings
-from vaultmem.models.reranker import Reranker, open_reranker, prepared_reranker
+from vaultmem.models.reranker import Reranker, open_reranker
 from vaultmem.search.ranking import Ranked
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def ready_reranker(settings: RerankerSettings) -> Reranker:
     if not settings.enabled:
         raise ModelUnavailable("it is turned off.", "Run `vaultmem config set reranker.enabled true`.")
     try:
-        folder = prepared_reranker(settings, cache_dir() / "models", may_prepare=False)
+        folder = Reranker.prepared(settings.model, cache_dir() / "models", may_prepare=False)
     except ModelUnavailable as error:
         raise ModelUnavailable(error.problem, "Run `vaultmem index --reranker`.") from None
     return open_reranker(folder.resolve())
@@ -38,7 +38,7 @@ def prepare_reranker(workspace: Workspace) -> tuple[str, ...]:
     if not settings.enabled:
         return ("the reranker is turned off. Run `vaultmem config set reranker.enabled true`.",)
     try:
-        prepared_reranker(settings, cache_dir() / "models", may_prepare=True, progress=workspace.progress)
+        Reranker.prepared(settings.model, cache_dir() / "models", may_prepare=True, progress=workspace.progress)
     except ModelUnavailable as error:
         return (f"the reranker is not ready: {error}",)
     return ()
