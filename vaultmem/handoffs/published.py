@@ -84,8 +84,9 @@ def _speaking_of(tree: Tree, known: HandoffNote, paths: Iterable[str], since: st
     One paragraph of such a page has most of its words, or the page names its thing, as hardly any other page does.
     The thing is the question's last word, or one that the answer repeats.
     """
-    words = set(gist_of(known.question)[1:])
-    in_order = [word for word in gist_of(known.question)[1:] if word in subject_words(known.question)]
+    gist, subject = gist_of(known.question)[1:], subject_words(known.question)
+    words = set(gist)
+    in_order = [word for word in gist if word in subject]
     telling = {*in_order[-1:], *subject_words(known.answer).intersection(in_order)}
 
     @cache
