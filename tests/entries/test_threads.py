@@ -125,3 +125,9 @@ def test_every_turn_has_a_thread_and_none_is_quoted_without_the_later_ones(turns
 def test_a_ticket_is_known_however_it_is_named():
     text = "SHOP-142, see PR 87, #87 and example.com/a/b/pull/87, but not issue 1 or &#39;"
     assert tickets_in(text) == ["SHOP-142", "#87"]
+
+
+def test_a_thread_has_one_id_in_whichever_order_its_files_were_read():
+    text, second = "**Asked:** go on\n**Concluded:** Done.", "2026-03-02T10:00:00+00:00"
+    turns = [StoredTurn(Entry(id, text, second, fields={"source": "c:s/x"}, path=f"{id}.md")) for id in "ab"]
+    assert [thread.id for thread in threads_of(turns)] == [thread.id for thread in threads_of(turns[::-1])] == ["a"]

@@ -189,7 +189,8 @@ def _corrects(turn: StoredTurn, before: StoredTurn | None) -> bool:
 def threads_of(turns: Iterable[StoredTurn]) -> list[Thread]:
     """The threads of any turns, of any sessions, by the time of their last turn. A revert may end more than one."""
     sessions: dict[tuple[str, str], dict[str, StoredTurn]] = defaultdict(dict)
-    for turn in sorted(turns, key=lambda turn: turn.time):
+    # Turns of one second go by their files, and not by the order in which this machine has indexed those.
+    for turn in sorted(turns, key=lambda turn: (turn.time, turn.entry.path)):
         sessions[turn.session, project_key(turn.entry.project)].setdefault(turn.id, turn)
     threads = [
         Thread(strand.turns, strand.doubtful) for session in sessions.values() for strand in _strands(session.values())
