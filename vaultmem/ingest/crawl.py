@@ -3,8 +3,10 @@
 import mimetypes
 import posixpath
 import re
-from collections import deque
-from collections.abc import Container
+from collections import defaultdict, deque
+from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 
 import httpx
 from lxml import etree
@@ -23,9 +25,11 @@ from vaultmem.ingest.fetch import (
     open_fetcher,
 )
 from vaultmem.ingest.formats.convert import KINDS, NO_TEXT, REDIRECTS, UNSUPPORTED, convert
+from vaultmem.ingest.formats.styles import Sheet
 from vaultmem.ingest.formats.text import page_text
 from vaultmem.ingest.pages import SourcePages, UnusablePage, digest
 from vaultmem.ingest.robots import directives
+from vaultmem.ingest.style_sheets import StyleSheets
 
 _ASSET = re.compile(r"image/|audio/|video/|font/|text/css|.*(?:javascript|zip|tar)$")
 
@@ -46,18 +50,37 @@ def page_id(url: httpx.URL) -> str:
 
 
 def crawl(
-    start: httpx.URL, known: Container[str], progress: Progress, max_pages: int, max_bytes: int, rate: float
-) -> SourcePages:
-    """Read a web site or a sitemap. `known` has the ids of the pages that have a note."""
-    with open_fetcher(start, rate, max_bytes) as fetcher:
-        return _Crawl(start, fetcher, known, max_bytes).run(progress, max_pages)
+    starts: Iterable[httpx.URL], known: Container[str], progress: Progress, max_pages: int, max_bytes: int, rate: float
+) -> Iterator[SourcePages]:
+    """Read each web site or sitemap. `known` has the ids of the pages that have a note."""
+    sheets_of_host: dict[tuple[str, bytes], dict[str, Sheet | None]] = defaultdict(dict)
+    for start in starts:
+        with open_fetcher(start, rate, max_bytes) as fetcher:
+            sheets = StyleSheets(partial(_fetch_sheet, fetcher), max_pages, sheets_of_host[start.scheme, start.netloc])
+            source_pages = _Crawl(start, fetcher, sheets, known, max_bytes).run(progress, max_pages)
+        source_pages.warnings += sheets.warnings
+        yield source_pages
+
+
+def _fetch_sheet(fetcher: Fetcher, address: str) -> tuple[str, bytes]:
+    """It may lie anywhere on the crawl's host. Raises UnusablePage."""
+    with suppress(OutsideCrawl):
+        if url := join_url(httpx.URL(), address):
+            download = fetcher.get(url)
+            return str(download.url), download.data
+    raise UnusablePage(
+        "it is not on the crawl's host. Check the notes, or save the pages whole and ingest those files."
+    )
 
 
 class _Crawl:
     """One breadth-first crawl: the queue, what has been seen, and the pages so far."""
 
-    def __init__(self, start: httpx.URL, fetcher: Fetcher, known: Container[str], max_bytes: int) -> None:
+    def __init__(
+        self, start: httpx.URL, fetcher: Fetcher, sheets: StyleSheets, known: Container[str], max_bytes: int
+    ) -> None:
         self._start, self._fetcher, self._known, self._max_bytes = start, fetcher, known, max_bytes
+        self._sheets = sheets
         self._source_pages = SourcePages(page_id(start))
         self._folder = start.path.rpartition("/")[0] + "/"
         self._waiting, self._seen = deque([start]), {page_id(start)}
@@ -138,7 +161,8 @@ class _Crawl:
         if not kind:
             source_pages.skip(id, str(url), UNSUPPORTED, incomplete=id in self._known or url == self._start)
             return True
-        page = convert(kind, download.data, self._max_bytes, download.response.charset_encoding, str(url))
+        find_sheet = partial(self._sheets.find, str(url))
+        page = convert(kind, download.data, self._max_bytes, download.response.charset_encoding, str(url), find_sheet)
         robots = directives(headers.get_list("x-robots-tag"))
         base = join_url(url, page.base) or url
         if not self._from_sitemap and "nofollow" not in robots:

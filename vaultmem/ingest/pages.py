@@ -64,6 +64,8 @@ class SourcePages:
     pages: dict[str, tuple[str, Page]] = field(default_factory=dict)
     """Each with its `source` property."""
     skipped: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """Those that are of no one page."""
     kept: set[str] = field(default_factory=set)
     """Could not be read this time, so their earlier notes stay."""
     gone: set[str] = field(default_factory=set)

@@ -8,6 +8,7 @@ import re
 import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,13 +26,14 @@ from vaultmem.ingest.contacts import add_contact_pages
 from vaultmem.ingest.formats.convert import KINDS, NO_TEXT, REDIRECTS, UNSUPPORTED, convert
 from vaultmem.ingest.pages import INSTALL, Page, SourcePages, TooLarge, UnusablePage, digest, is_url
 from vaultmem.ingest.site_pages import SitePages, ingested_notes, stamp_held, stamp_today
+from vaultmem.ingest.style_sheets import StyleSheets, sheets_in
 from vaultmem.notes.note import Note, stem_of
 from vaultmem.notes.policy import projects_of
 from vaultmem.writing.change import Change, WriteOptions
 from vaultmem.writing.workspace import Workspace
 
-_LEFT_OUT = re.compile(r"\.|~\$|(?:robots\.txt|sitemap\.(?:txt|xml))$")
-"""Hidden files, Office's lock files, and what a saved site holds for crawlers."""
+_LEFT_OUT = re.compile(r"\.|~\$|(?:robots\.txt|sitemap\.(?:txt|xml)|.*\.css)$")
+"""Hidden files, Office's lock files, style sheets, and what a saved site holds for crawlers."""
 
 
 @dataclass(frozen=True)
@@ -145,13 +147,13 @@ def _crawl(
     """Crawl each URL. Raises Refused if the ingest extra is not installed."""
     if not urls:
         return []
-    if not all(map(find_spec, ("protego", "lxml", "bs4", "markdownify"))):
+    if not all(map(find_spec, ("protego", "lxml", "bs4", "markdownify", "tinycss2"))):
         raise Refused("crawling needs the ingest extra.", INSTALL)
     from vaultmem.ingest.crawl import crawl, start_url
 
     starts = dict.fromkeys(map(start_url, urls))
     known = {old.id for old in ingested_notes(workspace, folder)}
-    return [crawl(start, known, progress, max_pages, max_bytes, rate) for start in starts]
+    return list(crawl(starts, known, progress, max_pages, max_bytes, rate))
 
 
 def _mask(source_pages: SourcePages, masker: Change, *, is_public: bool) -> None:
@@ -159,6 +161,7 @@ def _mask(source_pages: SourcePages, masker: Change, *, is_public: bool) -> None
 
     Masking a whole site takes seconds, so it is done before the lock is taken.
     """
+    masker.warnings += source_pages.warnings
     for id, (source, page) in list(source_pages.pages.items()):
         if page.warning:
             masker.warnings.append(f"{source}: {page.warning}")
@@ -201,17 +204,19 @@ def _read_files(source: Path, root: Path, max_bytes: int, progress: Progress) ->
     files = list(walk(source))
     if not files and source_pages.complete:  # A drive that is not mounted looks like this.
         source_pages.skip("", name_of(source), "the folder is empty. Check its path.", incomplete=True)
+    sheets = sheets_in(source.parent if files == [source] else source, len(files), max_bytes)
     for done, file in enumerate(files, 1):
         name = name_of(file)
         try:
-            source_pages.pages[digest(name)] = name, _read_file(file, max_bytes)
+            source_pages.pages[digest(name)] = name, _read_file(file, max_bytes, sheets)
         except UnusablePage as reason:
             source_pages.skip(digest(name), name, reason)
         progress("reading files", done, len(files))
+    source_pages.warnings += sheets.warnings
     return source_pages
 
 
-def _read_file(file: Path, max_bytes: int) -> Page:
+def _read_file(file: Path, max_bytes: int, sheets: StyleSheets) -> Page:
     if file.is_symlink():
         raise UnusablePage("it is a symbolic link, which is never followed. Name its target as a source.")
     if not (kind := KINDS.get(file.suffix.lower())) or not file.is_file():
@@ -219,7 +224,7 @@ def _read_file(file: Path, max_bytes: int) -> Page:
     try:
         if file.stat().st_size > max_bytes:
             raise TooLarge(max_bytes)
-        page = convert(kind, file.read_bytes(), max_bytes)
+        page = convert(kind, file.read_bytes(), max_bytes, find_sheet=partial(sheets.find, file.as_uri()))
     except OSError as error:
         raise UnusablePage(f"it cannot be read: {error.strerror}. Check its permissions.") from error
     if page.redirect:

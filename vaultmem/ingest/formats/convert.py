@@ -1,8 +1,11 @@
 """Choosing the reader for a file, and loading it only then."""
 
+from __future__ import annotations
+
 import io
 import re
 from dataclasses import replace
+from typing import TYPE_CHECKING
 from zipfile import ZipFile
 
 from vaultmem.base.dates import date_in
@@ -10,6 +13,9 @@ from vaultmem.base.errors import UnreadableNote
 from vaultmem.ingest.formats.tables import check_size, read_csv
 from vaultmem.ingest.formats.text import page_text, read_markdown, read_text
 from vaultmem.ingest.pages import INSTALL, Page, TooLarge, UnusablePage
+
+if TYPE_CHECKING:
+    from vaultmem.ingest.formats.styles import FindSheet
 
 KINDS = {
     **dict.fromkeys((".html", ".htm", ".xhtml", "text/html", "application/xhtml+xml"), "HTML"),
@@ -28,10 +34,17 @@ REDIRECTS = "it only sends the browser on to {}. Ingest that."
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
-def convert(kind: str, data: bytes, max_bytes: int, charset: str | None = None, url: str = "") -> Page:
+def convert(
+    kind: str,
+    data: bytes,
+    max_bytes: int,
+    charset: str | None = None,
+    url: str = "",
+    find_sheet: FindSheet | None = None,
+) -> Page:
     """Turn a file's bytes into a page. `kind` is a value of KINDS. `url` is the page's own. Raises UnusablePage."""
     try:
-        page = _extract(kind, data, max_bytes, charset, url)
+        page = _extract(kind, data, max_bytes, charset, url, find_sheet)
     except UnusablePage:
         raise
     except ImportError as error:
@@ -50,7 +63,9 @@ def _cleaned(text: str) -> str:
     return text and text + "\n"
 
 
-def _extract(kind: str, data: bytes, max_bytes: int, charset: str | None, url: str) -> Page:
+def _extract(
+    kind: str, data: bytes, max_bytes: int, charset: str | None, url: str, find_sheet: FindSheet | None
+) -> Page:
     if kind == "PDF":
         from vaultmem.ingest.formats.pdf.reader import read_pdf
 
@@ -63,7 +78,7 @@ def _extract(kind: str, data: bytes, max_bytes: int, charset: str | None, url: s
     if kind == "HTML":
         from vaultmem.ingest.formats.html import read_html
 
-        return read_html(data, charset, url)
+        return read_html(data, charset, url, find_sheet)
     if kind == "XLSX":
         from vaultmem.ingest.formats.xlsx import read_xlsx
 

@@ -22,7 +22,7 @@ from vaultmem.ingest.formats.business import (
 )
 from vaultmem.ingest.formats.elements import BLOCKS, label_of, place_footnotes, words, write_out_links
 from vaultmem.ingest.formats.markdown import to_markdown
-from vaultmem.ingest.formats.styles import inline_styles
+from vaultmem.ingest.formats.styles import FindSheet, inline_styles
 from vaultmem.ingest.formats.text import page_text
 from vaultmem.ingest.formats.visible import drop_hidden, spell_out
 from vaultmem.ingest.pages import Page, Surroundings, UnusablePage
@@ -64,7 +64,7 @@ _WAITING = re.compile(
 )
 
 
-def read_html(data: bytes, charset: str | None, url: str = "") -> Page:
+def read_html(data: bytes, charset: str | None, url: str = "", find_sheet: FindSheet | None = None) -> Page:
     """An HTML file as a page, with its links and what it tells robots. `charset` is the server's label."""
     declared = EncodingDetector.find_declared_encoding(data, is_html=True)
     text = page_text(data, charset, declared)
@@ -82,6 +82,8 @@ def read_html(data: bytes, charset: str | None, url: str = "") -> Page:
     onward = _REFRESH.match(str(refresh["content"])) if refresh else None
     has_challenge = bool(soup.select_one(_CHALLENGE))
     nodes = read_nodes(soup)
+    _move_strays_to_body(soup)
+    inline_styles(soup, base, find_sheet)
     heading, body, surroundings = _read_text(soup, nodes, own_address)
     is_short = len(body) < _SHORT_PAGE_CHARS
     if is_short and (has_challenge or _CHECK.search(f"{title.strip()}\n{body}")):
@@ -108,8 +110,6 @@ def _href(soup: BeautifulSoup, selector: str) -> str:
 
 def _read_text(soup: BeautifulSoup, nodes: list[Node], url: str) -> tuple[str, str, Surroundings]:
     """The page's first heading, its content as Markdown, and what stands around that. The page is taken apart."""
-    _move_strays_to_body(soup)
-    inline_styles(soup)
     place_footnotes(soup)
     drop_hidden(soup)
     spell_out(soup)

@@ -15,10 +15,12 @@ _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
 _OUT_OF_SIGHT = re.compile(r"(?<![\w-])(?:font-size\s*:\s*0(?![.\d])|(?:left|top)\s*:\s*-\d{4})")
 _ANIMATED = re.compile(r"animat|reveal|fade-?in|elementor-invisible|\bwow\b")
 _HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "u-hidden", "w-condition-invisible"})
-_SHOWN_ON_SOME_SCREENS = re.compile(r"\b(?:sm|md|lg|xl|2xl)[:-](?:block|flex|grid|inline|table)")
+_SHOWN_ON_SOME_SCREENS = re.compile(r"\b(?:sm|md|lg|xl|xxl|2xl)[:-](?:block|flex|grid|inline|table)")
 _FOR_SCREEN_READERS = re.compile(r"sr-only|visually-?hidden|screen-reader|offscreen")
 _TOGGLE = re.compile(r"accordion|collaps|faq|question|toggle|expand|disclosure|(?<![a-z])tabs?(?![a-z])")
 _PANEL = re.compile(r"accordion|collaps|faq|answer|toggle|(?<![a-z])(?:tabs?|tabpanel|region|more|slide)(?![a-z])")
+_PANEL_CLASSES = frozenset({"collapse", "tab-pane", "tabs-panel", "tabpanel", "accordion-content"})
+_SLIDES = re.compile(r"carousel|slider|slides|switcher|tabs?-content")
 _STATE = re.compile(r"badge|alert|error|success|status|toast|stock|sold|modal|spinner|loading|no-?results")
 _ACTION = re.compile(r"(?i)cart|basket|\bbag\b|buy|submit|subscribe|checkout|warenkorb|panier|carrito")
 _TARGETS = ("aria-controls", "data-target", "data-bs-target")
@@ -80,13 +82,18 @@ def _is_panel(tag: Tag, opened: set[str]) -> bool:
     if tag.has_attr("id") and words(tag, "id") in opened:
         return True
     names = words(tag, "id", "class", "role")
-    if _STATE.search(names):
+    # A tab's id names its topic, which may well be stock or an order's status.
+    is_named_panel = not _PANEL_CLASSES.isdisjoint(names.split())
+    if _STATE.search(words(tag, "class") if is_named_panel else names):
         return False
-    if _PANEL.search(names):
+    around = words(tag.parent, "class") if tag.parent and tag.name in BLOCKS else ""
+    if _PANEL.search(names) or _SLIDES.search(f"{names} {around}"):
         return True
     above = tag.find_previous_sibling(True)
     if not above or tag.name not in BLOCKS:
         return False
+    if above.name in HEADINGS and any(_TOGGLE.search(words(up, "class")) for up in tag.find_parents(limit=2)):
+        return True
     button = above if above.name == "button" else above.find("button") if above.name in HEADINGS else None
     return _opens_panel(button) if button else above.name == "dt" or _is_toggle(above)
 
