@@ -5,17 +5,20 @@ A search proposes passages, meaning and words order their statements, and checks
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import repeat
 from typing import NamedTuple
 
 from vaultmem.answers.checks import gives_detail, gives_price, relevance
 from vaultmem.answers.languages import says
+from vaultmem.answers.outdating import newer_page_on_subject
 from vaultmem.answers.questions import Question, Subject, spelt_out, subject_of, without_courtesies
 from vaultmem.answers.statements import Excerpt, Statement, excerpt, statements_of
 from vaultmem.base import kinds
+from vaultmem.base.errors import VaultError
 from vaultmem.entries.handoff import HandoffNote
-from vaultmem.handoffs.published import outdating_pages
+from vaultmem.handoffs.published import mark_outdated, outdating_pages
 from vaultmem.index.passage import Passage
 from vaultmem.models.reader import Reader
 from vaultmem.notes.reader import Reader as NoteReader
@@ -72,7 +75,25 @@ class Judge:
         if not found.excerpt or found.excerpt.passage.kind == kinds.HANDOFF.name:
             verbatim = (Finding((), Excerpt.whole(each), 1.0) for each in passages if _answers_verbatim(each, question))
             found = next(verbatim, found)
-        return found._replace(passages=passages)
+        # Comparing by meaning takes time, so it is done only for what may be given. A chat model may give any passage.
+        given = [found.excerpt.passage] if reader and found.excerpt else [] if reader else passages
+        outdated = [each for each in given if self._is_outdated_by_meaning(each, [*alone, *in_context])]
+        if found.excerpt and found.excerpt.passage in outdated:
+            found = Finding()
+        return found._replace(passages=[each for each in passages if each not in outdated])
+
+    def _is_outdated_by_meaning(self, passage: Passage, hits: list[ScoredHit]) -> bool:
+        """Such a published answer is marked in its note, for staff to see."""
+        if passage.kind != kinds.HANDOFF.name or self.mode == "keyword":
+            return False
+        tree, settings = self._workspace.tree, self._workspace.machine.reader
+        for known in self._handoffs_at(passage):
+            if page := newer_page_on_subject(tree, known, hits, self._scorer, settings):
+                self._withhold(passage, page)
+                with suppress(VaultError):  # The next question finds it again.
+                    mark_outdated(self._workspace, known, page)
+                return True
+        return False
 
     def _search(self, text: str) -> list[ScoredHit]:
         results = self._scorer.score(text, [self._scorer.everything.servable()], _SEARCH_DEPTH)
@@ -86,15 +107,21 @@ class Judge:
         if passage.kind != kinds.HANDOFF.name:
             return not passage.path.endswith(f"/{INSTRUCTIONS_NOTE}")
         tree = self._workspace.tree
-        known = (HandoffNote(note, tree.layout) for note in NoteReader(tree).each([passage.path]))
-        newer = [page for each in known for page in outdating_pages(tree, each, found)]
+        newer = [page for each in self._handoffs_at(passage) for page in outdating_pages(tree, each, found)]
         if newer and passage.path in found[:_NEAR] and subject_words(asked) & subject_words(passage.in_context):
-            self.has_withheld = True
-            self.warnings.append(
-                f"the published answer in {passage.path} is withheld, since {newer[0]} has changed or is new. "
-                "Check it, and publish it again with `vaultmem handoff answer`."
-            )
+            self._withhold(passage, newer[0])
         return not newer
+
+    def _handoffs_at(self, passage: Passage) -> list[HandoffNote]:
+        tree = self._workspace.tree
+        return [HandoffNote(note, tree.layout) for note in NoteReader(tree).each([passage.path])]
+
+    def _withhold(self, passage: Passage, page: str) -> None:
+        self.has_withheld = True
+        self.warnings.append(
+            f"the published answer in {passage.path} is withheld, since {page} has changed or is new. "
+            "Check it, and publish it again with `vaultmem handoff answer`."
+        )
 
     def _ordered(self, hits: list[ScoredHit], asked: str, subject: Subject) -> list[Statement]:
         """The statements of many short passages or of a few long ones, since comparing costs by the character."""

@@ -14,9 +14,14 @@ from vaultmem.notes.note import Note
 from vaultmem.notes.reader import Reader
 from vaultmem.notes.similarity import gist_of, share_in, subject_words
 from vaultmem.notes.tree import Tree
+from vaultmem.writing.frontmatter import with_property
+from vaultmem.writing.workspace import Workspace
 
 RESTS_ON = "rests_on"
 """A property of a hand-off. Each of its values is a page's path, a space, and a hash of the page's text."""
+
+_SEEN = "seen:"  # Opens one further value, with the start of a hash for each page that the site had at publishing.
+_SEEN_CHARS = 5
 
 _FIGURE = re.compile(r"\d+(?:[.,:]\d+)*")
 _ON_SUBJECT_SHARE = 0.25  # Of a question's words, which a page on its subject holds.
@@ -53,9 +58,31 @@ def page_hashes_of(tree: Tree, known: HandoffNote, pages: Iterable[str]) -> list
 
 
 def page_hashes_on_subject(tree: Tree, known: HandoffNote) -> list[str]:
-    """Of the pages that speak of its question. Whoever publishes an answer has had the chance to read them."""
-    paths = _speaking_of(tree, known, tree.notes([_site_folder(tree, known)]))
-    return [_page_hash(page) for page in _pages(tree, paths)]
+    """Of the pages that speak of its question, and a mark of all. Whoever publishes has had the chance to read them."""
+    paths = tree.notes([_site_folder(tree, known)])
+    marks = "".join(sorted(map(_mark, Reader(tree).each(paths))))
+    return [*map(_page_hash, _pages(tree, _speaking_of(tree, known, paths))), _SEEN + marks]
+
+
+def unseen_pages(tree: Tree, known: HandoffNote, among: Iterable[str]) -> set[str]:
+    """Those whose text is newer than a published answer. For one that was published by hand, the files' times tell."""
+    pages = _pages(tree, among)
+    for value in known.note.values(RESTS_ON):
+        if value.startswith(_SEEN):
+            seen = {value[at : at + _SEEN_CHARS] for at in range(len(_SEEN), len(value), _SEEN_CHARS)}
+            return {page.path for page in pages if _mark(page) not in seen}
+    with suppress(OSError):
+        published = (tree.root / known.note.path).lstat().st_mtime
+        return {page.path for page in pages if (tree.root / page.path).lstat().st_mtime > published}
+    return set()
+
+
+def mark_outdated(workspace: Workspace, known: HandoffNote, page: str) -> None:
+    """Let it rest on a hash that the page never has. So it is outdated for all, until it is published again."""
+    path = known.note.path
+    with workspace.change(sync=False) as change:
+        if change.read(path) == known.note.source.encode():  # Staff may just have published it again.
+            change.put(path, with_property(known.note, RESTS_ON, [*known.note.values(RESTS_ON), f"{page} newer"]))
 
 
 def outdating_pages(tree: Tree, known: HandoffNote, among: Iterable[str] | None = None) -> tuple[str, ...]:
@@ -128,6 +155,11 @@ def _pages(tree: Tree, paths: Iterable[str]) -> Iterator[Note]:
     """The paths come from a note, so only those among the sites' pages are read."""
     top = f"{tree.layout.folders.sites}/"
     return Reader(tree).each(path for path in paths if path.startswith(top) and "\0" not in path and tree.notes([path]))
+
+
+def _mark(page: Note) -> str:
+    """Of its text alone, since a page that has moved says nothing new."""
+    return _page_hash(page).rpartition(" ")[2][:_SEEN_CHARS]
 
 
 def _page_hash(page: Note) -> str:
