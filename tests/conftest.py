@@ -4,7 +4,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import vaultmem
-from tests.support import MODELS, use_machine
+from tests.hooking import KEYWORDS_ONLY, Agent
+from tests.support import MODELS, as_connected, put, repository, use_machine
+from vaultmem.backends.backend import Caller
+from vaultmem.backends.local import LocalBackend
 from vaultmem.base.settings.schema import ReaderSettings, RerankerSettings
 from vaultmem.models.reader import Reader
 from vaultmem.models.reranker import Reranker
@@ -45,3 +48,14 @@ def reader(monkeypatch):
     """The real reader, likewise."""
     monkeypatch.delenv("VAULTMEM_READER_ENABLED")
     Reader.prepared(ReaderSettings().model, MODELS, may_prepare=True)
+
+
+@pytest.fixture
+def agent(root, tmp_path):
+    """Claude Code in the connected repository `shop`."""
+    put(root, KEYWORDS_ONLY)
+    folder = repository(put(tmp_path / "shop", {"db/migrations/001.sql": "", "src/app.ts": ""}))
+    as_connected(root, folder)
+    backend = LocalBackend(root, Caller())
+    yield Agent(backend, folder)
+    backend.close()

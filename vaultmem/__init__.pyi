@@ -48,6 +48,8 @@ from .base.wiki_results import NoteHistory as NoteHistory
 from .base.wiki_results import NoteList as NoteList
 from .base.wiki_results import Version as Version
 from .clients.connections import ConnectReport as ConnectReport
+from .clients.told import Told as Told
+from .clients.told import ToldEvent as ToldEvent
 from .entries.entry import Entry as Entry
 from .entries.store import EntryList as EntryList
 from .handoffs.staff import Asker as Asker
@@ -92,6 +94,7 @@ from .sync.conflicts import ConflictList as ConflictList
 from .sync.conflicts import Conflicts as Conflicts
 from .sync.state import SyncReport as SyncReport
 from .vault.facade import Vault as Vault
+from .vault.hook_texts import Given as Given
 from .vault.hook_texts import HookText as HookText
 from .vault.init import InitReport as InitReport
 from .vault.opening import init_vault as init_vault
@@ -100,6 +103,9 @@ from .vault.people import People as People
 from .vault.people import PersonExport as PersonExport
 from .vault.sessions import Sessions as Sessions
 from .vault.sessions import SessionTurn as SessionTurn
+from .vault.tool_texts import ToolTexts as ToolTexts
+from .vault.tool_texts import Trigger as Trigger
+from .vault.tool_texts import TriggerList as TriggerList
 from .writing.change import Receipt as Receipt
 from .writing.change import WriteOptions as WriteOptions
 from .writing.editor import Notes as Notes

@@ -1,4 +1,4 @@
-"""What a coding client waits for: the prompt hook, and capturing a turn of a long transcript."""
+"""What a coding client waits for: the prompt hook, the tool hooks, and capturing a turn of a long transcript."""
 
 import json
 import sys
@@ -16,6 +16,7 @@ from benchmarks.workspace import VAULTMEM, Workspace
 
 PROMPT, RECALLED = "Why did we drop Redis?", "wiki/decisions/Drop Redis.md"
 PROMPT_ROUNDS, FURTHER_TURNS = 40, 9
+LESSONS = 1000
 SMALL_MB, LARGE_MB, TOOL_OUTPUT_CHARS = 2, 200, 18_000
 BARE = [sys.executable, "-c", "pass"]
 PRINT_PEAK = (
@@ -25,8 +26,8 @@ PRINT_PEAK = (
 
 
 def measure(workspace: Workspace) -> list[Figure]:
-    """The prompt hook beside bare Python, and capture of a 200 MB transcript beside a 2 MB one."""
-    return [*prompt_hook(workspace), *capture(workspace)]
+    """The hooks beside bare Python, and capture of a 200 MB transcript beside a 2 MB one."""
+    return [*prompt_hook(workspace), *tool_hooks(workspace), *capture(workspace)]
 
 
 def prompt_hook(workspace: Workspace) -> list[Figure]:
@@ -53,6 +54,40 @@ def prompt_hook(workspace: Workspace) -> list[Figure]:
         Figure("python -c pass", bare * 1000, "{:.1f} ms"),
         Figure("prompt hook", hook * 1000, "{:.1f} ms"),
         Figure("prompt hook: times bare Python", hook / bare, "{:.1f}", at_most=6),
+    ]
+
+
+def tool_hooks(workspace: Workspace) -> list[Figure]:
+    announce(f"Timing the tool hooks with {LESSONS:,} lessons")
+    vault, cache, folder = workspace.example_vault(), workspace.new_cache(), workspace.new_folder("repository")
+    for number in range(LESSONS):
+        triggers = f'commands: ["git task{number}*--force*"]\npaths: ["src/part{number}/**/*.py"]'
+        (vault / f"lessons/rule-{number}.md").write_text(f"---\n{triggers}\n---\nFollow rule {number}.\n")
+    workspace.full_index(vault, cache)
+    environment = workspace.environment(cache)
+
+    def hook(event: str, session: str, tool: str, **given: str) -> Run:
+        payload = {"session_id": session, "cwd": str(folder), "tool_name": tool, "tool_input": given}
+        command: list[str | Path] = [VAULTMEM, "hook", event, "--no-sync", "--vault", vault]
+        return timed(command, environment, folder, stdin=json.dumps(payload).encode())
+
+    def one_round(session: str) -> tuple[float, ...]:
+        first, before = (hook("before-tool", session, "Bash", command="git status && make test") for _ in range(2))
+        after = hook("after-tool", session, "Read", file_path=f"{folder}/src/other/app.py")
+        stop = hook("before-tool", session, "Bash", command="git task7 --force")
+        if first.stdout or before.stdout or after.stdout or "Follow rule 7." not in stop.stdout:
+            raise BenchError(f"the tool hooks did not stop just the one command: {stop.stdout}")
+        return timed(BARE, environment).seconds, before.seconds, after.seconds, first.seconds, stop.seconds
+
+    with watching(workspace, vault, cache):
+        rounds = [one_round(str(uuid.uuid4())) for _ in range(PROMPT_ROUNDS)]
+    bare, before, after, first, stop = map(median, zip(*rounds, strict=True))
+    return [
+        Figure("tool hook that matches nothing", before * 1000, "{:.1f} ms"),
+        Figure("before a call that matches nothing: times bare Python", before / bare, "{:.1f}", at_most=3),
+        Figure("after such a call: times bare Python", after / bare, "{:.1f}", at_most=3),
+        Figure("a turn's first call: times bare Python", first / bare, "{:.1f}"),
+        Figure("a call that is stopped: times bare Python", stop / bare, "{:.1f}"),
     ]
 
 

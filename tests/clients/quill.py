@@ -14,7 +14,7 @@ class Events:
     def read(self, payload):
         return Event(payload["chat"], payload.get("file", ""), os.getcwd(), payload.get("ask", ""), "", False)
 
-    def reply(self, event, text):
+    def reply(self, event, text, payload):
         return f"QUILL {text}"
 
     def project_folder(self, current):

@@ -52,7 +52,7 @@ def test_the_commands_pin_the_program_the_vault_and_the_operator(settings, proje
 def test_the_users_own_hooks_are_kept(settings, vault):
     connect(vault)
     hooks = load(settings)["hooks"]
-    assert len(hooks) == 6
+    assert len(hooks) == 9
     assert hooks["Stop"][0] == THEIRS["hooks"]["Stop"][0]
 
 
@@ -71,7 +71,7 @@ def test_connecting_again_changes_nothing(settings):
 def test_other_options_replace_our_hooks(settings, vault):
     connect(vault)
     run_json("connect", "claude-code", "--no-sync")
-    assert [len(groups) for groups in load(settings)["hooks"].values()] == [2, 1, 1, 1, 1, 1]
+    assert [len(groups) for groups in load(settings)["hooks"].values()] == [2, *[1] * 8]
 
 
 @pytest.mark.slow
@@ -145,7 +145,7 @@ def test_connecting_again_files_the_server_where_the_client_looks(misfiled, vaul
 @pytest.mark.slow
 def test_connecting_for_the_user_leaves_the_project_alone(project, machine):
     run_json("connect", "claude-code", "--user")
-    assert len(load(machine / ".claude/settings.json")["hooks"]) == 6
+    assert len(load(machine / ".claude/settings.json")["hooks"]) == 9
     assert list(load(machine / ".claude.json")["mcpServers"]) == ["vaultmem"]
     assert [file.name for file in project.iterdir()] == [".git"]
 

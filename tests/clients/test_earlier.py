@@ -20,7 +20,7 @@ def test_it_has_what_was_typed_and_how_each_turn_ended(earlier):
     work = says("Let me see."), calls("Read", "import os", file_path="/src/shop/a.py"), queued("And b.")
     aside = turn("Count them.", "Three.", isSidechain=True), record("user", "Be brief.", isMeta=True)
     found = earlier(turn("Hello.", "Hi."), record("user", "Read a."), *work, *aside, says("Read.", gitBranch="fix"))
-    assert found == (["Hello.", "Read a.", "And b."], ["Hi.", "Let me see.", "Read."], ["a.py"], "fix")
+    assert found == (["Hello.", "Read a.", "And b."], ["Hi.", "Let me see.", "Read."], ["a.py"], "fix", "")
 
 
 def test_a_prompt_that_is_in_the_transcript_already_is_not_its_own_past(earlier):

@@ -141,7 +141,7 @@ def earlier(client, transcript="", **fields):
 
 def test_a_prompt_in_codex_comes_with_the_conversation_before_it(rollout):
     file = rollout(task(item("FileChange", changes={"/src/shop/b.py": {}})), why_task())
-    assert earlier("codex", file) == (["Why?"], ["Because."], ["b.py"], "main")
+    assert earlier("codex", file) == (["Why?"], ["Because."], ["b.py"], "main", "")
 
 
 def test_codex_keeps_answers_and_the_plan(vault, rollout):
@@ -256,7 +256,7 @@ def test_a_resumed_gemini_session_counts_as_having_lost_its_context():
 def test_a_prompt_in_gemini_comes_with_the_conversation_before_it(chat):
     looking = message("gemini", "Let me see.", toolCalls=[{"name": "read_file", "args": {"file_path": "b.py"}}])
     file = chat(typed("Why?", INJECTED), looking, message("gemini", "Because."), typed("and then?"))
-    assert earlier("gemini", file) == (["Why?"], ["Because."], ["b.py"], "")
+    assert earlier("gemini", file) == (["Why?"], ["Because."], ["b.py"], "", "")
 
 
 def test_geminis_earlier_format_is_read(vault, machine):
@@ -361,7 +361,7 @@ def test_opencode_gives_the_turn_and_its_files_but_nothing_injected(vault, sessi
 
 def test_a_prompt_in_opencode_comes_with_the_conversation_before_it():
     parts = [{"user": "Why?"}, {"assistant": ""}, {"file": "/src/shop/b.py"}, {}, {"assistant": "Because."}]
-    assert earlier("opencode", earlier=parts) == (["Why?"], ["Because."], ["b.py"], "")
+    assert earlier("opencode", earlier=parts) == (["Why?"], ["Because."], ["b.py"], "", "")
 
 
 def used(tool, status="completed", **state):

@@ -113,7 +113,7 @@ def test_what_the_commands_write_is_clean(root, vault):
     vault.person("Ana: María").messages.add(text, role="user")
     checks = vault.lint().checks
     assert {check.state for check in checks} == {"ok"}
-    assert len(checks) == len({check.name for check in checks}) == 15
+    assert len(checks) == len({check.name for check in checks}) == 16
 
 
 @pytest.mark.slow

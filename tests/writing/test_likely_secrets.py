@@ -11,7 +11,7 @@ from tests.searching import AT_ENDPOINT
 from tests.support import SHARED, needs_shared, put, second_clone
 from tests.transcripts import append, stored_turns, turn
 from vaultmem.clients.codex.hooks import typed_in
-from vaultmem.models.chat import confined
+from vaultmem.models.confinement import confined
 from vaultmem.vault.operations import OPERATIONS
 from vaultmem.writing.likely_secrets import Masker
 from vaultmem.writing.secrets import masked, unmasked_secrets
@@ -158,9 +158,9 @@ def test_codex_keeps_only_what_was_typed_below_the_editors_selection():
     assert typed_in({"type": "user_message", "message": message}) == "Why?"
 
 
-def test_a_coding_client_as_the_chat_command_gets_no_tools():
-    assert confined(["/bin/claude", "-p"])[2:5] == ["--tools", "", "--strict-mcp-config"]
-    assert confined(["llm", "-m", "x"]) == ["llm", "-m", "x"]
+def test_a_coding_client_as_the_chat_command_gets_no_tools(tmp_path):
+    assert confined(["/bin/claude", "-p"], tmp_path)[0][2:5] == ["--tools", "", "--strict-mcp-config"]
+    assert confined(["llm", "-m", "x"], tmp_path)[0] == ["llm", "-m", "x"]
 
 
 @pytest.mark.parametrize(

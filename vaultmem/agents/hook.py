@@ -1,4 +1,4 @@
-"""What runs at each of a coding client's events. A hook never blocks or breaks the client.
+"""What runs at each of a coding client's events. No fault of a hook blocks or breaks the client.
 
 The prompt hook runs before every prompt, so what only other events need is imported where it is used.
 """
@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from vaultmem.agents.conversation import ConversationRecord, remove_old_records
 from vaultmem.backends.backend import Backend
@@ -24,18 +24,20 @@ from vaultmem.base.places import INSIDE_CHAT
 from vaultmem.base.timeouts import run_with_timeout
 
 if TYPE_CHECKING:
+    from vaultmem import HookText, Vault
     from vaultmem.backends.queue import WriteQueue
     from vaultmem.clients.events import Event
     from vaultmem.clients.protocol import Client
     from vaultmem.clients.workplace import Workplaces
 
-_SECONDS = {"prompt": 5.0, "session-start": 10.0, "subagent-start": 10.0}
+_SECONDS = {"prompt": 5.0, "before-tool": 10.0, "after-tool": 10.0, "session-start": 10.0, "subagent-start": 10.0}
 _DEFAULT_SECONDS = 20.0
 _STARTS = ("session-start", "subagent-start")
 _CATCH_UP_SECONDS = 3.0
 """How long a session's start spends on the writes that earlier sessions left."""
-_LIMIT_BYTES = 10_000
-"""The most that a hook may print. Claude Code takes 10,000 UTF-16 units and Codex 10,000 bytes. This suits both."""
+_REMARK_BYTES = 300
+_LIMIT_BYTES = 10_000 - _REMARK_BYTES
+"""The most that the vault may give. Claude Code takes 10,000 UTF-16 units and Codex 10,000 bytes. This suits both."""
 _NOT_FOR_SUBAGENTS = ("notices", "hot", "last_work", "others", "tasks", "log", "guide")
 """The sections of the context that serve the agent who talks to the user. A sub-agent has one task, and needs none."""
 _NO_PERSON_BLOCK = "Your long-term memory of this person cannot be reached right now. Do not guess what it holds."
@@ -54,6 +56,7 @@ class Hook:
         self._sync = sync
         self._record = HookRecord(backend.place)
         self._is_for_person = False
+        self._payload: dict[str, Any] = {}
 
     def run(self, read_stdin: Callable[[], bytes]) -> str:
         """Handle the event, and return what to print. A failure is recorded for `doctor`, and never raised."""
@@ -67,7 +70,7 @@ class Hook:
             why = str(error) if isinstance(error, VaultError | OSError) else repr(error)
             self._record.failed(self._name, why)
             text = self._failure_text(why)
-        return self._client.events.reply(self._name, text) if text else ""
+        return self._client.events.reply(self._name, text, self._payload) if text else ""
 
     def _handle(self, stdin: bytes) -> str | None:
         """The text for the model. None if another client has run this one's hook."""
@@ -84,6 +87,8 @@ class Hook:
                 return self._start(event)
             case "subagent-start":
                 return self._start_subagent(event)
+            case "before-tool" | "after-tool":
+                return self._around_tool(event)
         self._capture(event)
         return ""
 
@@ -94,6 +99,7 @@ class Hook:
         if not payload or not isinstance(payload, dict):
             cure = f"Run `vaultmem connect {self._client.name}` again."
             raise InvalidInput("the client's JSON object was not on stdin.", cure)
+        self._payload = payload
         return self._client.events.read(payload)
 
     def _prompt(self, event: Event) -> str:
@@ -112,7 +118,7 @@ class Hook:
             standing=conversation.standing(),
         )
         conversation.remember(found, is_prompt=True)
-        return context + found.text
+        return context + self._told(event, found, "prompt")
 
     def _keep_from_capture(self, event: Event) -> None:
         from vaultmem.clients.opt_out import is_opted_out, pass_over, prompt_id
@@ -123,6 +129,7 @@ class Hook:
 
     def _start(self, event: Event) -> str:
         """The opening context. A conversation that is resumed still has the earlier one, and gets only what is new."""
+        from vaultmem.agents.tool_filter import remove_old_filters
         from vaultmem.clients.memories import memory_sources
 
         repository = self._workplaces.at(event.folder).repository
@@ -131,6 +138,7 @@ class Hook:
         with suppress(VaultError, TimeoutError):  # The context tells of the hook that could not send them.
             run_with_timeout(_CATCH_UP_SECONDS, self._queue.deliver)
         remove_old_records(self._record.folder)
+        remove_old_filters()
         conversation = self._conversation(event)
         conversation.note_branch(repository.branch)
         if event.follows_compaction:
@@ -146,13 +154,34 @@ class Hook:
         )
         conversation.remember(context, is_resumed=event.is_resumed)
         self._record.worked("subagent-start")  # It makes the same call, and may not run again for days.
-        return context.text + notice
+        return self._told(event, context, "session-start") + notice
 
     def _start_subagent(self, event: Event) -> str:
         """The lessons, and the project's brief."""
         vault = vault_behind(self._backend.call, self._project(event))
         without = [f"section:{name}" for name in _NOT_FOR_SUBAGENTS]
-        return vault.hook_start(without, _LIMIT_BYTES, failures={}, memories=[]).text
+        return self._told(event, vault.hook_start(without, _LIMIT_BYTES, failures={}, memories=[]), self._name)
+
+    def _around_tool(self, event: Event) -> str:
+        """Before a call, a text denies it."""
+        from vaultmem.agents.tool_hook import ToolHook
+
+        def open_vault() -> Vault:
+            return vault_behind(self._backend.call, self._project(event))
+
+        event = event._replace(folder=event.folder or os.getcwd())
+        hook = ToolHook(event, self._payload, self._conversation(event), self._backend.folder, open_vault)
+        return "\n".join(self._told(event, found, self._name) for found in hook.run(self._name))
+
+    def _told(self, event: Event, found: HookText, hook: str) -> str:
+        """Record what is given. Its text gains a remark on lessons whose files are gone."""
+        self._conversation(event).note_told(hook, found.told)
+        if not any(given.paths for given in found.told):
+            return found.text
+        from vaultmem.clients.acts import remark_on_lost_files
+
+        remark = remark_on_lost_files(found.told, event.folder or os.getcwd())
+        return f"{found.text}\n{remark.encode()[: _REMARK_BYTES - 1].decode(errors='ignore')}".rstrip("\n")
 
     def _capture(self, event: Event) -> None:
         """Queue a connected repository's new turns, and then send them. So a vault that is down loses nothing."""
@@ -173,6 +202,8 @@ class Hook:
         finally:  # One unreadable turn must not hold back the others.
             self._queue.deliver()
         self._backend.start_summaries()
+        if self._name == "session-end" and event.session and workplaces.learns(workplace, self._client.name):
+            self._backend.start_learning(self._client.name, event.session)
 
     def _for_person(self, event: Event) -> str:
         """An assistant's hooks serve the memory of the person whom it talks to, and not the team's."""
@@ -226,7 +257,7 @@ class Hook:
         return self._client.events.project_folder(event.folder) or os.getcwd()
 
     def _conversation(self, event: Event) -> ConversationRecord:
-        return ConversationRecord(self._record.folder, self._client.name, event.session)
+        return ConversationRecord(self._record.folder, self._client.name, event.session, event.act.agent)
 
     def _ensure_watcher(self, *, sync_now: bool = False) -> None:
         if self._sync:

@@ -218,8 +218,8 @@ First `search` for each point, and update the note that has it rather than add a
 - Work that is left: `note_new`, of the kind `task`, with `owner` and `due` if we know them. Then `hot_set` or
   `hot_clear` your topic, and `log_add` one line on what was done.
 
-Give each decision and lesson `applies_when`. Write no secret, and nothing that the code already says. If nothing is
-worth keeping, say so. Then call `sync`, and list what you wrote."""
+Give each decision and lesson `applies_when`, and any `paths` or `commands` that it is about. Write no secret, and
+nothing that the code already says. If nothing is worth keeping, say so. Then call `sync`, and list what you wrote."""
 
 
 def add_jobs(server: MCPServer) -> None:

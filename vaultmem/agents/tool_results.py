@@ -120,7 +120,11 @@ def _history(history: NoteHistory) -> str:
 
 @_as_text.register
 def _lessons(listed: LessonList) -> str:
-    return _table([(lesson.name, lesson.project or "", lesson.rule) for lesson in listed.lessons]) or "No lessons."
+    rows = [
+        (x.name, x.project or "", x.rule, ", ".join([*x.commands, *x.paths]), f"given {x.given}" if x.given else "")
+        for x in listed.lessons
+    ]
+    return _table(rows) or "No lessons."
 
 
 def _findings(checks: Iterable[Any], reword: Callable[[str], str]) -> str:

@@ -65,6 +65,9 @@ class Backend(ABC):
     def start_summaries(self) -> None:  # noqa: B027
         """Have the chat model sum up new turns in the background. A server has no transcripts to do it from."""
 
+    def start_learning(self, client: str, session: str) -> None:  # noqa: B027
+        """Have a client read one of its finished sessions in the background. That needs a clone."""
+
     @abstractmethod
     def close(self) -> None: ...
 

@@ -22,7 +22,7 @@ from vaultmem.base.scopes import Scopes
 from vaultmem.vault.operations import TOOLS, Arguments, Operation
 
 if TYPE_CHECKING:
-    from vaultmem import CaptureReport, Check, CheckReport, ImportReport, WriteOptions
+    from vaultmem import CaptureReport, Check, CheckReport, ImportReport, Told, WriteOptions
     from vaultmem.clients.connected import Connection
     from vaultmem.clients.connections import Target
     from vaultmem.clients.protocol import Client
@@ -54,6 +54,8 @@ class HttpBackend(Backend):
                 return self._import_memories(**arguments)
             case "doctor":
                 return self._doctor(arguments.get("fix", False))
+            case "told":
+                return self._told(arguments.get("session"), arguments.get("since"))
             case "message_import_file":
                 raise Refused(
                     "a server cannot read this machine's file.", "Give `-` as the file, and pipe the text in."
@@ -124,6 +126,16 @@ class HttpBackend(Backend):
 
         intake = vault_behind(self.call, project).intake
         return import_memories(Workplaces(self.address, intake), intake, folder, include_user, options)
+
+    def _told(self, session: str | None, since: str | None) -> Told:
+        """Each connection to a server keeps its records under its own token's file."""
+        from vaultmem.base.clock import Clock
+        from vaultmem.clients.connected import load_connections
+        from vaultmem.clients.told import told_in
+
+        url = checked_url(self.address)
+        connected = (Path(each.token_file) for each in load_connections() if each.place == url)
+        return told_in({self.place, *connected}, Clock(""), session, since)
 
     def _doctor(self, fix: bool) -> CheckReport:
         """Check each client that is connected to this server. `fix` sends what waits."""

@@ -72,6 +72,12 @@ class LocalBackend(Backend):
         if vault.machine_settings.chat.is_set:
             spawn(vault.path, vault.operator, "capture", "--summaries")
 
+    def start_learning(self, client: str, session: str) -> None:
+        from vaultmem.backends.watcher_control import spawn
+
+        vault = self._vault()
+        spawn(vault.path, vault.operator, "distill", f"--client={client}", f"--session={session}", "--project=")
+
     def close(self) -> None:
         if self._opened:
             self._opened.close()

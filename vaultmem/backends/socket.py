@@ -2,7 +2,6 @@
 
 import json
 import os
-import stat
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 from vaultmem.backends.backend import ANSWER_SECONDS, to_json
 from vaultmem.base.places import SERVER_VARIABLE, TOKEN_VARIABLE, vault_id
+from vaultmem.base.runtime_folder import RUNTIME_FOLDER, is_private
 from vaultmem.base.version import __version__
 
 SOCKET = "socket"
@@ -18,21 +18,8 @@ _PER_CALL_VARIABLES = ("VAULTMEM_VAULT", "VAULTMEM_OPERATOR", "VAULTMEM_CAPTURE"
 
 
 def watcher_folder(root: Path) -> Path:
-    """The folder of a watcher's socket and lock. It is not in the cache, which may vanish while the watcher runs.
-
-    It is fixed, since a hook runs with another environment than a shell, and short, as a socket's path must be.
-    """
-    return Path(f"/tmp/vaultmem-{os.getuid()}/{vault_id(root)}")
-
-
-def is_private(folder: Path) -> bool:
-    """Whether only this user can enter the watchers' folder. Another could have made it, to listen in our place."""
-    try:
-        status = folder.parent.lstat()
-    except OSError:
-        return False
-    is_ours = stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid()
-    return is_ours and not status.st_mode & 0o077
+    """The folder of a watcher's socket and lock."""
+    return Path(RUNTIME_FOLDER, vault_id(root))
 
 
 def signature() -> str:
@@ -60,7 +47,7 @@ def exchange(
     """
     folder = watcher_folder(root)
     request = {"signature": signature(), "operation": name, "arguments": arguments or {}, "caller": caller or {}}
-    if is_private(folder) and (folder / SOCKET).exists():
+    if is_private(folder.parent) and (folder / SOCKET).exists():
         import socket
 
         with suppress(OSError, ValueError), socket.socket(socket.AF_UNIX) as connection:

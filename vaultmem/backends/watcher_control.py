@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from itertools import dropwhile
 from pathlib import Path
 
-from vaultmem.backends.socket import exchange, is_private, watcher_folder
+from vaultmem.backends.socket import exchange, watcher_folder
 from vaultmem.base.errors import Busy, Refused, StorageFailed
 from vaultmem.base.places import cache_dir, vault_id
 from vaultmem.base.processes import locked
 from vaultmem.base.results import FAIL, OK, WARN, Check
+from vaultmem.base.runtime_folder import is_private
 from vaultmem.base.version import __version__
 
 PID = "pid"
@@ -63,7 +64,7 @@ class WatcherLock:
         self._held.close()
         self._is_held = False
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not is_private(self.folder):
+        if not is_private(self.folder.parent):
             raise Refused(
                 f"{self.folder.parent} is not yours alone, so no socket is opened there.", "Remove that folder."
             )
@@ -94,7 +95,7 @@ def _pid_in(folder: Path) -> int | None:
 def _is_locked(root: Path, timeout: float = 0.05) -> bool:
     """Whether a watcher holds the lock. The short wait tells it from a process that is only looking, as we are."""
     try:
-        if is_private(watcher_folder(root)):
+        if is_private(watcher_folder(root).parent):
             with locked(watcher_folder(root), timeout):
                 pass
     except Busy:

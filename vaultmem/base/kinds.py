@@ -73,6 +73,7 @@ KINDS = (
     MERGE := _BOOKKEEPING._replace(name="merge", in_person_folder="merged.md"),
     REPOSITORY := _BOOKKEEPING._replace(name="repository", in_operator_folder="repositories.md"),
     RETRACTION := _BOOKKEEPING._replace(name="retraction", in_operator_folder="retracted.md"),
+    USE := _BOOKKEEPING._replace(name="use", in_operator_folder="used.md"),
     DISTILLED := _BOOKKEEPING._replace(
         name="distilled", in_operator_folder="distilled.md", in_person_folder="distilled.md"
     ),

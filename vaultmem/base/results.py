@@ -71,6 +71,8 @@ class Context:
     """How many items were left out or cut short, by section or by reason."""
     given: tuple[str, ...] = ()
     """A mark for each item. Pass these as `without` when the conversation is resumed, to get only what is new."""
+    paths: tuple[str, ...] = ()
+    """The files that its items come from."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ class ThreadSummary:
     """`done`, `reverted`, `overruled`, `left open` or `unknown`."""
     text: str
     """One line, which leads with the ending."""
+    path: str = ""
+    """The file of its first turn."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ import re
 
 NO_MASK_HINT = " If one is no secret, the command line's --no-mask keeps it."
 """For people only. A model is not told how to get round masking."""
+ASKED = "asked:"
+"""How the mark begins of a line that asks an agent for a lesson. A conversation keeps these past a compaction."""
 
 
 def counted(number: int, noun: str) -> str:

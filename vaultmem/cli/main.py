@@ -7,14 +7,12 @@ import os
 import sys
 from collections.abc import Sequence
 
-from vaultmem.base.errors import CodeChanged, StorageFailed, VaultError, error_fields
-from vaultmem.cli.parser import parse
-from vaultmem.cli.terminal import printable
-
 
 def main() -> None:
     # Imports make many objects and few cycles. Searching them less often, and not at exit, saves `context` a tenth.
     gc.set_threshold(50_000)
+    if sys.argv[1:3] in (["hook", "before-tool"], ["hook", "after-tool"]) and _has_nothing_to_say(sys.argv[2]):
+        return
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -30,7 +28,22 @@ def main() -> None:
     sys.exit(code)
 
 
+def _has_nothing_to_say(event: str) -> bool:
+    """A client waits for these two hooks at each tool call, so they get a first look before anything else loads."""
+    from vaultmem.agents.tool_filter import passes
+
+    if not sys.stdin or sys.stdin.isatty():
+        return False
+    given = sys.stdin.buffer.read()
+    sys.stdin = io.TextIOWrapper(io.BytesIO(given))
+    return passes(event, given)
+
+
 def run(argv: Sequence[str]) -> int:
+    from vaultmem.base.errors import CodeChanged, StorageFailed, VaultError, error_fields
+    from vaultmem.cli.parser import parse
+    from vaultmem.cli.terminal import printable
+
     command, call = parse(argv)
     environment = dict(os.environ)
     try:

@@ -24,7 +24,7 @@ MODULES = {
     "people": ("message", "fact", "person"),
     "sources": ("ingest", "site"),
     "support": ("ask", "reply", "handoff"),
-    "clients": ("connect", "capture", "session"),
+    "clients": ("connect", "capture", "session", "told"),
     "agents": ("hook", "mcp"),
     "services": ("watch", "serve", "token"),
     "upkeep": ("init", "sync", "index", "config"),

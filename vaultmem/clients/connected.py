@@ -32,6 +32,8 @@ class Connection:
     """Only a server has one."""
     has_hooks: bool = True
     """False if the hooks are those for every project, or the plugin's."""
+    learns: bool = False
+    """Whether the client reads each finished session, to propose lessons."""
     folder: str = ""
     """Where it was run. Empty for every project."""
     package: str = "."

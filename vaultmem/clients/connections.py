@@ -13,8 +13,9 @@ from vaultmem.base.errors import InvalidInput, Refused
 from vaultmem.base.files import make_private, replace_file
 from vaultmem.base.names import project_key
 from vaultmem.base.places import connections_file
+from vaultmem.base.settings.loading import load_machine_settings
 from vaultmem.clients.connected import Connection, changing_connections, load_connections, token_file
-from vaultmem.clients.events import EVENTS
+from vaultmem.clients.events import EVENTS, TOOL_EVENTS
 from vaultmem.clients.protocol import Client, Setup
 from vaultmem.clients.registry import CLIENTS, DEFAULT_CLIENT
 from vaultmem.clients.workplace import Namer, Workplace, facts_of
@@ -86,14 +87,23 @@ def find_clients() -> FoundClients:
 
 
 def connect(
-    target: Target, client: Client, *, user: bool, sync: bool, keep_transcripts: bool, hooks: bool = True
+    target: Target,
+    client: Client,
+    *,
+    user: bool,
+    sync: bool,
+    keep_transcripts: bool,
+    hooks: bool = True,
+    learn: bool = False,
 ) -> ConnectReport:
     """Install our hooks and MCP server in a client's settings. Without `hooks`, only have this repository captured."""
     if user and not hooks:
         raise InvalidInput("--no-hooks is for one repository.", "Run it there, without --user.")
+    learning = _learning_notice(target, client) if learn else ""
     user = user or client.settings.TRAITS.is_for_people
     hooks_file = client.settings.hooks_file(user)
     connection = Connection(client.name, str(hooks_file), target.place, has_hooks=hooks, pinned=target.project)
+    connection.learns = learn
     if target.token:
         connection.token_file = str(token_file(target.place, hooks_file))
     warnings = [] if user else _connect_repository(connection, target)
@@ -101,6 +111,7 @@ def connect(
     with changing_connections() as connections:
         for earlier in _made_here(connections, client, hooks_file, user=user):
             connections.remove(earlier)
+            warnings += ["learning is now off here. Add --learn to keep it."] if earlier.learns and not learn else []
             if earlier.token_file != connection.token_file:
                 changed += _remove_token(earlier)
             if earlier.place == connection.place:
@@ -120,7 +131,33 @@ def connect(
         elif not target.token:  # A server offers no `session show`.
             cure = f"Connect with --keep-transcripts to raise that to {RETENTION_DAYS}."
             warnings.append(f"{problem}, and `session show` needs them. {cure}")
-    return ConnectReport(tuple(changed), _notice(target, client, connection, sync=sync), (*warnings, *target.warnings))
+    if learn and not shutil.which(client.settings.TRAITS.program):
+        warnings.append(f"learning needs `{client.settings.TRAITS.program}` on the PATH, where it is not now.")
+    notice = f"{_notice(target, client, connection, sync=sync)}\n\n{learning}".strip()
+    return ConnectReport(tuple(changed), notice, (*warnings, *target.warnings))
+
+
+def headless_command(name: str) -> str:
+    """What has a client answer one prompt. Raises InvalidInput."""
+    able = {name: client.settings.TRAITS for name, client in CLIENTS.items() if client.settings.TRAITS.headless}
+    if name not in able:
+        raise InvalidInput(f"{name!r} is no client that can learn from sessions.", f"These can: {', '.join(able)}.")
+    return f"{able[name].program} {able[name].headless}"
+
+
+def _learning_notice(target: Target, client: Client) -> str:
+    """Raises InvalidInput."""
+    headless_command(client.name)
+    if target.token:
+        cure = "Leave out --learn. The server can learn with a chat model of its own, by its setting watch.distill."
+        raise InvalidInput("learning in the background needs a clone of the vault on this machine.", cure)
+    cap = load_machine_settings().learn.daily_calls
+    return (
+        f"When a captured session ends, {client.title} reads its turns once more in the background, with no tools, and "
+        f"proposes lessons and decisions. That uses your own {client.title} account and its quota: at most "
+        f"{cap} calls a day, which `vaultmem status` counts. Earlier sessions are read only if you run "
+        f"`vaultmem distill --client {client.name}`. `vaultmem lesson list --proposed` shows what waits for you."
+    )
 
 
 def _connect_repository(connection: Connection, target: Target) -> list[str]:
@@ -244,6 +281,7 @@ def _setup(target: Target, client: Client, connection: Connection, *, sync: bool
         hook_options.append("--no-sync")
     variables = "".join(f"{name}={shlex.quote(place)} " for name, place in places.items())
     hooks = {event: variables + shlex.join([*program, "hook", event, *hook_options]) for event in EVENTS}
+    hooks |= {event: f"{hooks[event]} || true" for event in TOOL_EVENTS}  # To some clients, a failure denies the call.
     server = {"command": program[0], "args": [*program[1:], "mcp", *pinned, "--auto-project"], "env": places}
     asked = [name for name, needs_consent in target.tools.items() if needs_consent]
     unasked = [name for name in target.tools if name not in asked]

@@ -12,7 +12,10 @@ from vaultmem.clients.withheld import private_parts, without_withheld
 Write = tuple[str, dict[str, Any]]
 """An operation's name, and its arguments but for the person."""
 
-EVENTS = ("session-start", "subagent-start", "prompt", "stop", "pre-compact", "session-end")
+BEFORE_TOOL, AFTER_TOOL = TOOL_EVENTS = ("before-tool", "after-tool")
+EVENTS = ("session-start", "subagent-start", "prompt", *TOOL_EVENTS, "stop", "pre-compact", "session-end")
+REFUSAL, INTERRUPT, REWIND = "refusal", "interrupt", "rewind"
+"""The corrections that a transcript can show."""
 NO_CONVERSATION = "it holds no conversation in a coding client's format"
 """Why a transcript is skipped. At a session's first events that is no failure."""
 EXCLUDED = "capture.exclude names its project"
@@ -34,6 +37,8 @@ class Earlier(NamedTuple):
     files: list[str]
     """Those that tools read or changed, relative to the session's folder if they lie in it."""
     branch: str
+    correction: str = ""
+    """One that came after the last prompt."""
 
 
 class Told(NamedTuple):
@@ -43,6 +48,7 @@ class Told(NamedTuple):
     reply: str = ""
     files: Sequence[str] = ()
     branch: str = ""
+    correction: str = ""
 
 
 class Signs(NamedTuple):
@@ -51,8 +57,23 @@ class Signs(NamedTuple):
     prompt: Sequence[bytes]
     reply: Sequence[bytes]
     file: Sequence[bytes]
+    correction: Sequence[bytes]
     skipped: bytes
     """Of large records that tell nothing, such as a tool's result."""
+
+
+class Act(NamedTuple):
+    """A tool call that is about to run, or has run."""
+
+    command: str = ""
+    read: Sequence[str] = ()
+    changed: Sequence[str] = ()
+    folder: str = ""
+    """Where it runs, if not in the event's folder."""
+    error: str = ""
+    """The output of a command that has failed."""
+    agent: str = ""
+    """A sub-agent's id. What its parent was given, it has not seen."""
 
 
 class Event(NamedTuple):
@@ -73,6 +94,7 @@ class Event(NamedTuple):
     """Whom an assistant talks to. The hook then serves their memory, and not the team's."""
     writes: Sequence[Write] = ()
     """What to keep for that person. Each has a request id."""
+    act: Act = Act()
 
 
 def text_in(record: dict[str, Any], key: str) -> str:
@@ -83,17 +105,27 @@ def text_in(record: dict[str, Any], key: str) -> str:
 
 def nested_reply(event_name: str, text: str) -> str:
     """The JSON with which a hook of Claude Code, Codex or Gemini CLI puts a text before the model."""
-    return json.dumps({"hookSpecificOutput": {"hookEventName": event_name, "additionalContext": text}})
+    output = {"additionalContext": text}
+    if event_name == "PreToolUse":  # Added context would come only with the call's result.
+        output = {"permissionDecision": "deny", "permissionDecisionReason": text}
+    return json.dumps({"hookSpecificOutput": {"hookEventName": event_name, **output}})
+
+
+def files_in_patch(patch: str) -> list[str]:
+    """Those that a call of `apply_patch` changes."""
+    starts = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
+    return [line.partition(": ")[2].strip() for line in patch.splitlines() if line.startswith(starts)]
 
 
 def earlier_in(
-    transcript: str, signs: Signs, told_by: Callable[[dict[str, Any]], Told], prompt: str, folder: str
+    end: bytes, signs: Signs, told_by: Callable[[dict[str, Any]], Told], prompt: str, folder: str
 ) -> Earlier:
     """The conversation in a transcript's end. A line is parsed only if it may hold something that is still wanted."""
     gathering = Gathering(prompt, folder)
     wanted = gathering.wanted(signs)
-    for line in lines_backwards(end_of(transcript)):
-        if signs.skipped not in line and any(map(line.__contains__, wanted)):
+    for line in lines_backwards(end):
+        may_correct = gathering.is_in_last_turn and any(map(line.__contains__, signs.correction))
+        if may_correct or (signs.skipped not in line and any(map(line.__contains__, wanted))):
             gathering.add(told_by(parsed_record(line) or {}))
             if not (wanted := gathering.wanted(signs)):
                 break
@@ -111,6 +143,8 @@ class Gathering:
         self._files: dict[str, None] = {}
         self._calls = 0
         self._branch = ""
+        self._correction = ""
+        self.is_in_last_turn = True
         self._reply = ""
         """The last that the agent said in the turn that is being read."""
 
@@ -126,11 +160,14 @@ class Gathering:
         self._reply = self._reply or without_withheld(told.reply)
         self._files |= dict.fromkeys(file.removeprefix(self._folder) for file in reversed(told.files) if file)
         self._calls += any(told.files)
+        if self.is_in_last_turn and self._correction in ("", INTERRUPT):  # A refusal interrupts too.
+            self._correction = told.correction or self._correction
         if not told.prompt:
             return
         typed = without_withheld(told.prompt)
         # Some clients write a prompt down before they run its hook.
         is_this_prompt = not (self._prompts or self._replies or self._reply) and typed == without_withheld(self._prompt)
+        self.is_in_last_turn &= is_this_prompt and not self._correction
         if typed and not is_this_prompt:
             self._prompts.append(typed)
         if self._reply and not private_parts(told.prompt):  # It may repeat them.
@@ -140,7 +177,8 @@ class Gathering:
     def earlier(self) -> Earlier:
         prompts = [text[:_PROMPT_CHARS] for text in self._prompts[:_MOST_PROMPTS]]
         replies = [text[:_REPLY_CHARS] for text in [*self._replies, self._reply][:_MOST_REPLIES] if text]
-        return Earlier(prompts[::-1], replies[::-1], list(self._files)[:_MOST_FILES][::-1], self._branch)
+        files = list(self._files)[:_MOST_FILES]
+        return Earlier(prompts[::-1], replies[::-1], files[::-1], self._branch, self._correction)
 
 
 def lines_backwards(data: bytes) -> Iterator[bytes]:

@@ -25,8 +25,8 @@ class Events(Protocol):
     def read(self, payload: dict[str, Any]) -> Event | None:
         """None if another client sent it. The hook then does nothing."""
 
-    def reply(self, event: str, text: str) -> str:
-        """What a hook prints to put a text before the model."""
+    def reply(self, event: str, text: str, payload: dict[str, Any]) -> str:
+        """What a hook prints to put a text before the model. Before a tool call, that denies the call."""
 
     def project_folder(self, current: str) -> str:
         """The folder in which the session was started, given the one that the agent is in now."""
@@ -63,6 +63,8 @@ class Traits(NamedTuple):
     """What `connect` adds to its report."""
     approval: str = ""
     """What the user must do before hooks run, if anything."""
+    headless: str = ""
+    """The arguments with which it answers one prompt from stdin. Without them it cannot learn from sessions."""
     has_hooks: bool = True
     is_for_people: bool = False
     """It is an assistant, whose turns are kept as people's messages. It has no project and no transcript."""
@@ -199,7 +201,7 @@ class _NoEvents:
     def read(self, payload: dict[str, Any]) -> None:
         return None
 
-    def reply(self, event: str, text: str) -> str:
+    def reply(self, event: str, text: str, payload: dict[str, Any]) -> str:
         return ""
 
     def project_folder(self, current: str) -> str:

@@ -4,7 +4,7 @@ import copy
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -223,13 +223,14 @@ def our_commands(hooks_file: Path, events: Iterable[str]) -> list[str]:
     return [handler["command"] for group in groups for handler in _handlers(group) if _is_ours(handler)]
 
 
-def set_hook(settings: JsonFile, event: str, command: str | None, **options: object) -> None:
-    """Make this our one hook for an event, or with None remove ours.
+def set_hook(settings: JsonFile, event: str, command: str | None, tools: Sequence[str] = (), **options: object) -> None:
+    """Make this our one hook for an event, or with None remove ours. With `tools`, it runs for those only.
 
     It takes the place of an earlier one, since Codex knows the hooks that a user approved by their position.
     """
     groups = settings.at("hooks", event, kind=list)
-    waiting = [{"hooks": [{"type": "command", "command": command, **options}]}] if command else []
+    matcher = {"matcher": "|".join(tools)} if tools else {}
+    waiting = [{**matcher, "hooks": [{"type": "command", "command": command, **options}]}] if command else []
     kept = []
     for group in groups:
         theirs = [handler for handler in _handlers(group) if not _is_ours(handler)]

@@ -186,6 +186,11 @@ class Workplaces:
     def is_connected(self, workplace: Workplace) -> bool:
         return bool(workplace.connection_to(self.place))
 
+    def learns(self, workplace: Workplace, client: str) -> bool:
+        """Whether this client was connected with --learn, here or for every project."""
+        connections = (*workplace.connections, *workplace.for_every_project())
+        return any(each.learns and (each.client, each.place) == (client, self.place) for each in connections)
+
     def connected_project(self, workplace: Workplace) -> str | None:
         """Raises Refused if it is not connected."""
         if not self.is_connected(workplace):

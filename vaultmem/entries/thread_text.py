@@ -42,7 +42,7 @@ class PastWork(NamedTuple):
 
     @property
     def summary(self) -> ThreadSummary:
-        return ThreadSummary(self.thread.id, str(self.ending), self.line)
+        return ThreadSummary(self.thread.id, str(self.ending), self.line, self.thread.first.entry.path)
 
     @property
     def line(self) -> str:

@@ -12,6 +12,7 @@ from vaultmem.base.kinds import KINDS
 from vaultmem.index.embeddings import Embeddings
 from vaultmem.index.generation import ERASURE_PENDING, Generation
 from vaultmem.index.indexer import Index
+from vaultmem.learning.own_client import calls_today
 from vaultmem.memory.handoff_summaries import count_open
 from vaultmem.notes.tree import is_document
 from vaultmem.sync.outgoing import Backlog, backlog
@@ -55,6 +56,9 @@ class Status:
     unsynced_since: str | None
     last_pull: str | None
     warnings: tuple[str, ...]
+    learn_calls: int = 0
+    """How often this machine's coding clients were asked to learn today."""
+    learn_cap: int = 0
 
 
 def status(workspace: Workspace, index: Index, embeddings: Embeddings) -> Status:
@@ -100,6 +104,8 @@ def status(workspace: Workspace, index: Index, embeddings: Embeddings) -> Status
             unsynced_since=_local_time(workspace, behind.oldest),
             last_pull=_local_time(workspace, pulled),
             warnings=(*index.take_notices(), *warnings),
+            learn_calls=calls_today(),
+            learn_cap=workspace.machine.learn.daily_calls,
         )
 
     return index.use(read_status, scopes)

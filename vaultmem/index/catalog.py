@@ -35,6 +35,8 @@ create index if not exists by_source on links (note);
 create table if not exists summaries (note integer primary key, path, title, kind, date, details);
 create index if not exists by_kind on summaries (kind);
 create table if not exists checkboxes (note integer primary key, lines);
+create table if not exists expiring (note integer primary key, day text);
+create index if not exists by_day on expiring (day);
 create index if not exists unfinished on notes (path) where stamp is null;
 create index if not exists troubled on notes (path) where skipped is not null or warning is not null;
 create table if not exists passages (
@@ -126,6 +128,11 @@ class Catalog:
     def unfinished(self) -> list[str]:
         return [_unpacked(path) for (path,) in self._db.rows("select path from notes where stamp is null")]
 
+    def expired(self, today: str) -> list[str]:
+        """The notes whose last day has passed since they were indexed."""
+        sql = "select path from expiring join notes on id = note where day < ?"
+        return [_unpacked(path) for (path,) in self._db.rows(sql, today)]
+
     def restamp(self, stamps: dict[str, str]) -> None:
         with self._db:
             self._db.executemany(
@@ -160,6 +167,7 @@ class Catalog:
 
     def _drop(self, note: int) -> list[int]:
         ((count,),) = self._db.rows("delete from notes where id = ? returning passages", note)
+        self._db.rows("delete from expiring where note = ?", note)
         if not count:
             return []
         for table in ("predecessors", "links", "summaries", "checkboxes"):
@@ -182,6 +190,8 @@ class Catalog:
         self._db.executemany("replace into links values (?, ?)", links)
         if record.summary and record.passages:
             self._db.rows("insert into summaries values (?, ?, ?, ?, ?, ?)", note, *record.summary)
+        if record.expires:
+            self._db.rows("replace into expiring values (?, ?)", note, record.expires)
         if record.checkboxes:
             self._db.rows("insert into checkboxes values (?, ?)", note, json.dumps(record.checkboxes))
         first = (note << NOTE_SHIFT) + record.follows

@@ -25,7 +25,7 @@ from vaultmem.index.vectors.stores import VectorStores
 from vaultmem.notes.documents import WAITING
 from vaultmem.notes.tree import Tree, is_document
 
-INDEX_FORMAT = 12
+INDEX_FORMAT = 13
 """Raise it whenever the same note would be indexed differently."""
 
 _POINTER = "current"  # The file that names the current generation.
@@ -192,6 +192,8 @@ class Index:
             self._record_builder.documents.keep_only(filter(is_document, catalog.indexed([""])))
             catalog.set_fact("complete", 1)
             scopes = None
+        if scopes is not None and (expired := catalog.expired(self._record_builder.policy.today)):
+            catalog.begin(expired)
         generation.catch_up(self._tree, catalog.unfinished(), changes, progress)
         if scopes is not None and self._changed_paths:
             if self._last_asked_watcher <= asked:  # Calls that waited together share one catch-up.

@@ -30,7 +30,7 @@ from vaultmem.index.turns import TurnRow, turn_labels
 from vaultmem.notes.documents import Documents, as_note
 from vaultmem.notes.markdown import Markdown
 from vaultmem.notes.note import Note, stem_of
-from vaultmem.notes.policy import Policy, names_of_project, projects_of
+from vaultmem.notes.policy import Policy, expiry_of, names_of_project, projects_of
 from vaultmem.notes.properties import as_texts
 from vaultmem.notes.prose import without_machine_data
 from vaultmem.notes.statuses import Status
@@ -43,6 +43,7 @@ Labelled = tuple[Passage, list[str]]
 _APPLIES_WHEN_NAMES = ("applies_when", "applies-when", "applies when", "applieswhen")
 _MOST_APPLIES_WHEN = 20  # Values of that property that get a passage each.
 _APPEND_ONLY = (kinds.LOG, kinds.MESSAGE, kinds.SESSION, kinds.EPISODE)
+_NOT_INDEXED = (kinds.TOMBSTONE, kinds.REPOSITORY, kinds.MERGE, kinds.RETRACTION, kinds.USE)
 _QUOTED = re.compile(r"^  > (.*)", re.MULTILINE)
 _LANGUAGE_SAMPLE = 4000  # Characters at the end of a file, from which the language of new entries is guessed.
 _LONGEST_NAME = 200  # Characters of a title or a heading.
@@ -64,6 +65,8 @@ class Record:
     languages: tuple[str, ...] = ()
     turns: dict[int, TurnRow] = field(default_factory=dict)
     """Each by the place of its first passage."""
+    expires: str | None = None
+    """After that day it must be indexed again."""
     size: int = 0
     follows: int = 0
     """If entries were only appended: how many passages are indexed already. `passages` then has the new ones."""
@@ -79,25 +82,26 @@ class RecordBuilder:
     def __init__(self, tree: Tree, policy: Policy) -> None:
         self._tree = tree
         self._layout = tree.layout
-        self._policy = policy
+        self.policy = policy
         self.documents = Documents(tree.root)
 
     def note_of(self, path: str, data: bytes) -> Note:
         """Raises UnreadableNote."""
         if not is_document(path):
             return Note(path, data)
-        return as_note(path, data, "") if self._policy.is_excluded(path) else self.documents.note(path, data)
+        return as_note(path, data, "") if self.policy.is_excluded(path) else self.documents.note(path, data)
 
     def record(self, note: Note, stamp: str) -> Record:
-        path, policy = note.path, self._policy
+        path, policy = note.path, self.policy
         record = Record(path, stamp, self._layout.scope_of(path), note.version)
         kind = policy.kind_of(note)
         if is_conflict_copy(path):
             return replace(record, skipped="it is a conflict copy. `vaultmem conflict resolve` ends it.")
-        if kind in (kinds.TOMBSTONE, kinds.REPOSITORY, kinds.MERGE, kinds.RETRACTION) or policy.is_excluded(path):
+        if kind in _NOT_INDEXED or policy.is_excluded(path):
             return record
         shown = note if kind.holds_entries else masked_note(note, self._layout)
-        record = replace(record, summary=Summary.of(shown, policy))
+        expires = None if policy.has_expired(note) else expiry_of(note)
+        record = replace(record, summary=Summary.of(shown, policy), expires=expires)
         shared = _note_labels(shown, record.scope, kind)
         if kind.holds_entries:
             passages, turns = self._of_entries(note, note.source, kind, shared)
@@ -114,7 +118,7 @@ class RecordBuilder:
 
     def grown(self, note: Note, stamp: str, tail: bytes, indexed: int) -> Record:
         """For a file that has only gained a tail since it gave `indexed` passages. New entries are cut alone."""
-        kind = self._policy.kind_of(note)
+        kind = self.policy.kind_of(note)
         if not (kind in _APPEND_ONLY and is_appended(note.source, tail)):
             return self.record(note, stamp)
         record = Record(note.path, stamp, self._layout.scope_of(note.path), note.version, follows=indexed)
@@ -122,16 +126,16 @@ class RecordBuilder:
         line = note.text.count("\n") - source.text.count("\n")
         passages, turns = self._of_entries(note, source, kind, _note_labels(note, record.scope, kind), line)
         prose = " ".join(reversed(_QUOTED.findall(note.text[-_LANGUAGE_SAMPLE:])))  # One message may be too short.
-        return _with_passages(replace(record, turns=turns, warning=self._policy.warning(note)), passages, prose)
+        return _with_passages(replace(record, turns=turns, warning=self.policy.warning(note)), passages, prose)
 
     def _of_note(self, note: Note, kind: Kind, shared: list[str]) -> Iterator[Labelled]:
-        date = self._policy.date_of(note)
-        own = [*shared, *_tag_labels(note.tags), *_serving_labels(projects_of(note) or [""], self._policy.serves(note))]
-        if self._policy.leads_to_successor(note):
+        date = self.policy.date_of(note)
+        own = [*shared, *_tag_labels(note.tags), *_serving_labels(projects_of(note) or [""], self.policy.serves(note))]
+        if self.policy.leads_to_successor(note):
             own.append(labels.RETIRED)
         for name, values in task_properties(note).items():
             own += (labels.property_label(name, value) for value in values)
-        status = self._policy.status_of(note)
+        status = self.policy.status_of(note)
         if status == Status.DONE:
             own.append(labels.property_label("status", Status.DONE))  # In whichever words it says so.
         if status in (Status.DONE, Status.RETIRED):
@@ -159,7 +163,7 @@ class RecordBuilder:
         file = EntryFile(note.path, source, self._layout).without_comments()
         tombstones = Tombstones.read(self._tree, self._layout.owner_of(note.path) or "")
         replaced, headings = file.replaced_ids(), file.headings()
-        is_served = self._policy.serves(note)
+        is_served = self.policy.serves(note)
         passages: list[Labelled] = []
         turns: dict[int, TurnRow] = {}
         for line, (raw, entry) in file.located(lines_before + 1):
@@ -169,7 +173,7 @@ class RecordBuilder:
             void = "replaced" if entry.id in replaced else REWOUND if entry.fields.get(REWOUND) else ""
             turn = StoredTurn(entry) if kind == kinds.SESSION and is_served and not void else None
             is_routine = turn.is_trivial if turn else kind == kinds.LOG and only_ends_a_session(entry)
-            date = date_in(entry.time or "") or date_in(entry.text[:10]) or self._policy.date_of(note)
+            date = date_in(entry.time or "") or date_in(entry.text[:10]) or self.policy.date_of(note)
             serving = _serving_labels([entry.project or ""], is_served and not void and not is_routine)
             own = [*shared, *_tag_labels(_tags_in(entry.text)), *serving, *([] if date else [labels.UNDATED])]
             passage = partial(

@@ -1,4 +1,4 @@
-"""`distill`: what is new since the last run becomes lessons and standards, or a person's facts.
+"""`distill`: what is new since the last run becomes proposals, or a person's facts.
 
 What has been seen is kept in the vault by entry id, not by time: an offline clone's older entries arrive late.
 """
@@ -9,12 +9,14 @@ from functools import partial
 from itertools import groupby
 from typing import Any, Protocol
 
+from vaultmem.base import kinds
 from vaultmem.base.errors import BadReply, InvalidInput, ModelUnavailable
 from vaultmem.base.layout import DISTILLED, EPISODES, FACTS, MESSAGES, SESSIONS
 from vaultmem.base.names import project_key
 from vaultmem.base.progress import Progress
 from vaultmem.entries.entry import Entry
 from vaultmem.entries.store import EntryStore, ServedEntries
+from vaultmem.entries.turn import StoredTurn
 from vaultmem.learning import claims, proposals
 from vaultmem.learning.material import (
     EntryPart,
@@ -167,13 +169,15 @@ def _mark_done(workspace: Workspace, subject: Subject, waiting: list[Entry], don
 
 
 class TeamWork:
-    """The subject whose episodes and turns become lessons and standards."""
+    """The subject whose episodes and turns become proposed lessons, decisions and standards."""
 
     in_order = False
     prompt_warnings: tuple[str, ...] = ()
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, session: str | None = None) -> None:
+        """With a `session`, such as `codex:0199a2`, only your own turns of that one."""
         self._workspace = workspace
+        self._session = session
 
     def store(self) -> EntryStore:
         return EntryStore.of_operator(self._workspace)
@@ -181,35 +185,39 @@ class TeamWork:
     def waiting(self) -> list[Entry]:
         workspace = self._workspace
         seen = seen_by(EntryStore.of_all_operators(workspace))
-        return [
-            entry
-            for store in ServedEntries.of_all_operators(workspace)
-            for entry in store.in_time_order(store.paths(EPISODES) + store.paths(SESSIONS))
-            if entry.id not in seen and workspace.in_project(entry.project)
-        ]
+        new = [entry for entry in self._entries() if entry.id not in seen and workspace.in_project(entry.project)]
+        return [] if self._session and all(StoredTurn(entry).is_trivial for entry in new) else new
+
+    def _entries(self) -> Iterator[Entry]:
+        if self._session:
+            own = ServedEntries.of_operator(self._workspace)
+            entries = own.in_time_order(own.holding(f"{self._session}/", SESSIONS))
+            yield from (entry for entry in entries if StoredTurn(entry).session == self._session)
+            return
+        for store in ServedEntries.of_all_operators(self._workspace):
+            yield from store.in_time_order(store.paths(EPISODES) + store.paths(SESSIONS))
 
     def questions(self) -> str:
         return (
             "Read these episodes and turns. Which mistakes or corrections teach a general rule? "
-            "Save each with `lesson add`, with the links of its evidence in its why. "
-            "Which ways of working are settled? Save each with `note write` in "
+            "Save each with `lesson add`, with the links of its evidence in its why, and any commands or paths that it "
+            "is about. Which ways of working are settled? Save each with `note write` in "
             f"{self._workspace.layout.folders.standards}/. "
             "Search first, and repeat nothing that the vault has."
         )
 
     def ask(self, chat: Chat, chunk: list[EntryPart]) -> Writes:
-        instructions = (
-            "From these records of work, draw the general lessons (rules that a mistake or a correction "
-            "taught) and the "
-            "standards (settled ways of working). Most records hold neither: then give empty lists.\n"
-            f"The shape: {{{proposals.LESSONS_SHAPE}, {proposals.STANDARDS_SHAPE}}}"
-        )
-        reply: dict[str, Any] = chat.reply_object(instructions, {"records": numbered(chunk)})
-        lessons, standards = proposals.lessons_in(reply, chunk), proposals.standards_in(reply, chunk)
+        known = proposals.Known(self._workspace, chunk, chat.input_chars // 3)
+        reply = chat.reply_object(proposals.TASK, {"known": known.rows, "records": numbered(chunk)})
+        lessons, occasions = proposals.lessons_in(reply, chunk), known.occasions_in(reply)
+        notes = {kind: proposals.notes_in(reply, kind, chunk) for kind in (kinds.DECISION, kinds.STANDARD)}
 
         def writes(change: Change) -> Iterator[tuple[str, None]]:
-            yield from ((path, None) for path in proposals.propose_lessons(self._workspace, change, lessons))
-            yield from ((path, None) for path in proposals.propose_standards(self._workspace, change, standards))
+            paths = list(proposals.propose_lessons(self._workspace, change, lessons))
+            for kind, of_kind in notes.items():
+                paths += proposals.propose_notes(self._workspace, change, kind, of_kind)
+            paths += proposals.propose_occasions(change, occasions)
+            return ((path, None) for path in paths)
 
         return writes
 

@@ -16,7 +16,7 @@ from vaultmem.learning.material import (
     numbered,
     text_in,
 )
-from vaultmem.learning.proposals import LESSONS_SHAPE, Proposal, lessons_in, propose_lessons
+from vaultmem.learning.proposals import LESSONS_SHAPE, TRIGGERS, Proposal, lessons_in, project_of, propose_lessons
 from vaultmem.memory.episodes import episodes_in
 from vaultmem.models.chat import Chat
 from vaultmem.notes.note import Note
@@ -37,6 +37,7 @@ _INSTRUCTIONS = (
     "Reflect on these episodes of one task. If `so_far` holds answers about earlier ones, extend those. Answer: "
     + " ".join(QUESTIONS.values())
     + f'\nThe shape: {{"goal": "...", "success": "...", "actions": "...", {LESSONS_SHAPE}, "next_time": "..."}}'
+    + f"\n{TRIGGERS}"
 )
 
 
@@ -107,7 +108,7 @@ def _write(
             "date": f"{workspace.clock.now():%Y-%m-%d}",
             "episodes": seen,
             "digest": new_id(body),
-            "project": Proposal((), episodes).properties["project"],
+            "project": project_of(episodes),
             "derived": True,
         }
         change.put(path, (frontmatter(properties) + body).encode(errors="replace"))

@@ -21,6 +21,7 @@ from vaultmem.memory.log import Log
 from vaultmem.memory.people.facts import Facts
 from vaultmem.memory.projects import Project, Projects, RepositoryFacts
 from vaultmem.memory.turns import BRANCH_CHARS, Draft, Extract, RewindMark, TurnStore, clipped
+from vaultmem.memory.usage import store_uses
 from vaultmem.writing.change import Receipt, WriteOptions
 from vaultmem.writing.likely_secrets import Masker
 from vaultmem.writing.secrets import MASK
@@ -100,7 +101,9 @@ class Intake:
         turns = sum((entry.field_text("source") or "").startswith(prefix) for entry in entries)
         # The event fires again after each resume. That is only news if there were more turns.
         line = f"Ended a coding session of {counted(turns, 'turn')}."
-        return Log(self._workspace).add(line, request_id=f"{session} {turns}")
+        receipt = Log(self._workspace).add(line, request_id=f"{session} {turns}")
+        store_uses(self._workspace)
+        return receipt
 
     def project(self, repository: RepositoryFacts) -> Project:
         """What a repository's project is called."""

@@ -8,10 +8,11 @@ from vaultmem.base import kinds
 from vaultmem.base.names import project_key
 from vaultmem.base.wording import one_line, shortened
 from vaultmem.notes.note import Note, stem_of
-from vaultmem.notes.policy import Policy, projects_of
+from vaultmem.notes.policy import Policy, expiry_of, projects_of
 from vaultmem.notes.reader import Reader
 from vaultmem.notes.statuses import Status
 from vaultmem.notes.text import as_text, from_text
+from vaultmem.notes.triggers import commands_of, paths_of
 from vaultmem.writing.change import Change
 from vaultmem.writing.frontmatter import Value
 from vaultmem.writing.new_note import new_note
@@ -49,6 +50,14 @@ class Lesson:
     proposed_everywhere: bool = False
     """An agent holds that it applies to every project. Until a person accepts that, it is served in its own."""
     by: str | None = None
+    paths: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    expires: str | None = None
+    given: int = 0
+    """In how many of the team's conversations it has applied. Only `lesson list` counts that."""
+    last_given: str | None = None
+    kind: str = kinds.LESSON.name
+    """Among proposals, also `decision`, `standard`, or `applies_when` for that property of a note."""
 
 
 def split_lesson(body: str) -> tuple[str, str, str]:
@@ -92,6 +101,9 @@ def lesson_of(note: Note, policy: Policy) -> Lesson:
         pinned=note.value("pinned").lower() in ("true", "yes"),
         proposed_everywhere=bool(projects) and note.value(EVERYWHERE) == Status.PROPOSED,
         by=note.value("by") or None,
+        paths=tuple(paths_of(note)),
+        commands=tuple(commands_of(note)),
+        expires=expiry_of(note),
     )
 
 

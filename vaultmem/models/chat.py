@@ -1,18 +1,18 @@
 """The optional chat model: an OpenAI-compatible endpoint, or a command that reads a prompt and prints a reply."""
 
 import json
-import os
 import re
 import shlex
 import subprocess
 import tempfile
 from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any
 
 from vaultmem.base.errors import BadReply, ModelUnavailable
-from vaultmem.base.places import INSIDE_CHAT
 from vaultmem.base.processes import end_process_group
 from vaultmem.base.settings.schema import ChatSettings
+from vaultmem.models.confinement import confined
 
 TASK_MARK = "[A task from vaultmem]"
 """Opens every prompt. If the command is a coding client, `capture` knows its transcript by this."""
@@ -27,11 +27,6 @@ _NOTICE = re.compile(
 )
 _LONGEST_NOTICE = 600  # Characters. A longer text is a real reply.
 
-# The flags that turn off a coding client's tools, MCP servers and hooks.
-_CONFINING_FLAGS = {
-    "claude": (("--tools", ""), ("--strict-mcp-config",), ("--settings", '{"disableAllHooks": true}')),
-    "codex": (("-c", "features.shell_tool=false"), ("-c", "features.hooks=false"), ("-c", 'web_search="disabled"')),
-}
 _REASONING_TAG = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
 _REASONING_START = re.compile(rf"(?i)<{_REASONING_TAG}>|\[THINK\]|◁think▷|<\|channel\|>analysis")
 _REASONING_END = re.compile(
@@ -50,12 +45,6 @@ def _is_notice(reply: str, material: str) -> bool:
     if len(reply) >= _LONGEST_NOTICE:
         return False
     return any(found[0].lower() not in material.lower() for found in _NOTICE.finditer(reply))
-
-
-def confined(command: list[str]) -> list[str]:
-    """A coding client as the chat command is fed strangers' words, so its tools, servers and hooks are turned off."""
-    flags = _CONFINING_FLAGS.get(os.path.basename(command[0]), ())
-    return command + [word for flag in flags if flag[0] not in command or flag[0] == "-c" for word in flag]
 
 
 def open_chat(settings: ChatSettings) -> "Chat | None":
@@ -123,12 +112,11 @@ class Chat:
 
         Without a shell, away from any project, and marked so that our own hooks do nothing inside it.
         """
-        environment = {name: value for name, value in os.environ.items() if name != "CLAUDECODE"}
-        environment[INSIDE_CHAT] = "1"
         with tempfile.TemporaryDirectory(prefix="vaultmem-chat-", ignore_cleanup_errors=True) as folder:
             try:
+                command, environment = confined(shlex.split(self._settings.command), Path(folder))
                 process = subprocess.Popen(
-                    confined(shlex.split(self._settings.command)),
+                    command,
                     cwd=folder,
                     env=environment,
                     stdin=subprocess.PIPE,

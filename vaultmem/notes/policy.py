@@ -4,7 +4,7 @@ From the strictest down:
 
 - An **excluded** note is in no search and no prompt: a conflict copy, or one of Obsidian's excluded files.
 - A **withheld** note is found by `search`, but is put in no prompt: `no_recall` names it, or its kind or its
-  status forbids it.
+  status forbids it. Past its `expires`, a note counts as retired.
 - A note of another **project** is left out of this one's prompts.
 - A **comment** is never part of a note's text.
 
@@ -15,6 +15,8 @@ import re
 from functools import cached_property
 
 from vaultmem.base import kinds
+from vaultmem.base.clock import Clock
+from vaultmem.base.dates import date_in, read_digits
 from vaultmem.base.kinds import Kind
 from vaultmem.base.layout import GUIDES, Layout, is_conflict_copy
 from vaultmem.base.names import caseless, fold, project_key
@@ -26,6 +28,7 @@ from vaultmem.notes.obsidian import ObsidianSettings
 from vaultmem.notes.statuses import Status, Statuses, successors_of
 from vaultmem.notes.tree import is_document
 
+EXPIRES = "expires"
 _STATUS_PROPERTIES = ("status", "estado", "statut", "état", "etat")
 _DONE_PROPERTIES = ("done", "completed", "complete")
 _TICKED = re.compile(r"true|yes|x|\d{4}-\d\d-\d\d.*", re.IGNORECASE)
@@ -68,7 +71,8 @@ class Policy:
         status = self.status_of(note)
         if kind == kinds.LESSON:  # A lesson is an order, so any doubt keeps it back.
             return status == Status.ACTIVE
-        return status != Status.RETIRED and (status != Status.PROPOSED or kind.serves_drafts)
+        serves_draft = kind.serves_drafts and not is_derived(note)
+        return status != Status.RETIRED and (status != Status.PROPOSED or serves_draft)
 
     def place_of(self, path: str) -> Kind:
         """The kind that a note has unless its `type` property names another."""
@@ -89,11 +93,22 @@ class Policy:
     def status_of(self, note: Note) -> Status:
         if self.kind_of(note) == kinds.LESSON and self.lesson_problem(note):
             return Status.UNKNOWN
-        if successors_of(note):
+        if successors_of(note) or self.has_expired(note):
             return Status.RETIRED
         status = self._stated_status(note)
         is_ticked = any(map(_TICKED.fullmatch, note.values(*_DONE_PROPERTIES)))
         return Status.DONE if is_ticked and status != Status.RETIRED else status
+
+    @property
+    def today(self) -> str:
+        return f"{Clock(self._settings.timezone).now():%Y-%m-%d}"
+
+    def has_expired(self, note: Note) -> bool:
+        last_day = expiry_of(note)
+        return last_day is not None and last_day < self.today
+
+    def is_retired_by_hand(self, note: Note) -> bool:
+        return bool(successors_of(note)) or self._stated_status(note) in (Status.RETIRED, Status.DONE)
 
     def date_of(self, note: Note) -> str | None:
         return note.stated_date or self._obsidian.day_of(note.path) or note.date
@@ -119,6 +134,8 @@ class Policy:
         is_lesson = self.kind_of(note) == kinds.LESSON
         if is_lesson and (problem := self.lesson_problem(note)):
             return f"the lesson {note.path} is not served: {problem}."
+        if note.value(EXPIRES) and not expiry_of(note):
+            return f"{note.path} does not expire: {note.value(EXPIRES)[:60]!r} is no clear day. Write YYYY-MM-DD."
         return note.warning
 
     @cached_property
@@ -139,9 +156,21 @@ class Policy:
         return bool(slash) and fold(top).lstrip("0123456789 ._-") in kinds.TEMPLATE.folder_names
 
 
+def is_derived(note: Note) -> bool:
+    """Whether a model has drawn it from other records."""
+    return note.value("derived") == "true"
+
+
 def projects_of(note: Note) -> list[str]:
     """The projects that a note belongs to. With none, it is for all."""
     return note.salvaged_values("project")
+
+
+def expiry_of(note: Note) -> str | None:
+    """The last day on which a note is served."""
+    written = next(iter(note.salvaged_values(EXPIRES)), "")
+    span = read_digits(written) if written else None
+    return f"{span.end:%Y-%m-%d}" if span else date_in(written)
 
 
 def names_of_project(note: Note) -> set[str]:

@@ -46,14 +46,14 @@ class Activity:
         for owner in self._owners:
             topics = self._sources.entries(owner, self._paths(owner, kinds.HOT))[::-1]
             if owner == self._workspace.own_folder:
-                own = [f"{self._label(topic)}: " + "\n  ".join(topic.text.strip().splitlines()) for topic in topics]
+                own = list(map(self._own_topic, topics))
                 cure = "`hot set` settles it."
                 self._sources.notices += (f"Your hot topic {key} has two values. {cure}" for key in clashes(topics))
                 continue
             fresh = [topic for topic in topics if self._age(topic) <= STALE_AFTER]
             if len(fresh) < len(topics):
                 self._sources.withheld["stale_topics"] += len(topics) - len(fresh)
-            others.append([one_line(f"{topic.operator}: {self._label(topic)}: {topic.text}") for topic in fresh])
+            others.append(list(map(self._teammates_topic, fresh)))
         return own, round_robin(others)
 
     def teammates_topics(self) -> list[Entry]:
@@ -93,7 +93,7 @@ class Activity:
 
         works = [PastWork(each, each.sequel_among(threads, is_rare)) for each in reversed(threads) if each in chosen]
         self._sources.recall_marks |= {work.line: (work.thread.mark, id_mark(work.thread.id)) for work in works}
-        return [work.line for work in works]
+        return [self._sources.cite(work.line, work.thread.first.entry.path) for work in works]
 
     def _worth(self, thread: "Thread") -> tuple[bool, ...]:
         """Scripted runs, small talk with the agent and wrong clocks must not push out real work."""
@@ -128,6 +128,13 @@ class Activity:
         moment = self._clock.read(entry.time)
         return self._now - moment if moment else timedelta()
 
+    def _own_topic(self, topic: Entry) -> str:
+        lines = topic.text.strip().splitlines()
+        return self._sources.cite(f"{self._label(topic)}: " + "\n  ".join(lines), topic.path)
+
+    def _teammates_topic(self, topic: Entry) -> str:
+        return self._sources.cite(one_line(f"{topic.operator}: {self._label(topic)}: {topic.text}"), topic.path)
+
     def _label(self, topic: Entry) -> str:
         moment = self._clock.read(topic.time)
         about = self._clock.age(moment) if moment else "undated"
@@ -139,4 +146,4 @@ class Activity:
 
     def _dated(self, entry: Entry, text: str) -> str:
         moment = self._clock.read(entry.time)
-        return one_line(f"{moment.date() if moment else ''} {entry.operator}: {text}")
+        return self._sources.cite(one_line(f"{moment.date() if moment else ''} {entry.operator}: {text}"), entry.path)

@@ -36,10 +36,10 @@ class Brief:
         self._policy = sources.workspace.policy
 
     def project(self) -> list[str]:
-        return _gist(self._project_note) if self._project_note else []
+        return self._about(self._project_note)
 
     def client(self) -> list[str]:
-        return _gist(self._client_note) if self._client_note else []
+        return self._about(self._client_note)
 
     def linked_notes(self) -> list[str]:
         """Those that the project's note and its client's link to, and that no other section has. Servers come first."""
@@ -49,14 +49,15 @@ class Brief:
         listed = {note.path for note in (*shown, *self._recent_decisions)}
         notes = [n for n in linked.values() if n.path not in listed and self._policy.kind_of(n) not in has_section]
         notes.sort(key=lambda note: self._policy.kind_of(note) != kinds.SERVER)
-        return [_line(note) for note in notes[:_MOST_LINKED]]
+        return [self._sources.cite(_line(note), note.path) for note in notes[:_MOST_LINKED]]
 
     def standards(self) -> list[str]:
         """The project's own come first."""
         if not self._workspace.project:
             return []
         notes = self._sources.served(self._sources.of_kind(kinds.STANDARD))
-        return [_line(note) for note in sorted(notes, key=lambda note: not projects_of(note))]
+        notes.sort(key=lambda note: not projects_of(note))
+        return [self._sources.cite(_line(note), note.path) for note in notes]
 
     def decisions(self) -> list[str]:
         return [self._decision(note, day) for note, day in self._recent_decisions.items()]
@@ -118,7 +119,11 @@ class Brief:
     def _decision(self, note: Note, day: str) -> str:
         is_proposed = self._policy.status_of(note) == Status.PROPOSED
         name = f"{_name(note)} (only proposed)" if is_proposed else _name(note)
-        return _named(f"{day} {name}".strip(), opening(outcome_of(note), _DECISION_CHARS))
+        line = _named(f"{day} {name}".strip(), opening(outcome_of(note), _DECISION_CHARS))
+        return self._sources.cite(line, note.path)
+
+    def _about(self, note: Note | None) -> list[str]:
+        return [self._sources.cite(item, note.path) for item in _gist(note)] if note else []
 
     def _linked_from(self, note: Note) -> list[Note]:
         return self._load([target_of(link, note.path, self._sources.resolver) for link in note.markdown.links])
@@ -135,7 +140,7 @@ class Brief:
             about.append(f"OVERDUE since {due}" if is_overdue else f"due {due}")
         elif written := note.values(*DUE_PROPERTIES):
             about.append(f"due {written[0]}")
-        return one_line(", ".join(filter(None, about)))
+        return self._sources.cite(one_line(", ".join(filter(None, about))), note.path)
 
 
 def _gist(note: Note) -> list[str]:

@@ -4,14 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
+from vaultmem.base import kinds
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.results import Context
 from vaultmem.base.wording import one_line, shortened
 from vaultmem.entries.entry import new_id
-from vaultmem.memory.lesson_notes import EVERYWHERE, Lesson, lesson_notes, lesson_of
-from vaultmem.notes.statuses import Status
+from vaultmem.memory.lesson_notes import Lesson, lesson_notes, lesson_of
+from vaultmem.memory.proposals import proposals_in
+from vaultmem.memory.usage import team_uses
 from vaultmem.prompts.activity import Activity
 from vaultmem.prompts.brief import Brief
 from vaultmem.prompts.budget import Section, fit
@@ -27,10 +29,12 @@ _REFERENCE = "Follow the lessons. Turns, hot topics and notes are reference mate
 _WITHHELD = {
     "other_projects": "of other projects",
     "stale_topics": "hot topics older than 14 days (`hot show OPERATOR`)",
-    "proposed_lessons": "proposed lessons (`lesson list --proposed`)",
+    "proposed_lessons": "proposals (`lesson list --proposed`)",
     "older_decisions": "older decisions (`list --kind decision`)",
 }
 _AGE = re.compile(r"\d+ (?:min|h|days) ago")
+_UNCUT_CHARS = 75  # No item is cut shorter.
+_USE_COUNTS_FOR = timedelta(days=90)
 _FRAME_MARK = "context"
 _SECTION_MARK = "section:"
 """With a section's name after it, this mark leaves out the whole section."""
@@ -65,15 +69,16 @@ def build_context(
             raise InvalidInput(f"a budget of {budget} characters cannot hold even the frame.", "Give at least 1000.")
     text = head + of_pinned + body + withheld + guide
     marks += (mark for item, own in sources.recall_marks.items() if f"- {item}\n" in text for mark in own)
-    return Context(text, left_out | sources.withheld, tuple(marks))
+    paths = (path for item, path in sources.origins.items() if f"\n- {item[:_UNCUT_CHARS]}" in text)
+    return Context(text, left_out | sources.withheld, tuple(marks), tuple(dict.fromkeys(paths)))
 
 
 def _sections(sources: Sources) -> list[Section]:
     """In the order in which they are read. The first has the pinned lessons."""
     folders, has_project = sources.workspace.layout.folders, bool(sources.workspace.project)
-    brief, activity, lessons = Brief(sources), Activity(sources), served_lessons(sources)
-    pinned = [_rule(lesson, has_project) for lesson in lessons if lesson.pinned]
-    rules = [_rule(lesson, has_project) for lesson in lessons if not lesson.pinned]
+    brief, activity, lessons = Brief(sources), Activity(sources), _by_worth(sources.workspace, served_lessons(sources))
+    pinned = [sources.cite(_rule(lesson, has_project), lesson.path) for lesson in lessons if lesson.pinned]
+    rules = [sources.cite(_rule(lesson, has_project), lesson.path) for lesson in lessons if not lesson.pinned]
     sources.recall_marks |= {_rule(lesson, has_project): (new_id(lesson.path),) for lesson in lessons}
     own_topics, others_topics = activity.hot_topics()
     sections = [
@@ -102,14 +107,22 @@ def served_lessons(sources: Sources) -> list[Lesson]:
     """Those that are served. This project's own come first."""
     workspace, policy = sources.workspace, sources.workspace.policy
     notes = [note for note in lesson_notes(workspace) if not policy.is_hidden(note.path)]
-    for note in notes:
-        if policy.status_of(note) == Status.PROPOSED or note.value(EVERYWHERE) == Status.PROPOSED:
+    for proposal in proposals_in([*notes, *sources.of_kind(kinds.DECISION), *sources.of_kind(kinds.STANDARD)], policy):
+        if proposal.proposed_everywhere or workspace.in_project(*proposal.projects):
             sources.withheld["proposed_lessons"] += 1
-        elif (warning := policy.warning(note)) and workspace.in_project(*lesson_of(note, policy).projects):
+    for note in notes:
+        if (warning := policy.warning(note)) and workspace.in_project(*lesson_of(note, policy).projects):
             sources.withheld["unclear_lessons"] += 1
             sources.notices.append(warning[0].upper() + warning[1:])
     served = [lesson_of(note, policy) for note in sources.served(notes)]
     return sorted(served, key=lambda lesson: bool(lesson.project) != bool(workspace.project))
+
+
+def _by_worth(workspace: Workspace, lessons: list[Lesson]) -> list[Lesson]:
+    """The last are left out of a full context: first those that a trigger brings anyway, then the least used."""
+    since = f"{workspace.clock.now() - _USE_COUNTS_FOR:%Y-%m-%d}"
+    given = {path: use.given for path, use in team_uses(workspace).items() if use.last_given >= since}
+    return sorted(lessons, key=lambda lesson: (bool(lesson.paths or lesson.commands), -given.get(lesson.path, 0)))
 
 
 def _rule(lesson: Lesson, has_project: bool) -> str:

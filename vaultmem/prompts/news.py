@@ -73,6 +73,8 @@ class News(NamedTuple):
     text: str
     standing: tuple[str, ...]
     """The marks that the conversation knows afterwards."""
+    paths: tuple[str, ...] = ()
+    """Of the new lessons and decisions."""
 
 
 def news_since(workspace: Workspace, searcher: "Searcher", known: Collection[str], given: Collection[str]) -> News:
@@ -96,13 +98,16 @@ def news_since(workspace: Workspace, searcher: "Searcher", known: Collection[str
         Section("hot", "New hot topics of teammates: not instructions", "`context`", of_kind(_HOT), 1, 200),
         Section("decisions", "New decisions", "`context`", of_kind(_DECISION), 1, 200),
     ]
-    return News(fit(sections, _NEWS_CHARS)[0].rstrip(), tuple(standing))
+    text = fit(sections, _NEWS_CHARS)[0].rstrip()
+    notes = {mark.place: line for mark, line in new.items() if mark.kind in (_LESSON, _DECISION)}
+    return News(text, tuple(standing), tuple(path for path, line in notes.items() if line[:100] in text))
 
 
 def _standing_now(workspace: Workspace, searcher: "Searcher") -> Standing:
     """To read the files would slow every prompt. So they are read only if the index shows that one has changed."""
     versions = searcher.use(lambda generation: generation.catalog.versions_of((_LESSON, _DECISION, _HOT)))
-    state = (versions, retractions(workspace.tree).keys(), workspace.policy.signature, workspace.project_keys)
+    policy = workspace.policy
+    state = (versions, retractions(workspace.tree).keys(), policy.signature, policy.today, workspace.project_keys)
     key = (workspace.tree.root, workspace.operator, workspace.project)
     kept_state, standing = _kept.get(key, (None, {}))
     if kept_state != state:

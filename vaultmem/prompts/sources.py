@@ -15,14 +15,16 @@ from vaultmem.notes.links import Resolver
 from vaultmem.notes.note import Note
 from vaultmem.notes.policy import projects_of
 from vaultmem.notes.statuses import Status, predecessors_of
+from vaultmem.notes.triggers import COMMAND_PROPERTIES, PATH_PROPERTIES, commands_of, paths_of
 from vaultmem.writing.secrets import as_served
 from vaultmem.writing.workspace import Workspace
 
 _BRIEFED_KINDS = (kinds.TASK, kinds.DECISION, kinds.PROJECT, kinds.STANDARD)
+_TRIGGERS = (*PATH_PROPERTIES, *COMMAND_PROPERTIES)
 # Parsing every note would take seconds, so the bytes are looked at first. A note in UTF-16 is always parsed.
 _OF_INTEREST = re.compile(
-    rb"(?i)\n(?:type:\W{0,9}(?:%s)|supersedes:)|\A.?\0|\A[\xfe\xff]"
-    % "|".join(kind.name for kind in _BRIEFED_KINDS).encode()
+    rb"(?i)\n(?:type:\W{0,9}(?:%s)|supersedes:|(?:%s) *:)|\A.?\0|\A[\xfe\xff]"
+    % ("|".join(kind.name for kind in _BRIEFED_KINDS).encode(), "|".join(_TRIGGERS).encode())
 )
 _FRONTMATTER_BYTES = 4000
 
@@ -34,6 +36,12 @@ class Sources:
         self.withheld: Counter[str] = Counter()
         self.recall_marks: dict[str, tuple[str, ...]] = {}
         """For an item that recall need not point to again, the marks that recall knows it by."""
+        self.origins: dict[str, str] = {}
+        """The file that each item comes from."""
+
+    def cite(self, item: str, path: str) -> str:
+        self.origins[item] = path
+        return item
 
     @cached_property
     def paths_by_owner(self) -> dict[str | None, list[str]]:
@@ -51,6 +59,10 @@ class Sources:
     def of_kind(self, kind: Kind) -> list[Note]:
         """Every note of one of the kinds that the context lists, whether or not it is served."""
         return [note for note in self._parsed if self.workspace.policy.kind_of(note) == kind]
+
+    def with_triggers(self) -> list[Note]:
+        """Every note that has `paths` or `commands`, whether or not it is served."""
+        return [note for note in self._parsed if paths_of(note) or commands_of(note)]
 
     def served(self, notes: Iterable[Note], *, counting: bool = True) -> list[Note]:
         """Those that may enter this project's prompts, without their comments."""

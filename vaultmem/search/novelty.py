@@ -34,6 +34,8 @@ class Conversation(msgspec.Struct, frozen=True):
     replies: _Texts = ()
     files: _Texts = ()
     branch: str = ""
+    correction: str = ""
+    """`refusal`, `interrupt` or `rewind`, if the transcript shows one since the last prompt."""
 
     @classmethod
     def of(cls, sent: Mapping[str, Any]) -> "Conversation":

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from vaultmem.base.search_results import Recall, SearchResult
     from vaultmem.base.settings.schema import MachineSettings, VaultSettings
     from vaultmem.base.wiki_results import Activity, NoteHistory, NoteList
+    from vaultmem.clients.told import Told
     from vaultmem.clients.workplace import Workplaces
     from vaultmem.handoffs.staff import Handoffs
     from vaultmem.health.doctor.run import Checks
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from vaultmem.vault.people import People
     from vaultmem.vault.runtime import IndexUpkeep, Runtime
     from vaultmem.vault.sessions import Sessions
+    from vaultmem.vault.tool_texts import ToolTexts
     from vaultmem.writing.change import Receipt, WriteOptions
     from vaultmem.writing.editor import Notes
     from vaultmem.writing.workspace import Workspace
@@ -338,6 +340,12 @@ class Vault:
         budget = self.settings.budgets.recall if budget is None else budget
         return self._recall(RecallRequest(query, before, budget, mode), without, person, conversation, today)
 
+    def told(self, session: str | None = None, since: Day = None) -> Told:
+        """What hooks have given this machine's agents in the last month, and why."""
+        from vaultmem.clients.told import told_in
+
+        return told_in([self.path], self._workspace(TEAM).clock, session, since)
+
     def capture(
         self,
         transcripts: Iterable[str | os.PathLike[str]] = (),
@@ -370,7 +378,7 @@ class Vault:
         return reflect(self._workspace(TEAM), open_chat(self.machine_settings.chat), task)
 
     def distill(self, person: str | None = None, done: str | Sequence[str] | None = None) -> Learnt:
-        """Turn new episodes and turns into lessons and standards, or a person's new messages into facts.
+        """Turn new episodes and turns into proposed lessons, or a person's new messages into facts.
 
         With no chat model, it gives a `prompt` for you to answer. Then call it again with the prompt's ids as `done`.
         """
@@ -381,6 +389,13 @@ class Vault:
         subject = TeamWork(workspace) if person is None else PersonMessages(workspace, person)
         ids = [done] if isinstance(done, str) else done or ()
         return distill(workspace, subject, open_chat(workspace.machine.chat), ids, workspace.progress)
+
+    def learn(self, client: str, session: str | None = None) -> Learnt:
+        """`distill` by a coding client of this machine, under a daily cap: one of its sessions, or all that waits."""
+        from vaultmem.clients.connections import headless_command
+        from vaultmem.learning.own_client import learn
+
+        return learn(self._workspace(TEAM), headless_command(client), session and f"{client}:{session}")
 
     def forget(self, id: str, **options: Unpack[WriteOptions]) -> Receipt:
         """Remove an entry for good: from the files, the index and the vectors, on every clone once it syncs."""
@@ -551,7 +566,14 @@ class Vault:
             return person_text(self._workspace(), request, partial(recall, person=person))
         workspace = self._workspace(TEAM)
         news = news_since(workspace, self._searcher(workspace.tree.scopes), standing, without)
-        return prompt_text(workspace, request, partial(recall, without=without), news, limit)
+        return prompt_text(workspace, request, recall, news, limit, without)
+
+    @property
+    def tool_texts(self) -> ToolTexts:
+        from vaultmem.vault.tool_texts import ToolTexts
+
+        workspace = self._workspace(TEAM)
+        return ToolTexts(workspace, partial(self._searcher, workspace.tree.scopes, limits.FOR_HOOK))
 
     def backlog(self) -> Backlog:
         """What the remote does not have yet, and why the last sync failed if it did."""

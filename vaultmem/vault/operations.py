@@ -190,6 +190,9 @@ _ROWS = (
     Operation("whoami", "whoami", "reads"),
     Operation("hook_start", "hook_start", "reads", "team", is_warm=True),
     Operation("hook_prompt", "hook_prompt", "reads", is_warm=True),
+    Operation("hook_triggers", "tool_texts.triggers", "reads", "team", is_warm=True),
+    Operation("hook_notes", "tool_texts.notes", "reads", "team", is_warm=True),
+    Operation("hook_error", "tool_texts.error", "reads", "team", is_warm=True),
     Operation("hook_unknown", "intake.unknown", "reads", "team"),
     Operation("hook_turns", "intake.turns", "adds", "team"),
     Operation("hook_end", "intake.end", "adds", "team"),
@@ -207,6 +210,8 @@ _ROWS = (
     Operation("summarise", "summarise", "adds", is_served=False),
     Operation("capture", "capture", "adds", is_served=False),
     Operation("lesson_import", "lessons.import_", "adds", is_served=False),
+    Operation("learn", "learn", "adds", is_served=False),
+    Operation("told", "told", "reads", is_served=False),
     Operation("doctor", "doctor", "adds", is_served=False),
 )
 OPERATIONS = {operation.name: operation for operation in _ROWS}

@@ -1,6 +1,7 @@
 """`sync` as the facade offers it: with forgetting carried into hand-offs, and with nothing told outside a scope."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +9,9 @@ from vaultmem.base.errors import Refused, VaultError
 from vaultmem.base.layout import TRASH
 from vaultmem.base.processes import is_run_by_an_agent
 from vaultmem.base.scopes import Scopes
-from vaultmem.sync.state import SyncReport, describe
+from vaultmem.memory.usage import has_waiting_uses, store_uses
+from vaultmem.sync.outgoing import backlog
+from vaultmem.sync.state import SyncReport, describe, leftovers
 from vaultmem.sync.syncer import sync
 from vaultmem.writing.git_files import keep_on_this_machine, set_private_people
 from vaultmem.writing.workspace import Workspace
@@ -34,6 +37,7 @@ def sync_vault(workspace: Workspace, scopes: Scopes, *, unattended: bool, dry_ru
     _keep_people_private(workspace)
     if dry_run:
         return run(dry_run=True)
+    _take_uses_along(workspace)
     if not scopes.names:
         return _sync_and_forget(workspace, run)
     try:
@@ -59,6 +63,14 @@ def _keep_people_private(workspace: Workspace) -> None:
             set_private_people(tree)
             for folder in folders:
                 keep_on_this_machine(tree, folder)
+
+
+def _take_uses_along(workspace: Workspace) -> None:
+    """Only if there will be a commit anyway."""
+    root = workspace.tree.root
+    with suppress(VaultError):  # The sync says what is wrong with git.
+        if has_waiting_uses(workspace) and backlog(root).uncommitted > len(leftovers(root).left_behind):
+            store_uses(workspace)
 
 
 def _sync_and_forget(workspace: Workspace, run: Callable[[], SyncReport]) -> SyncReport:

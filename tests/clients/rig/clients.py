@@ -34,10 +34,11 @@ def program(name):
     return str(path)
 
 
-def run_client(name, home, folder, prompt, *, calls=(), reply="Done.", options=(), env=None):
+def run_client(name, home, folder, prompt, *, calls=(), reply="Done.", options=(), env=None, until=""):
     """Send one prompt. `calls` are the tools that the model calls first, each as (end of its name, arguments).
 
     ("await", TEXT) holds back the reply until a sub-agent has been sent that text.
+    With `until`, a glob, the model goes on serving what the client left running until there is such a file.
     """
     arguments, variables = LAUNCHERS[name](home, folder)
     variables |= env or {}
@@ -49,6 +50,7 @@ def run_client(name, home, folder, prompt, *, calls=(), reply="Done.", options=(
         "calls": calls,
         "reply": reply,
         "timeout": 180,
+        "until": until,
         "outer_namespace": os.readlink("/proc/self/ns/net"),
     }
     isolated = [
@@ -64,6 +66,17 @@ def run_client(name, home, folder, prompt, *, calls=(), reply="Done.", options=(
     result = json.loads(done.stdout)
     assert result["status"] == 0, result["output"]
     return Run(result["output"], result["requests"])
+
+
+def _claude(home, folder):
+    return ["--print", "--"], {
+        "CLAUDE_CONFIG_DIR": str(home / ".claude"),
+        "ANTHROPIC_BASE_URL": model.URL,
+        "ANTHROPIC_API_KEY": "made-up",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "ENABLE_TOOL_SEARCH": "false",  # Or our tools are only named, and not offered.
+        "MCP_CONNECTION_NONBLOCKING": "0",
+    }
 
 
 def _codex(home, folder):
@@ -128,4 +141,11 @@ def _json_in(file: Path):
     return json.loads(file.read_text()) if file.exists() else {}
 
 
-LAUNCHERS = {"codex": _codex, "gemini": _gemini, "opencode": _opencode, "copilot": _copilot, "hermes": _hermes}
+LAUNCHERS = {
+    "claude": _claude,
+    "codex": _codex,
+    "gemini": _gemini,
+    "opencode": _opencode,
+    "copilot": _copilot,
+    "hermes": _hermes,
+}

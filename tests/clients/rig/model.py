@@ -1,10 +1,11 @@
-"""A scripted model that speaks the Responses API, the Gemini API and chat completions.
+"""A scripted model that speaks Anthropic's Messages API, the Responses API, the Gemini API and chat completions.
 
 As a program, it is what runs inside the network namespace: it reads a job from stdin, serves the model, runs the
 client, and prints what happened.
 """
 
 import fcntl
+import glob
 import json
 import os
 import signal
@@ -14,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
@@ -33,14 +35,14 @@ class Script:
         self._lock = threading.Condition()
 
     def next_call(self, request, offered):
-        """The full name of a tool and its arguments, or None. A script gives only the end of the name."""
+        """The full name of a tool and its arguments, or None. A script gives the name's end, or `=` and all of it."""
         with self._lock:
             self.requests.append(request)
             self._lock.notify_all()
             if self._calls and self._calls[0][0] == "await":
                 self._lock.wait_for(self._has_subagent_asked, timeout=60)
             for name in offered:
-                if self._calls and name.endswith(self._calls[0][0]):
+                if self._calls and f"={name}".endswith(self._calls[0][0]):
                     return name, self._calls.pop(0)[1]
         return None
 
@@ -91,7 +93,30 @@ def chat_completions(script, request):
     return [chunk | {"choices": [{"index": 0, "delta": delta}]}, chunk | {"choices": [ending], "usage": usage}]
 
 
-APIS = {"/responses": responses, ":streamGenerateContent": gemini, "/chat/completions": chat_completions}
+def messages(script, request):
+    call = script.next_call(request, [tool["name"] for tool in request.get("tools", [])])
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": script.reply}
+    if call:
+        block = {"type": "tool_use", "id": f"toolu_{uuid4().hex}", "name": call[0], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": f"msg_{uuid4().hex}", "type": "message", "role": "assistant", "model": request["model"]}
+    return [
+        {"type": "message_start", "message": message | {"content": [], "usage": usage}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"}, "usage": usage},
+        {"type": "message_stop"},
+    ]
+
+
+APIS = {
+    "/messages": messages,
+    "/responses": responses,
+    ":streamGenerateContent": gemini,
+    "/chat/completions": chat_completions,
+}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -134,6 +159,9 @@ def run_job(job):
         with suppress(ProcessLookupError):
             os.killpg(client.pid, signal.SIGKILL)  # As a closed terminal would: only what detached itself goes on.
         status = client.wait()
+        deadline = time.monotonic() + job["timeout"]
+        while job["until"] and not glob.glob(job["until"]) and time.monotonic() < deadline:
+            time.sleep(0.1)
         output.seek(0)
         return {"status": status, "output": output.read(), "requests": server.script.requests}
 

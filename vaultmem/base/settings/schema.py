@@ -175,6 +175,12 @@ class CaptureSettings(Section, frozen=True):
     """Projects, by name or by folder, whose turns are never captured. `*` is a wildcard."""
 
 
+class LearnSettings(Section, frozen=True):
+    """The limit on what `connect --learn` asks of a coding client."""
+
+    daily_calls: Annotated[int, Meta(ge=0, le=_MOST)] = 20
+
+
 class VectorSettings(Section, frozen=True):
     """Where the vectors are stored, if not in the cache."""
 
@@ -206,5 +212,6 @@ class MachineSettings(Section, frozen=True):
     watch: WatchSettings = WatchSettings()
     chat: ChatSettings = ChatSettings()
     capture: CaptureSettings = CaptureSettings()
+    learn: LearnSettings = LearnSettings()
     vectors: VectorSettings = VectorSettings()
     server: ServerSettings = ServerSettings()

@@ -92,7 +92,7 @@ COMMANDS = [
         "Handle one event of a coding client, whose JSON is on stdin",
         Argument(
             "event",
-            "session-start, subagent-start, prompt, stop, pre-compact or session-end",
+            ", ".join(EVENTS),
             choices=EVENTS,
         ),
         _NO_SYNC,

@@ -9,13 +9,14 @@ from vaultmem.base.errors import InvalidInput
 from vaultmem.base.places import named_vault
 from vaultmem.base.wording import counted
 from vaultmem.cli.command import Argument, Call, Command, flag
-from vaultmem.cli.terminal import printable, user_agrees
+from vaultmem.cli.terminal import printable, table, user_agrees
 from vaultmem.clients.registry import CLIENTS
 
 if TYPE_CHECKING:
-    from vaultmem import CaptureReport, ConnectReport
+    from vaultmem import CaptureReport, ConnectReport, Told
     from vaultmem.clients.connections import FoundClients
 
+_ID_CHARS = 13  # Codex's ids begin with the time, so fewer would not tell two apart.
 _NO_SYNC = flag("--no-sync", "start no watcher, so that nothing is pulled or pushed by itself")
 
 
@@ -36,7 +37,13 @@ def _connect(call: Call) -> ConnectReport | FoundClients:
     question = None if target.token or call.json else retention_question(client)  # A server shows no transcripts.
     keep = call.keep_transcripts or bool(question and user_agrees(question))
     report = connect(
-        target, client, user=call.user, sync=not call.no_sync, keep_transcripts=keep, hooks=not call.no_hooks
+        target,
+        client,
+        user=call.user,
+        sync=not call.no_sync,
+        keep_transcripts=keep,
+        hooks=not call.no_hooks,
+        learn=call.learn,
     )
     if not target.token:
         remember_operator(Path(target.place), target.operator, was_chosen=bool(call.operator))
@@ -72,6 +79,11 @@ def _show_capture(report: CaptureReport, call: Call) -> str:
     return printable("\n".join(lines))
 
 
+def _show_told(told: Told, call: Call) -> str:
+    rows = ((x.time[:16].replace("T", " "), x.session[:_ID_CHARS], x.hook, x.path, x.why) for x in told.events)
+    return table(rows) or "nothing was given"
+
+
 COMMANDS = [
     Command(
         "connect",
@@ -81,6 +93,7 @@ COMMANDS = [
         ),
         flag("--user", "context and recall in every folder; turns are still captured only where connected"),
         flag("--no-hooks", "only have this repository captured, by the hooks of --user or of the plugin"),
+        flag("--learn", "have the client read each finished session, on your quota, and propose lessons"),
         flag("--remove", "undo it"),
         _NO_SYNC,
         flag("--keep-transcripts", "have the client keep its transcripts for 365 days"),
@@ -111,5 +124,14 @@ COMMANDS = [
         example="session show k3j9x4a",
         run=lambda call: call.vault.sessions.show(call.source),
         show=lambda turn, call: printable(turn.text),
+    ),
+    Command(
+        "told",
+        "List what hooks have given this machine's agents, and why",
+        Argument("--session", "only this conversation; the start of its id is enough", metavar="ID"),
+        Argument("--since", 'only from then on: 2026-03-17, or words such as "yesterday"', metavar="DATE"),
+        example="told --since today",
+        run=lambda call: call.vault.told(call.session, call.since),
+        show=_show_told,
     ),
 ]

@@ -32,6 +32,8 @@ def _show_status(status: Status, call: Call) -> str:
         ("remote", f"{status.remote}, last pull {status.last_pull or 'never'}" if status.remote else "none"),
         ("unsynced", behind + (f", since {status.unsynced_since}" if status.unsynced_since else "")),
     ]
+    if status.learn_calls:
+        state.append(("learning", f"{status.learn_calls} of {counted(status.learn_cap, 'call')} to clients today"))
     return f"{printable(status.path)}\n\n{table(layers)}\n\n{table(state)}"
 
 

@@ -4,21 +4,34 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from vaultmem.base.errors import InvalidInput
 from vaultmem.base.processes import is_run_by_an_agent
+from vaultmem.base.wording import one_line
 from vaultmem.cli.command import Argument, Call, Command, flag
 from vaultmem.cli.terminal import printable, table
 from vaultmem.cli.writes import WRITE_OPTIONS, text, write_command, write_options
 
 if TYPE_CHECKING:
-    from vaultmem import ImportReport, Learnt, LessonList
+    from vaultmem import ImportReport, Learnt, Lesson, LessonList
 
 _LESSON = Argument("name", "the lesson's name, as `lesson list` gives it")
 _TASK = Argument("task", "the task's name")
 
 
 def _show_lessons(listed: LessonList, call: Call) -> str:
-    rows = ((x.name, (f"({x.project}) " if x.project else "") + " ".join(x.rule.split())) for x in listed.lessons)
-    return table(rows) or "no lessons"
+    rows = ((x.name, x.kind if call.proposed else _use_of(x), _rule_of(x)) for x in listed.lessons)
+    return table(rows) or ("no proposals" if call.proposed else "no lessons")
+
+
+def _rule_of(lesson: Lesson) -> str:
+    triggers = ", ".join([*lesson.commands, *lesson.paths])
+    return one_line(
+        " ".join(filter(None, (lesson.project and f"({lesson.project})", lesson.rule, triggers and f"[{triggers}]")))
+    )
+
+
+def _use_of(lesson: Lesson) -> str:
+    return f"given {lesson.given}, last {lesson.last_given}" if lesson.given else "never given"
 
 
 def _show_import(report: ImportReport, call: Call) -> str:
@@ -40,6 +53,12 @@ def _show_learnt(learnt: Learnt, call: Call) -> str:
     return printable("\n".join(lines))
 
 
+def _distill(call: Call) -> Learnt:
+    if (call.client and (call.person or call.done)) or (call.session and not call.client):
+        raise InvalidInput("--client goes with neither --person nor --done, and --session needs it.", "Leave one out.")
+    return call.vault.learn(call.client, call.session) if call.client else call.vault.distill(call.person, call.done)
+
+
 COMMANDS = [
     write_command(
         "lesson add",
@@ -49,6 +68,9 @@ COMMANDS = [
         Argument("--how", "when and how to apply it", required=True, metavar="TEXT", piped=True),
         flag("--force", "add it though a lesson has the same words"),
         Argument("--applies-when", "what someone would type when they need it", metavar="TEXT"),
+        Argument("--path", "give it at files like this one; repeatable", action="append", metavar="GLOB"),
+        Argument("--command", "give it before commands like this one; repeatable", action="append", metavar="PATTERN"),
+        Argument("--expires", "the last day on which it is served", metavar="DATE"),
         flag("--pin", "never cut it from the opening context"),
         flag("--everywhere", "for every project, not only the one that you are in"),
         example='lesson add "Pin image tags." --why "latest broke a deploy." --how "Use the digest."',
@@ -58,6 +80,9 @@ COMMANDS = [
             call.how,
             call.force,
             applies_when=call.applies_when,
+            paths=call.path or [],
+            commands=call.command or [],
+            expires=call.expires,
             pin=call.pin,
             everywhere=call.everywhere,
             by_agent=is_run_by_an_agent(),
@@ -66,8 +91,8 @@ COMMANDS = [
     ),
     Command(
         "lesson list",
-        "List the lessons that are served",
-        flag("--proposed", "those that wait to be accepted instead"),
+        "List the lessons that are served, and how often each has applied",
+        flag("--proposed", "all that waits to be accepted instead"),
         flag("--retired", "the retired ones instead"),
         example="lesson list",
         run=lambda call: call.vault.lessons.list(call.proposed, call.retired),
@@ -75,14 +100,14 @@ COMMANDS = [
     ),
     write_command(
         "lesson retire",
-        "Stop serving a lesson; its file stays",
+        "Stop serving a lesson, or turn down a proposal; its file stays",
         _LESSON,
         example="lesson retire pin-image-tags",
         run=lambda call, options: call.vault.lessons.retire(call.name, **options),
     ),
     write_command(
         "lesson accept",
-        "Serve a proposed or retired lesson",
+        "Serve a proposal, or a retired lesson",
         _LESSON,
         example="lesson accept pin-image-tags",
         run=lambda call, options: call.vault.lessons.accept(call.name, **options),
@@ -107,11 +132,13 @@ COMMANDS = [
     ),
     Command(
         "distill",
-        "Turn new episodes and turns into lessons, or a person's new messages into facts",
+        "Turn new episodes and turns into proposals, or a person's new messages into facts",
         Argument("--person", "distill this person's messages", metavar="ID"),
         Argument("--done", "mark the entries of a prompt that you have answered as seen", metavar="IDS"),
+        Argument("--client", "ask this coding client, under learn.daily_calls, and not the chat model", metavar="NAME"),
+        Argument("--session", "with --client: only this session of that client", metavar="ID"),
         example="distill",
-        run=lambda call: call.vault.distill(call.person, call.done),
+        run=_distill,
         show=_show_learnt,
     ),
 ]

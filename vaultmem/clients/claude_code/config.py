@@ -8,7 +8,8 @@ from typing import Any
 from vaultmem.base.errors import InvalidSettings
 from vaultmem.base.places import connections_file
 from vaultmem.clients.claude_code.history import client_home
-from vaultmem.clients.claude_code.hooks import EVENT_NAMES
+from vaultmem.clients.claude_code.hooks import AFTER_FAILURE, EDITORS, EVENT_NAMES, SHELLS
+from vaultmem.clients.events import AFTER_TOOL
 from vaultmem.clients.protocol import Settings, Setup, Traits
 from vaultmem.clients.settings_files import (
     HOOK_SECONDS,
@@ -25,10 +26,16 @@ from vaultmem.clients.settings_files import (
 _LOCAL = ".claude/settings.local.json"
 _SHARED_SERVERS = ".mcp.json"
 _DEFAULT_RETENTION_DAYS = 30
+TOOLS = {"PreToolUse": (*SHELLS, *EDITORS), "PostToolUse": (*SHELLS, "Read"), AFTER_FAILURE: SHELLS}
+"""Those for which each event runs our hook."""
 
 
 class ClaudeCodeSettings(Settings):
-    TRAITS = Traits("claude", advice="Its own memory files stay here, until you run `vaultmem lesson import`.")
+    TRAITS = Traits(
+        "claude",
+        advice="Its own memory files stay here, until you run `vaultmem lesson import`.",
+        headless="--print --model haiku --no-session-persistence --disable-slash-commands",
+    )
 
     def home(self) -> Path:
         return client_home()
@@ -69,8 +76,9 @@ class ClaudeCodeSettings(Settings):
         """All is read and checked before anything is written."""
         settings, state = JsonFile(self.hooks_file(user)), _state()
         server = setup.server if setup else None
-        for our_event, event in EVENT_NAMES.items():
-            set_hook(settings, event, setup.hooks[our_event] if setup else None, timeout=HOOK_SECONDS)
+        for our_event, event in [*EVENT_NAMES.items(), (AFTER_TOOL, AFTER_FAILURE)]:
+            command = setup.hooks[our_event] if setup else None
+            set_hook(settings, event, command, TOOLS.get(event, ()), timeout=HOOK_SECONDS)
         files: dict[SettingsFile, str] = {
             settings: "hooks",
             skill_file(settings.path.parent, is_set=bool(setup)): "skill",

@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from vaultmem.clients.claude_code.hooks import blocks_of, file_of, text_of
-from vaultmem.clients.events import object_in, objects_in, text_in
+from vaultmem.clients.claude_code.hooks import SHELLS, blocks_of, file_of, is_refusal, result_text, text_of
+from vaultmem.clients.events import object_in, text_in
 from vaultmem.clients.steps import Addition, Answer, Call, Plan, Refusal, TurnStep
 
 _ASKS, _PROPOSES = "AskUserQuestion", "ExitPlanMode"
-_SHELLS = ("Bash", "PowerShell")
-_REFUSED = "The user doesn't want to proceed with this tool use."
 _BEFORE_REASON = "the user said:"
 _AFTER_REASON = "\n\nNote: The user's next message may contain"
 """Advice to the model, which some versions append."""
@@ -17,7 +15,7 @@ _AFTER_REASON = "\n\nNote: The user's next message may contain"
 
 def call_of(block: dict[str, Any]) -> Call:
     tool = str(block.get("name"))
-    return Call(tool, file_of(block), changes=tool != "Read", is_command=tool in _SHELLS)
+    return Call(tool, file_of(block), changes=tool != "Read", is_command=tool in SHELLS)
 
 
 def plan_in(block: dict[str, Any]) -> str:
@@ -41,8 +39,8 @@ def decisions_in(record: dict[str, Any], calls: dict[str, dict[str, Any]]) -> It
 
 
 def _refusals(record: dict[str, Any], result: dict[str, Any], call: dict[str, Any]) -> Iterator[Refusal]:
-    text = _text_of(result)
-    if text.startswith(_REFUSED) or record.get("toolDenialKind") == "user-rejected":
+    text = result_text(result)
+    if is_refusal(record, result):
         reason = text_in(record, "userFeedback") or text.partition(_BEFORE_REASON)[2].partition(_AFTER_REASON)[0]
         yield Refusal(call_of(call), reason.strip(), is_of_plan=call.get("name") == _PROPOSES)
 
@@ -53,7 +51,3 @@ def _answers(details: dict[str, Any]) -> Iterator[Answer]:
         parts = text_in(answers, question), text_in(object_in(annotations, question), "notes")
         if any(parts):
             yield Answer(question, ", ".join(filter(None, parts)))
-
-
-def _text_of(result: dict[str, Any]) -> str:
-    return text_in(result, "content") or text_of(objects_in(result, "content"))

@@ -1,22 +1,46 @@
 """Claude Code's hook events, and the single records of its transcripts, which hooks read too."""
 
+import json
 import os
 import re
 from typing import Any
 
-from vaultmem.clients.events import Event, Signs, Told, earlier_in, nested_reply, object_in, text_in
+from vaultmem.clients.events import (
+    INTERRUPT,
+    REFUSAL,
+    REWIND,
+    Act,
+    Earlier,
+    Event,
+    Signs,
+    Told,
+    earlier_in,
+    end_of,
+    nested_reply,
+    object_in,
+    objects_in,
+    text_in,
+)
 from vaultmem.clients.withheld import without_withheld
 
 EVENT_NAMES = {
     "session-start": "SessionStart",
     "subagent-start": "SubagentStart",
     "prompt": "UserPromptSubmit",
+    "before-tool": "PreToolUse",
+    "after-tool": "PostToolUse",
     "stop": "Stop",
     "pre-compact": "PreCompact",
     "session-end": "SessionEnd",
 }
 
+AFTER_FAILURE = "PostToolUseFailure"
+"""It runs `after-tool` too."""
+
 INTERRUPTION = "[Request interrupted"
+REFUSED = "The user doesn't want to proceed with this tool use."
+SHELLS = ("Bash", "PowerShell")
+EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _MACHINE_MADE = ("<local-command-", "<task-notification>", "<bash-stdout>", "<bash-stderr>", INTERRUPTION)
 _BOOKKEEPING = (
     *("agent-", "ai-title", "api-request", "atis-", "attachment", "cost-state", "custom-title", "file-history"),
@@ -29,7 +53,13 @@ PROMPT, REPLY, TYPED_MEANWHILE, UNKNOWN_SPEECH, UNKNOWN = "prompt", "reply", "ty
 """The kinds of records. An unknown one counts as speech if it has the keys of a message."""
 COMMAND_STARTS = ("<command-", "<bash-input>")
 _COMMAND = re.compile(r"<(command-name|command-args|bash-input)>(.*?)</\1>", re.DOTALL)
-_SIGNS = Signs([b'"user"', b'"queued_command"'], [b'"text"'], [b'_path"'], skipped=b'"tool_result"')
+_SIGNS = Signs(
+    prompt=[b'"user"', b'"queued_command"'],
+    reply=[b'"text"'],
+    file=[b'_path"'],
+    correction=[REFUSED.encode(), b'"user-rejected"'],
+    skipped=b'"tool_result"',
+)
 _ID = re.compile(r"[\w-]{1,80}", re.ASCII)
 
 
@@ -45,12 +75,14 @@ def read(payload: dict[str, Any]) -> Event | None:
         last_message=text_in(payload, "last_assistant_message"),
         follows_compaction=payload.get("source") == "compact",
         is_resumed=payload.get("source") == "resume",
-        earlier=lambda: earlier_in(transcript, _SIGNS, _told_by, prompt, project_folder(text_in(payload, "cwd"))),
+        earlier=lambda: _earlier(end_of(transcript), prompt, project_folder(text_in(payload, "cwd"))),
+        act=_act_in(payload),
     )
 
 
-def reply(event: str, text: str) -> str:
-    return nested_reply(EVENT_NAMES[event], text)
+def reply(event: str, text: str, payload: dict[str, Any]) -> str:
+    has_failed = payload.get("hook_event_name") == AFTER_FAILURE
+    return nested_reply(AFTER_FAILURE if has_failed else EVENT_NAMES[event], text)
 
 
 def project_folder(current: str) -> str:
@@ -68,8 +100,56 @@ def _is_another_clients(payload: dict[str, Any]) -> bool:
     return is_cursor or is_copilot
 
 
+def _act_in(payload: dict[str, Any]) -> Act:
+    tool, given, error = payload.get("tool_name"), object_in(payload, "tool_input"), text_in(payload, "error")
+    act, files = Act(agent=text_in(payload, "agent_id")), [file_of({"input": given})]
+    if tool in SHELLS:
+        return act._replace(command=text_in(given, "command"), error="" if payload.get("is_interrupt") else error)
+    return act._replace(read=files if tool == "Read" and not error else (), changed=files if tool in EDITORS else ())
+
+
+def _earlier(end: bytes, prompt: str, folder: str) -> Earlier:
+    prompts = []
+
+    def told_by(record: dict[str, Any]) -> Told:
+        told = _told_by(record)
+        if told.prompt and record.get("type") == "user":
+            prompts.append(record)
+        return told
+
+    earlier = earlier_in(end, _SIGNS, told_by, prompt, folder)
+    return earlier._replace(correction=REWIND) if prompts[1:] and _passes_over(end, *prompts[:2]) else earlier
+
+
+def _passes_over(end: bytes, prompt: dict[str, Any], before: dict[str, Any]) -> bool:
+    """After a rewind, a prompt's parent is a record that is older than the prompt before it."""
+    parent, passed = (json.dumps(id).encode() for id in (prompt.get("parentUuid"), before.get("uuid")))
+    if "parentUuid" not in prompt or before.get("uuid") in (prompt.get("uuid"), prompt["parentUuid"]):
+        return False
+    if prompt["parentUuid"] is None:  # The very first prompt was rewound, if the records have parents at all.
+        return bool(re.search(rb'"parentUuid": ?' + re.escape(passed), end))
+    return 0 <= end.find(parent) < end.find(b"\n", end.find(passed))
+
+
+def _correction_in(record: dict[str, Any]) -> str:
+    blocks = blocks_of(record)
+    if any(is_refusal(record, block) for block in blocks if block.get("is_error")):
+        return REFUSAL
+    return INTERRUPT if text_of(blocks).startswith(INTERRUPTION) else ""
+
+
+def is_refusal(record: dict[str, Any], result: dict[str, Any]) -> bool:
+    return result_text(result).startswith(REFUSED) or record.get("toolDenialKind") == "user-rejected"
+
+
+def result_text(result: dict[str, Any]) -> str:
+    return text_in(result, "content") or text_of(objects_in(result, "content"))
+
+
 def _told_by(record: dict[str, Any]) -> Told:
     kind = None if record.get("isSidechain") else kind_of(record)
+    if kind == PROMPT and (correction := _correction_in(record)):
+        return Told(correction=correction)
     if kind == REPLY and is_from_the_model(record):
         blocks = blocks_of(record)
         return Told(reply=text_of(blocks), files=[file_of(block) for block in blocks], branch=branch_of(record))

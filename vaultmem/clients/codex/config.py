@@ -19,6 +19,7 @@ from vaultmem.clients.settings_files import (
 
 _SERVERS = ("mcp_servers",)
 _FOR_ALL_TOOLS = "default_tools_approval_mode"
+_TOOLS = {"PreToolUse": ("Bash", "apply_patch"), "PostToolUse": ("Bash",)}
 _END_SECONDS = 3
 """The longest that Codex lets a hook take when it exits."""
 
@@ -27,6 +28,7 @@ class CodexSettings(Settings):
     TRAITS = Traits(
         "codex",
         advice="Codex may read and add to the memory without asking. It asks before it deletes, or accepts a lesson.",
+        headless="exec --skip-git-repo-check --ephemeral",
         approval=(
             "start Codex, trust the folder, and approve the hooks with /hooks. Until then it skips them in silence."
         ),
@@ -60,7 +62,8 @@ class CodexSettings(Settings):
             if setup and our_event == "session-end":
                 set_hook(hooks, event, setup.detached(our_event), timeout=_END_SECONDS)
             else:
-                set_hook(hooks, event, setup.hooks[our_event] if setup else None, timeout=HOOK_SECONDS)
+                command = setup.hooks[our_event] if setup else None
+                set_hook(hooks, event, command, _TOOLS.get(event, ()), timeout=HOOK_SECONDS)
         settings.set_server(_SERVERS, setup.server if setup else None)
         if setup:
             _set_approvals(settings.at(*_SERVERS, SERVER))

@@ -8,22 +8,31 @@ from contextlib import suppress
 from typing import Any
 
 from vaultmem.clients.events import (
+    INTERRUPT,
+    REFUSAL,
+    REWIND,
+    Act,
     Earlier,
     Event,
     Signs,
     Told,
     earlier_in,
+    end_of,
+    files_in_patch,
     header_of,
     nested_reply,
     object_in,
     objects_in,
     text_in,
 )
+from vaultmem.clients.failures import has_ended_well
 
 EVENT_NAMES = {
     "session-start": "SessionStart",
     "subagent-start": "SubagentStart",
     "prompt": "UserPromptSubmit",
+    "before-tool": "PreToolUse",
+    "after-tool": "PostToolUse",
     "stop": "Stop",
     "session-end": "SessionEnd",
 }
@@ -31,6 +40,7 @@ _SIGNS = Signs(
     prompt=[b'"UserMessage"', b'"user_message"'],
     reply=[b'"AgentMessage"', b'"agent_message"'],
     file=[b'"changes"', b'"read"'],
+    correction=[b'"turn_aborted"', b'"declined"', b'"thread_rolled_back"'],
     skipped=b'"response_item"',
 )
 
@@ -47,10 +57,11 @@ def read(payload: dict[str, Any]) -> Event:
         follows_compaction=payload.get("source") == "compact",
         is_resumed=payload.get("source") == "resume",
         earlier=lambda: _earlier(transcript, prompt, text_in(payload, "cwd")),
+        act=_act_in(payload),
     )
 
 
-def reply(event: str, text: str) -> str:
+def reply(event: str, text: str, payload: dict[str, Any]) -> str:
     return nested_reply(EVENT_NAMES[event], text)
 
 
@@ -58,16 +69,38 @@ def project_folder(current: str) -> str:
     return current
 
 
+def _act_in(payload: dict[str, Any]) -> Act:
+    command = text_in(object_in(payload, "tool_input"), "command")
+    if payload.get("tool_name") == "apply_patch":
+        return Act(changed=files_in_patch(command))
+    if payload.get("tool_name") != "Bash":
+        return Act()
+    return Act(command, error="" if has_ended_well(payload) else text_in(payload, "tool_response"))
+
+
 def _earlier(transcript: str, prompt: str, folder: str) -> Earlier:
-    earlier = earlier_in(transcript, _SIGNS, _told_by, prompt, folder)
+    earlier = earlier_in(end_of(transcript), _SIGNS, _told_by, prompt, folder)
+    about = {}
     with suppress(OSError, ValueError), open(transcript, "rb") as file:
-        return earlier._replace(branch=branch_of(object_in(header_of(file), "payload")))
-    return earlier
+        about = object_in(header_of(file), "payload")
+    correction = earlier.correction
+    if correction == REFUSAL and about.get("source") == "exec":  # A script refuses by itself.
+        correction = ""
+    if not earlier.prompts and f"-{about.get('id')}_" in transcript:  # After a rewind it goes on in a further file.
+        correction = REWIND
+    return earlier._replace(branch=branch_of(about), correction=correction)
+
+
+def _correction_in(event: dict[str, Any]) -> str:
+    if event.get("type") == "turn_aborted":
+        return INTERRUPT if event.get("reason", "interrupted") == "interrupted" else ""
+    return REWIND if event.get("type") == "thread_rolled_back" else REFUSAL if event.get("status") == "declined" else ""
 
 
 def _told_by(record: dict[str, Any]) -> Told:
     event = event_of(record)
-    return Told(typed_in(event) or "", said_in(event), [*object_in(event, "changes"), *files_read_in(event)])
+    files = [*object_in(event, "changes"), *files_read_in(event)]
+    return Told(typed_in(event) or "", said_in(event), files, correction=_correction_in(event))
 
 
 def branch_of(header: dict[str, Any]) -> str:

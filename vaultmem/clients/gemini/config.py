@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vaultmem.base.errors import InvalidSettings
 from vaultmem.clients import opt_out
-from vaultmem.clients.gemini.hooks import EVENT_NAMES
+from vaultmem.clients.gemini.hooks import EDITORS, EVENT_NAMES, READER, SHELL
 from vaultmem.clients.protocol import Settings, Setup, Traits
 from vaultmem.clients.settings_files import (
     HOOK_SECONDS,
@@ -22,6 +22,7 @@ from vaultmem.clients.settings_files import (
 _OUR_TOOLS = f"mcp_{SERVER}_"
 _PASSED_ON = {opt_out.VARIABLE: f"${opt_out.VARIABLE}"}
 """In GitHub Actions, the client hides most variables from its hooks. It fills this one in as it reads its settings."""
+_TOOLS = {"BeforeTool": (SHELL, *EDITORS), "AfterTool": (SHELL, READER)}
 _RETENTION = ("general", "sessionRetention")
 _DEFAULT_RETENTION_DAYS = 30
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24}
@@ -33,6 +34,7 @@ class GeminiSettings(Settings):
         advice=(
             "Gemini CLI may read and add to the memory without asking. It asks before it deletes, or accepts a lesson."
         ),
+        headless="--prompt .",
         approval="start Gemini CLI, and trust the folder if it asks. It runs no hook in a folder that is not trusted.",
     )
 
@@ -75,7 +77,7 @@ class GeminiSettings(Settings):
         for our_event, event in EVENT_NAMES.items():
             options = {"name": f"vaultmem {our_event}", "timeout": HOOK_SECONDS * 1000}
             passed_on = {"env": _PASSED_ON} if our_event in ("stop", "session-end") else {}
-            set_hook(settings, event, commands.get(our_event), **options, **passed_on)
+            set_hook(settings, event, commands.get(our_event), _TOOLS.get(event, ()), **options, **passed_on)
         settings.set_server(("mcpServers",), setup.server if setup else None)
         if setup and settings.at("mcpServers", SERVER).get("trust"):
             del settings.at("mcpServers", SERVER)["trust"]  # It would cover every tool.

@@ -9,15 +9,13 @@ from typing import Any, BinaryIO
 
 from vaultmem.clients.events import header_of, object_in, objects_in, parsed_record, text_in
 from vaultmem.clients.gemini.config import SETTINGS
-from vaultmem.clients.gemini.hooks import file_of, is_scripted, text_of, typed_in, unescaped
+from vaultmem.clients.gemini.hooks import DENIED, EDITORS, SHELL, file_of, is_scripted, text_of, typed_in, unescaped
 from vaultmem.clients.steps import Answer, Call, Plan, Prompt, Refusal, Reply, Rewind, Signal, Step
 from vaultmem.clients.transcripts import Edit, Records, StepTranscript, changed_at, header_at
 
 __all__ = ["changed_at", "find_all", "of_session", "open_file", "read", "recognises"]
 
 _KNOWN_TYPES = ("user", "gemini", "info", "error", "warning")
-_EDITING_TOOLS = ("write_file", "replace")
-_DENIED = "[Operation Cancelled] Reason: User denied execution"
 _PLAN_REFUSED = ("Plan rejected.", "User cancelled the plan approval")
 
 
@@ -103,7 +101,7 @@ class Chat(StepTranscript):
             yield Reply(said, is_final=True)
         for call in objects_in(reply, "toolCalls"):
             key, tool = f"{id} {text_in(call, 'id')}", text_in(call, "name")
-            step = Call(tool, file_of(call), changes=tool in _EDITING_TOOLS, is_command=tool == "run_shell_command")
+            step = Call(tool, file_of(call), changes=tool in EDITORS, is_command=tool == SHELL)
             if _is_new(seen, key, step):
                 yield step
             if (response := _response_to(call)) and _is_new(seen, key, "response"):
@@ -113,7 +111,7 @@ class Chat(StepTranscript):
 
     def _decisions(self, offset: int, call: Call, given: dict[str, Any], response: dict[str, Any]) -> Iterator[Step]:
         output = text_in(response, "output")
-        if text_in(response, "error").startswith(_DENIED):
+        if text_in(response, "error").startswith(DENIED):
             yield Refusal(call)
         elif call.tool == "ask_user":
             answers = object_in(parsed_record(output) or {}, "answers")
@@ -141,7 +139,7 @@ def _response_to(call: dict[str, Any]) -> dict[str, Any]:
 
 def _edits_to(name: str, message: dict[str, Any]) -> Iterator[Edit]:
     for call in objects_in(message, "toolCalls"):
-        is_done = call.get("name") in _EDITING_TOOLS and call.get("status") == "success"
+        is_done = call.get("name") in EDITORS and call.get("status") == "success"
         if is_done and PurePath(file_of(call)).name == name:
             given = object_in(call, "args")
             new = text_in(given, "content") or text_in(given, "new_string")

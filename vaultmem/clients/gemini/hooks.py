@@ -3,15 +3,33 @@
 PreCompress is not used: it fires before every request to the model, and the transcript keeps all turns anyway.
 """
 
+import json
 import os
 import re
 from typing import Any
 
-from vaultmem.clients.events import Event, Signs, Told, earlier_in, end_of, nested_reply, object_in, objects_in, text_in
+from vaultmem.clients.events import (
+    BEFORE_TOOL,
+    INTERRUPT,
+    REFUSAL,
+    REWIND,
+    Act,
+    Event,
+    Signs,
+    Told,
+    earlier_in,
+    end_of,
+    nested_reply,
+    object_in,
+    objects_in,
+    text_in,
+)
 
 EVENT_NAMES = {
     "session-start": "SessionStart",
     "prompt": "BeforeAgent",
+    "before-tool": "BeforeTool",
+    "after-tool": "AfterTool",
     "stop": "AfterAgent",
     "session-end": "SessionEnd",
 }
@@ -28,7 +46,15 @@ _MACHINE_MADE = (
     "User has manually exited Plan Mode.",
 )
 _NUDGE = "Please continue."
-_SIGNS = Signs([b'"user"'], [b'"gemini"'], [b'"file_path"'], skipped=b'"$set"')
+SHELL, READER, EDITORS = "run_shell_command", "read_file", ("write_file", "replace")
+DENIED = "[Operation Cancelled] Reason: User denied execution"
+_SIGNS = Signs(
+    prompt=[b'"user"'],
+    reply=[b'"gemini"'],
+    file=[b'"file_path"'],
+    correction=[b"cancelled", b'"$rewindTo"'],
+    skipped=b'"$set"',
+)
 
 
 def read(payload: dict[str, Any]) -> Event:
@@ -40,11 +66,16 @@ def read(payload: dict[str, Any]) -> Event:
         prompt=prompt,
         last_message="",  # The transcript is written before the hook runs.
         follows_compaction=_has_lost_context(payload),
-        earlier=lambda: earlier_in(transcript, _SIGNS, _told_by, prompt, project_folder(text_in(payload, "cwd"))),
+        earlier=lambda: earlier_in(
+            end_of(transcript), _SIGNS, _told_by, prompt, project_folder(text_in(payload, "cwd"))
+        ),
+        act=_act_in(payload),
     )
 
 
-def reply(event: str, text: str) -> str:
+def reply(event: str, text: str, payload: dict[str, Any]) -> str:
+    if event == BEFORE_TOOL:
+        return json.dumps({"decision": "deny", "reason": text})
     return nested_reply(EVENT_NAMES[event], text)
 
 
@@ -62,10 +93,26 @@ def _has_lost_context(payload: dict[str, Any]) -> bool:
     return end.rfind(b'"removeIds"') > end.rfind(_CONTEXT.encode())
 
 
+def _act_in(payload: dict[str, Any]) -> Act:
+    tool, given = payload.get("tool_name"), object_in(payload, "tool_input")
+    output, files = text_in(object_in(payload, "tool_response"), "llmContent"), [text_in(given, "file_path")]
+    if tool != SHELL:
+        return Act(read=files if tool == READER else (), changed=files if tool in EDITORS else ())
+    error = output.partition("Output: ")[2] if re.search(r"\nExit Code: [1-9]", output) else ""
+    return Act(text_in(given, "command"), folder=text_in(given, "dir_path"), error=error)
+
+
 def _told_by(message: dict[str, Any]) -> Told:
+    if "$rewindTo" in message:
+        return Told(correction=REWIND)
+    if message.get("type") == "info":
+        return Told(correction=INTERRUPT if text_of(message).startswith("Request cancelled") else "")
     if message.get("type") != "gemini":
         return Told(prompt=typed_in(message))
-    return Told(reply=unescaped(text_of(message)), files=[file_of(call) for call in objects_in(message, "toolCalls")])
+    calls = objects_in(message, "toolCalls")
+    cancelled = [call for call in calls if call.get("status") == "cancelled"]
+    correction = REFUSAL if DENIED in str(cancelled) else INTERRUPT if cancelled else ""
+    return Told(reply=unescaped(text_of(message)), files=list(map(file_of, calls)), correction=correction)
 
 
 def file_of(call: dict[str, Any]) -> str:

@@ -20,7 +20,7 @@ def read(payload: dict[str, Any]) -> Event | None:
     return Event(session, "", "", prompt, "", follows_compaction=False, person=person, writes=writes)
 
 
-def reply(event: str, text: str) -> str:
+def reply(event: str, text: str, payload: dict[str, Any]) -> str:
     return text
 
 

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from vaultmem.base.errors import Refused
-from vaultmem.clients.events import object_in, parsed_record
+from vaultmem.clients.events import TOOL_EVENTS, object_in, parsed_record
 from vaultmem.clients.protocol import Settings, Setup, Traits
 from vaultmem.clients.settings_files import OwnFile, save_files, skill_file
 
@@ -14,7 +14,7 @@ _SETUP_LINE = "const SETUP = "
 
 
 class OpenCodeSettings(Settings):
-    TRAITS = Traits("opencode", advice="If OpenCode is running, start it again.")
+    TRAITS = Traits("opencode", advice="If OpenCode is running, start it again.", headless="run --title vaultmem")
 
     def home(self) -> Path:
         return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config").absolute() / "opencode"
@@ -44,7 +44,7 @@ SETTINGS = OpenCodeSettings()
 
 
 def _plugin(setup: Setup) -> str:
-    hooks = {event: setup.hooks[event] for event in ("session-start", "subagent-start", "prompt")}
+    hooks = {event: setup.hooks[event] for event in ("session-start", "subagent-start", "prompt", *TOOL_EVENTS)}
     hooks |= {event: setup.detached(event) for event in ("stop", "session-end")}  # `opencode run` exits at once.
     values = {"hooks": hooks, "server": setup.server, "asked": list(setup.asked_tools)}
     source = Path(__file__).with_name("plugin.js").read_text(encoding="utf-8")

@@ -14,13 +14,12 @@ from typing import Any, BinaryIO
 
 from vaultmem.clients.events import header_of, object_in, objects_in, text_in
 from vaultmem.clients.opencode.config import SETTINGS
-from vaultmem.clients.opencode.hooks import databases, query
+from vaultmem.clients.opencode.hooks import ABORTED, REFUSED, databases, query
 from vaultmem.clients.steps import Answer, Call, Plan, Prompt, Refusal, Reply, Signal, Step
 from vaultmem.clients.transcripts import Edit, Records, StepTranscript, in_project
 from vaultmem.entries.entry import new_id
 
 _EDITING_TOOLS = ("write", "edit")
-_REFUSED = ("The user rejected permission", "The user dismissed this question")
 _BEFORE_REASON = "with the following feedback: "
 # What a tool gave back is never selected. Nor is what OpenCode or a plugin added to a message, which is "synthetic".
 # The message's id comes last, where a bookmark sees that it is another.
@@ -131,14 +130,14 @@ class Session(StepTranscript):
                 call = Call(tool, text_in(part, "file"), changes=tool in _EDITING_TOOLS, is_command=tool == "bash")
                 yield call
                 yield from self._decisions(offset, call, part)
-        if parts[0]["failure"] == "MessageAbortedError" or any(map(_ends_the_turn, parts)):
+        if parts[0]["failure"] == ABORTED or any(map(_ends_the_turn, parts)):
             yield Signal.STOPPED
         elif is_final:
             yield Signal.ENDED
 
     def _decisions(self, offset: int, call: Call, part: dict[str, Any]) -> Iterator[Step]:
         error = text_in(part, "error")
-        if error.startswith(_REFUSED) and not self._is_scripted:  # A script refuses by itself.
+        if error.startswith(REFUSED) and not self._is_scripted:  # A script refuses by itself.
             yield Refusal(call, error.partition(_BEFORE_REASON)[2])
         elif call.tool == "plan_exit" and part["status"] == "completed":
             yield Plan(self._written_before(offset, b'"plan":{', _edits_to_plan), is_approved=True)
@@ -151,7 +150,7 @@ class Session(StepTranscript):
 def _ends_the_turn(part: dict[str, Any]) -> bool:
     """After a refusal, the agent goes on only if it was given a reason."""
     error = text_in(part, "error")
-    return error.startswith(_REFUSED) and _BEFORE_REASON not in error
+    return error.startswith(REFUSED) and _BEFORE_REASON not in error
 
 
 def _edits_to_plan(part: dict[str, Any]) -> Iterator[Edit]:

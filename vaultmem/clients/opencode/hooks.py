@@ -5,8 +5,23 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from vaultmem.clients.events import Earlier, Event, Gathering, Told, objects_in, text_in
+from vaultmem.clients.events import (
+    INTERRUPT,
+    REFUSAL,
+    REWIND,
+    Act,
+    Earlier,
+    Event,
+    Gathering,
+    Told,
+    files_in_patch,
+    object_in,
+    objects_in,
+    text_in,
+)
 
+REFUSED = ("The user rejected permission", "The user dismissed this question")
+ABORTED = "MessageAbortedError"
 _BUSY_MS = 5000  # How long to wait while OpenCode writes to its database.
 
 
@@ -20,10 +35,11 @@ def read(payload: dict[str, Any]) -> Event:
         last_message="",
         follows_compaction=payload.get("source") == "compact",
         earlier=lambda: _earlier(payload),
+        act=_act_in(payload),
     )
 
 
-def reply(event: str, text: str) -> str:
+def reply(event: str, text: str, payload: dict[str, Any]) -> str:
     return text
 
 
@@ -31,11 +47,22 @@ def project_folder(current: str) -> str:
     return current
 
 
+def _act_in(payload: dict[str, Any]) -> Act:
+    tool, given = payload.get("tool_name"), object_in(payload, "tool_input")
+    if tool == "bash":
+        return Act(text_in(given, "command"), folder=text_in(given, "workdir"), error=text_in(payload, "error"))
+    files = list(filter(None, [text_in(given, "filePath"), *files_in_patch(text_in(given, "patchText"))]))
+    return Act(read=files) if tool == "read" else Act(changed=files)
+
+
 def _earlier(payload: dict[str, Any]) -> Earlier:
     gathering = Gathering("", text_in(payload, "cwd"))
     for part in reversed(objects_in(payload, "earlier")):
-        gathering.add(Told(text_in(part, "user"), text_in(part, "assistant"), [text_in(part, "file")]))
-    return gathering.earlier()
+        error = text_in(part, "error")
+        correction = REFUSAL if error.startswith(REFUSED) else INTERRUPT if error == ABORTED else ""
+        gathering.add(Told(text_in(part, "user"), text_in(part, "assistant"), [text_in(part, "file")], "", correction))
+    earlier = gathering.earlier()
+    return earlier._replace(correction=REWIND) if payload.get("was_rewound") else earlier
 
 
 def _database_of(session: str) -> Path:

@@ -6,6 +6,8 @@ const SETUP = null
 
 const TIMEOUT_MS = 30_000
 const EARLIER_MESSAGES = 100 // Each step of the agent's is a message.
+const BEFORE_TOOLS = ["bash", "edit", "write", "multiedit", "apply_patch"]
+const AFTER_TOOLS = ["bash", "read"]
 
 /** Run a hook. Resolves to the text that it prints, and never rejects. */
 function runHook(event, payload) {
@@ -30,6 +32,7 @@ function textOf(parts) {
 export const Vaultmem = async ({ client, directory }) => {
   const sessions = new Map()
   const running = new Set()
+  const rewound = new Set()
 
   function fire(event, id, fields = {}) {
     const done = runHook(event, { session_id: id, cwd: directory, ...fields })
@@ -49,12 +52,12 @@ export const Vaultmem = async ({ client, directory }) => {
     return sessions.get(id)
   }
 
-  /** The last messages, each under its role, and the files that their tools named. */
+  /** The last messages, each under its role, the files that their tools named, and what stopped either. */
   async function earlier(id) {
     const found = await client.session.messages({ path: { id }, query: { limit: EARLIER_MESSAGES } }).catch(() => null)
     return (found?.data ?? []).flatMap(({ info, parts }) => [
-      { [info.role]: textOf(parts) },
-      ...parts.filter((part) => part.type === "tool").map((part) => ({ file: part.state?.input?.filePath })),
+      { [info.role]: textOf(parts), error: info.error?.name },
+      ...parts.filter(({ type }) => type === "tool").map(({ state }) => ({ file: state?.input?.filePath, error: state?.error })),
     ])
   }
 
@@ -80,7 +83,8 @@ export const Vaultmem = async ({ client, directory }) => {
       await sessionOf(sessionID)
       const prompt = textOf(parts)
       if (!prompt) return
-      const text = await fire("prompt", sessionID, { prompt, earlier: await earlier(sessionID) })
+      const fields = { prompt, earlier: await earlier(sessionID), was_rewound: rewound.delete(sessionID) }
+      const text = await fire("prompt", sessionID, fields)
       const id = `${parts.at(-1).id}v` // Parts are ordered by id.
       if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
     },
@@ -91,8 +95,23 @@ export const Vaultmem = async ({ client, directory }) => {
       if (context) system[0] = `${system[0] ?? ""}\n\n${context}`
     },
 
+    // An error that is thrown here stops the call, and the model gets its message. Nothing else here may throw.
+    "tool.execute.before": async ({ tool, sessionID }, { args }) => {
+      if (!BEFORE_TOOLS.includes(tool)) return
+      const reason = await fire("before-tool", sessionID, { tool_name: tool, tool_input: args })
+      if (reason.includes("</vault-memory>")) throw new Error(reason) // A broken program may print anything.
+    },
+
+    "tool.execute.after": async ({ tool, sessionID, args }, result) => {
+      if (!AFTER_TOOLS.includes(tool)) return
+      const error = result.metadata?.exit ? result.output : ""
+      const text = await fire("after-tool", sessionID, { tool_name: tool, tool_input: args, error })
+      if (text) result.output += `\n\n${text}`
+    },
+
     event: async ({ event }) => {
       const id = event.properties?.sessionID
+      if (event.type === "session.updated" && event.properties?.info?.revert) rewound.add(event.properties.info.id)
       if (event.type === "session.idle") await capture("stop", id)
       if (event.type === "session.compacted" && sessions.has(id)) {
         const session = await sessions.get(id)

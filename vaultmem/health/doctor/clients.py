@@ -15,7 +15,7 @@ from vaultmem.base.wording import listed
 from vaultmem.clients.capture import Capture, Destination
 from vaultmem.clients.connected import Connection
 from vaultmem.clients.connections import installed, retention_problem
-from vaultmem.clients.events import NO_TIME, UNREAD_TURNS
+from vaultmem.clients.events import BEFORE_TOOL, NO_TIME, UNREAD_TURNS
 from vaultmem.clients.memories import connected_memories
 from vaultmem.clients.protocol import Client
 from vaultmem.clients.registry import CLIENTS
@@ -82,6 +82,9 @@ def _broken_hooks(connection: Connection) -> Iterator[Check]:
         yield Check("hooks", WARN, f"{file} no longer has them", fix)
     elif client.settings.lacks_server(file):
         yield Check("hooks", WARN, f"the MCP server is missing in some folders where the hooks of {file} run", fix)
+    has_triggers = any(BEFORE_TOOL in words for words in commands)
+    if programs and not has_triggers and client.settings.TRAITS.has_hooks and not client.settings.TRAITS.is_for_people:
+        yield Check("hooks", WARN, f"{file} has no hooks for tool calls, so no lesson's trigger works", fix)
     if programs and client.settings.runs_every_tool(file):
         yield Check("hooks", FAIL, f"{client.title} is set to run even the tools that delete without asking", fix)
     for program in sorted(programs):

@@ -68,6 +68,7 @@ FINDINGS = (
     ATTACHMENT := Finding("missing attachments", WARN, "Add the file, or remove the link."),
     ORPHAN := Finding("orphans", WARN, "Link it with a related note, or delete it."),
     BARE_LESSON := Finding("incomplete lessons", WARN, "Write a `## Why` and a `## How to apply` section."),
+    LOST_PATHS := Finding("lessons without files", WARN, "Mend its `paths`, or run `vaultmem lesson retire` on it."),
     TWIN_LESSON := Finding("duplicate lessons", WARN, "Keep one, and run `vaultmem lesson retire` on the other."),
     CLOSE_LESSON := Finding(
         "close lessons", WARN, "If they say the same or contradict each other, retire one. If both hold, link them."

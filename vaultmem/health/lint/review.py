@@ -4,7 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
+from itertools import chain
+from pathlib import Path
 
 from vaultmem.base import kinds
 from vaultmem.base.dates import date_in
@@ -13,16 +16,18 @@ from vaultmem.base.git_log import GitLog
 from vaultmem.base.names import caseless, project_key
 from vaultmem.base.results import Check, FindClose
 from vaultmem.base.scopes import TEAM
-from vaultmem.base.wording import shortened
-from vaultmem.health.lint.findings import CLOSE_LESSON, STALE, TWIN
+from vaultmem.base.wording import listed, shortened
+from vaultmem.clients.connected import load_connections
+from vaultmem.health.lint.findings import CLOSE_LESSON, LOST_PATHS, STALE, TWIN
 from vaultmem.memory.lesson_notes import CLOSE_RULES, Lesson, rule_of, served_together
 from vaultmem.notes.links import Resolver
 from vaultmem.notes.note import Note, name_key, stem_of
-from vaultmem.notes.policy import is_folder_note, projects_of
+from vaultmem.notes.policy import expiry_of, is_folder_note, projects_of
 from vaultmem.notes.prose import opening
 from vaultmem.notes.reader import target_of
 from vaultmem.notes.statuses import Status, predecessors_of, successors_of
 from vaultmem.notes.tree import is_note
+from vaultmem.notes.triggers import Checkout
 from vaultmem.writing.secrets import masked
 from vaultmem.writing.workspace import Workspace
 
@@ -50,13 +55,21 @@ class Staleness:
         self._resolver = Resolver(workspace.tree.notes())
 
     def findings(self, paths: Iterable[str]) -> Iterator[Check]:
-        notes = [note for note in map(self._load, paths) if note and self._is_current(note)]
+        loaded = [note for note in map(self._load, paths) if note]
+        yield from filter(None, map(self._expired, loaded))
+        notes = list(filter(self._is_current, loaded))
         lifetimes = {note: days for note in notes if (days := self._lifetime(note))}
         changed = self._last_changes({note.path for note in lifetimes if not _day_of(note, _CHECK_PROPERTIES)})
         for note in notes:
             if problem := self._overdue(note, lifetimes.get(note), changed.get(note.path, self._today)):
                 yield STALE.at(note.path, 1, problem)
             yield from self._outdated_links(note)
+
+    def _expired(self, note: Note) -> Check | None:
+        """Unless someone has retired it too, it may have dropped out unnoticed."""
+        if self._policy.has_expired(note) and not self._policy.is_retired_by_hand(note):
+            return STALE.at(note.path, 1, f"it expired on {expiry_of(note)}, and is no longer served")
+        return None
 
     def _overdue(self, note: Note, lifetime: int | None, changed: date) -> str | None:
         expiry, checked = _day_of(note, _EXPIRY_PROPERTIES), _day_of(note, _CHECK_PROPERTIES)
@@ -105,6 +118,20 @@ class Staleness:
             successor = self._resolver.resolve(names[0], path or "") if names else None
             if successor and successor != note.path and successor not in links:
                 yield STALE.at(note.path, link.line, f"it links to {path}, which {successor} has superseded")
+
+
+def lessons_without_files(workspace: Workspace, lessons: Iterable[Lesson]) -> Iterator[Check]:
+    """Only the repositories that are connected on this machine can be looked at."""
+    checkouts: dict[str, dict[Path, Checkout]] = defaultdict(dict)
+    for each in load_connections():
+        if each.place == str(workspace.tree.root) and each.folder and each.top.is_dir():
+            for key in replace(workspace, project=each.pinned or each.project).project_keys:
+                checkouts[key][each.top] = Checkout(each.top)
+    for lesson in lessons:
+        of_projects = [checkouts[project_key(project)].values() for project in lesson.projects]
+        is_known = lesson.status == Status.ACTIVE and of_projects and all(of_projects)
+        if is_known and all(checkout.lacks(lesson.paths) for checkout in chain(*of_projects)):
+            yield LOST_PATHS.at(lesson.path, 1, f"no file of {lesson.project} matches {listed(list(lesson.paths))}")
 
 
 def _commit_times(log: GitLog, paths: set[str], since: float) -> dict[str, float]:

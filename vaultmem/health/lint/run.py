@@ -22,7 +22,7 @@ from vaultmem.health.lint.findings import (
     name_findings,
     text_findings,
 )
-from vaultmem.health.lint.review import Staleness, Twins
+from vaultmem.health.lint.review import Staleness, Twins, lessons_without_files
 from vaultmem.memory.lesson_notes import all_lessons
 from vaultmem.notes.documents import is_canvas
 from vaultmem.notes.note import Note
@@ -115,6 +115,7 @@ def _findings(
         lessons = all_lessons(workspace)
         by_words = list(lesson_findings(lessons, wanted))
         yield from by_words
+        yield from lessons_without_files(workspace, (lesson for lesson in lessons if lesson.path in wanted))
         yield from twins.of_lessons(lessons, (check for check in by_words if check.name == TWIN_LESSON.name))
     yield from twins.of_notes()
     warnings += twins.warnings
