@@ -16,7 +16,7 @@ from benchmarks.workspace import VAULTMEM, Workspace
 
 PROMPT, RECALLED = "Why did we drop Redis?", "wiki/decisions/Drop Redis.md"
 PROMPT_ROUNDS, FURTHER_TURNS = 40, 9
-LESSONS = 1000
+LESSONS, TOOL_ROUNDS = 1000, 20
 SMALL_MB, LARGE_MB, TOOL_OUTPUT_CHARS = 2, 200, 18_000
 BARE = [sys.executable, "-c", "pass"]
 PRINT_PEAK = (
@@ -72,6 +72,7 @@ def tool_hooks(workspace: Workspace) -> list[Figure]:
         return timed(command, environment, folder, stdin=json.dumps(payload).encode())
 
     def one_round(session: str) -> tuple[float, ...]:
+        hook("session-start", session, "")
         first, before = (hook("before-tool", session, "Bash", command="git status && make test") for _ in range(2))
         after = hook("after-tool", session, "Read", file_path=f"{folder}/src/other/app.py")
         stop = hook("before-tool", session, "Bash", command="git task7 --force")
@@ -80,7 +81,7 @@ def tool_hooks(workspace: Workspace) -> list[Figure]:
         return timed(BARE, environment).seconds, before.seconds, after.seconds, first.seconds, stop.seconds
 
     with watching(workspace, vault, cache):
-        rounds = [one_round(str(uuid.uuid4())) for _ in range(PROMPT_ROUNDS)]
+        rounds = [one_round(str(uuid.uuid4())) for _ in range(TOOL_ROUNDS)]
     bare, before, after, first, stop = map(median, zip(*rounds, strict=True))
     return [
         Figure("tool hook that matches nothing", before * 1000, "{:.1f} ms"),

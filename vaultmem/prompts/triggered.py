@@ -1,12 +1,15 @@
 """What an agent is given at a tool call: the notes whose triggers it meets, or what is known of its error."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from vaultmem.base import kinds
+from vaultmem.base.files import UNSETTLED
 from vaultmem.base.wording import as_reference, one_line
 from vaultmem.memory.lesson_notes import lesson_of
 from vaultmem.notes.note import Note, outcome_section_of
 from vaultmem.notes.statuses import Status
+from vaultmem.notes.triggers import commands_of, paths_of
 from vaultmem.prompts.budget import pack
 from vaultmem.prompts.sources import Sources
 from vaultmem.writing.workspace import Workspace
@@ -14,20 +17,40 @@ from vaultmem.writing.workspace import Workspace
 _ROOM_CHARS = 2400  # In any script, this is within what a hook may print.
 _SHORTEST_CHARS = 200
 _MOST_FOLDERS = 100
+_MOST_KEPT = 32  # Projects whose triggers one process keeps.
 
 
-def notes_with_triggers(sources: Sources) -> list[Note]:
-    """Those that hold for this project. A draft stops nobody."""
-    policy = sources.workspace.policy
-    return [note for note in sources.served(sources.with_triggers()) if policy.status_of(note) != Status.PROPOSED]
+class Triggered(NamedTuple):
+    notes: dict[Note, tuple[list[str], list[str]]]
+    """Those that hold for a project, each with its patterns of paths and of commands."""
+    folders: list[str]
+    """Where another is likely to turn up, the likeliest first."""
 
 
-def folders_to_watch(sources: Sources) -> list[str]:
-    """Where a note with triggers is likely to turn up, the likeliest first."""
-    folders = sources.workspace.layout.folders
-    paths = [*(note.path for note in sources.with_triggers()), *sources.paths_by_owner[None]]
-    parents = (path.rpartition("/")[0] for path in paths)
-    return list(dict.fromkeys(["", folders.lessons, folders.wiki, folders.decisions, *parents]))[:_MOST_FOLDERS]
+_kept: dict[tuple[object, ...], tuple[object, Triggered]] = {}
+
+
+def triggered_in(workspace: Workspace) -> Triggered:
+    """Each turn of each conversation asks. So a watcher or a server reads the notes only if one has changed."""
+    stamps = {path: stamp for path, stamp in workspace.tree.stamps().items() if not workspace.layout.owner_of(path)}
+    state = (stamps, workspace.policy.signature, workspace.policy.today)
+    key = (workspace.tree.root, workspace.project_keys)
+    kept_state, triggered = _kept.get(key, (None, None))
+    if triggered is None or kept_state != state or UNSETTLED in stamps.values():
+        triggered = _read(Sources(workspace))
+        if len(_kept) >= _MOST_KEPT:
+            _kept.clear()
+        _kept[key] = state, triggered
+    return triggered
+
+
+def _read(sources: Sources) -> Triggered:
+    """A draft stops nobody."""
+    policy, folders, notes = sources.workspace.policy, sources.workspace.layout.folders, sources.with_triggers()
+    holding = (note for note in sources.served(notes) if policy.status_of(note) != Status.PROPOSED)
+    parents = (path.rpartition("/")[0] for path in (*(note.path for note in notes), *sources.paths_by_owner[None]))
+    to_watch = dict.fromkeys(["", folders.lessons, folders.wiki, folders.decisions, *parents])
+    return Triggered({note: (paths_of(note), commands_of(note)) for note in holding}, list(to_watch)[:_MOST_FOLDERS])
 
 
 def notes_block(workspace: Workspace, notes: Sequence[Note]) -> str:

@@ -37,20 +37,17 @@ class ToolTexts:
 
     def triggers(self) -> TriggerList:
         """The patterns of all notes that hold for this project."""
-        from vaultmem.notes.triggers import commands_of, paths_of
-        from vaultmem.prompts.sources import Sources
-        from vaultmem.prompts.triggered import folders_to_watch, notes_with_triggers
+        from vaultmem.prompts.triggered import triggered_in
 
-        sources = Sources(self._workspace)
-        triggers = (Trigger(x.path, tuple(paths_of(x)), tuple(commands_of(x))) for x in notes_with_triggers(sources))
-        return TriggerList(tuple(triggers), tuple(folders_to_watch(sources)))
+        notes, folders = triggered_in(self._workspace)
+        triggers = (Trigger(note.path, tuple(paths), tuple(commands)) for note, (paths, commands) in notes.items())
+        return TriggerList(tuple(triggers), tuple(folders))
 
     def notes(self, reasons: Mapping[str, str]) -> HookText:
         """The notes whose triggers were met, if they still hold. `reasons` has the path of each, with why."""
-        from vaultmem.prompts.sources import Sources
-        from vaultmem.prompts.triggered import notes_block, notes_with_triggers
+        from vaultmem.prompts.triggered import notes_block, triggered_in
 
-        notes = [note for note in notes_with_triggers(Sources(self._workspace)) if note.path in reasons]
+        notes = [note for note in triggered_in(self._workspace).notes if note.path in reasons]
         holding = {note.path: reasons[note.path] for note in notes}
         told = told_of(self._workspace, holding, used=holding)
         return HookText(notes_block(self._workspace, notes), (), (), told=told)
