@@ -102,6 +102,9 @@ def test_the_sdk_client_calls_every_tool(vault, tmp_path):
         "retract",
         "fact_forget",
         "person_forget",
+        "hot_set",
+        "hot_clear",
+        "sync",
     }
     assert {"context", "read", "recall", "search"} <= {
         name for name, tool in tools.items() if tool.annotations.read_only_hint

@@ -15,6 +15,7 @@ from vaultmem.agents.tool_results import for_model
 from vaultmem.base.errors import VaultError
 from vaultmem.base.version import __version__
 from vaultmem.base.wording import NO_MASK_HINT
+from vaultmem.clients.events import REPLACING_TOOLS
 from vaultmem.vault.operations import Arguments, Operation
 from vaultmem.vault.schemas import description_of, parameters_of
 
@@ -87,7 +88,7 @@ def build_server(
         reads = operation.effect == "reads"
         hints = ToolAnnotations(  # None where the protocol's default is right, or the hint does not apply.
             read_only_hint=reads or None,
-            destructive_hint=None if reads else operation.needs_consent,
+            destructive_hint=None if reads else operation.needs_consent or operation.name in REPLACING_TOOLS,
             open_world_hint=operation.name == "sync",
         )
         # With structured output, the clients show a model the JSON and not the text.

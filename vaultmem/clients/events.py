@@ -14,6 +14,8 @@ Write = tuple[str, dict[str, Any]]
 
 BEFORE_TOOL, AFTER_TOOL = TOOL_EVENTS = ("before-tool", "after-tool")
 EVENTS = ("session-start", "subagent-start", "prompt", *TOOL_EVENTS, "stop", "pre-compact", "session-end")
+REPLACING_TOOLS = ("sync", "hot_set", "hot_clear")
+"""The MCP tools that replace or remove things, but are too routine for a client to ask first."""
 REFUSAL, INTERRUPT, REWIND = "refusal", "interrupt", "rewind"
 """The corrections that a transcript can show."""
 NO_CONVERSATION = "it holds no conversation in a coding client's format"

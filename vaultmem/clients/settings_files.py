@@ -14,10 +14,24 @@ import tomlkit
 from vaultmem.base.errors import InvalidSettings, Refused, StorageFailed
 from vaultmem.base.files import replace_file
 from vaultmem.base.git import Git
+from vaultmem.base.settings.loading import declared, variable_of
+from vaultmem.base.settings.schema import MachineSettings
 from vaultmem.clients.events import EVENTS
 
 SERVER = "vaultmem"
 """The name of our MCP server in a client's settings."""
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+SERVER_VARIABLES = (
+    *("SSH_AUTH_SOCK", "GIT_SSH", "GIT_SSH_COMMAND", "TZ"),
+    *("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR"),
+    *_PROXIES,
+    *map(str.lower, _PROXIES),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"),
+    *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT", "HF_TOKEN"),
+    *("VAULTMEM_CACHE_DIR", "VAULTMEM_CONFIG_DIR"),
+    *(variable_of(key) for key, _ in declared(MachineSettings)),
+)
+"""What the MCP server needs of the user's environment. Some clients pass on only what their settings name."""
 _EXCLUDED_BY_US = "# vaultmem connect: these name paths on this machine"
 
 HOOK_SECONDS = 30
@@ -217,7 +231,7 @@ class ProjectFiles:
 
 
 def our_commands(hooks_file: Path, events: Iterable[str]) -> list[str]:
-    """Our hooks in a file of the layout that Claude Code, Codex and Gemini CLI share: event, groups, handlers."""
+    """Our hooks in a file of the layout that most clients share: event, groups, handlers."""
     settings = JsonFile(hooks_file)
     groups = (group for event in events for group in settings.at("hooks", event, kind=list))
     return [handler["command"] for group in groups for handler in _handlers(group) if _is_ours(handler)]

@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from vaultmem.base.errors import InvalidSettings
 from vaultmem.clients import opt_out
@@ -12,6 +13,7 @@ from vaultmem.clients.protocol import Settings, Setup, Traits
 from vaultmem.clients.settings_files import (
     HOOK_SECONDS,
     SERVER,
+    SERVER_VARIABLES,
     JsonFile,
     our_commands,
     save_files,
@@ -22,6 +24,8 @@ from vaultmem.clients.settings_files import (
 _OUR_TOOLS = f"mcp_{SERVER}_"
 _PASSED_ON = {opt_out.VARIABLE: f"${opt_out.VARIABLE}"}
 """In GitHub Actions, the client hides most variables from its hooks. It fills this one in as it reads its settings."""
+_HIDDEN = [name for name in SERVER_VARIABLES if re.search(r"(?i)auth|cert|key|token|proxy|url|endpoint|postgres", name)]
+"""The client hides a variable from a server if its name suggests a secret, or if it is an address with a password."""
 _TOOLS = {"BeforeTool": (SHELL, *EDITORS), "AfterTool": (SHELL, READER)}
 _RETENTION = ("general", "sessionRetention")
 _DEFAULT_RETENTION_DAYS = 30
@@ -78,7 +82,7 @@ class GeminiSettings(Settings):
             options = {"name": f"vaultmem {our_event}", "timeout": HOOK_SECONDS * 1000}
             passed_on = {"env": _PASSED_ON} if our_event in ("stop", "session-end") else {}
             set_hook(settings, event, commands.get(our_event), _TOOLS.get(event, ()), **options, **passed_on)
-        settings.set_server(("mcpServers",), setup.server if setup else None)
+        settings.set_server(("mcpServers",), _with_variables(setup.server) if setup else None)
         if setup and settings.at("mcpServers", SERVER).get("trust"):
             del settings.at("mcpServers", SERVER)["trust"]  # It would cover every tool.
         allowed = settings.at("tools", "allowed", kind=list)
@@ -90,3 +94,11 @@ class GeminiSettings(Settings):
 
 
 SETTINGS = GeminiSettings()
+
+
+def _with_variables(server: dict[str, Any]) -> dict[str, Any]:
+    """The client fills in those that are named. An unset one becomes empty, so a shell unsets it again."""
+    unset = '[ "$(printenv $vaultmem_name)" ] || unset $vaultmem_name'
+    script = f'for vaultmem_name in {" ".join(_HIDDEN)}; do {unset}; done; exec "$@"'
+    variables = {name: f"${name}" for name in _HIDDEN} | server["env"]
+    return {"command": "sh", "args": ["-c", script, "sh", server["command"], *server["args"]], "env": variables}
