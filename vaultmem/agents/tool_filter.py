@@ -11,13 +11,23 @@ import time
 import zlib
 
 from vaultmem.base.runtime_folder import RUNTIME_FOLDER, is_private
-from vaultmem.clients.failures import may_have_failed
+from vaultmem.clients.failures import is_not_claude_codes, may_have_failed
 
 _FRESH_SECONDS = 60
 """After this the vault is asked again. That catches what no folder shows: an edit in place, or one on a server."""
 _KEEP_SECONDS = 86_400
 _FOLDER = f"{RUNTIME_FOLDER}/triggers"
-_TELLING_INPUT = ("command", "file_path", "filePath", "notebook_path", "patchText", "dir_path", "workdir")
+_TELLING_INPUT = (
+    "command",
+    "file_path",
+    "filePath",
+    "path",
+    "notebook_path",
+    "patchText",
+    "input",
+    "dir_path",
+    "workdir",
+)
 
 
 class ToolFilter:
@@ -26,7 +36,7 @@ class ToolFilter:
     def __init__(self, payload: dict[str, object]) -> None:
         self._payload = payload
         variables = sorted(item for item in os.environ.items() if item[0].startswith(("VAULTMEM_", "XDG_", "HOME")))
-        conversation = [payload.get(name) for name in ("session_id", "agent_id", "cwd")]
+        conversation = [payload.get(name) for name in ("session_id", "sessionId", "agent_id", "cwd")]
         key = ascii((sys.argv[3:], os.getcwd(), conversation, variables)).encode()
         self._file = f"{_FOLDER}/{zlib.crc32(key):08x}{zlib.crc32(key[::-1]):08x}"  # hashlib is slow to import.
 
@@ -34,8 +44,8 @@ class ToolFilter:
         """Whether the hook surely has nothing to say."""
         if not (lines := self._lines()) or (event == "after-tool" and may_have_failed(self._payload)):
             return False
-        given = self._payload.get("tool_input")
-        texts = [str(given.get(name, "")) for name in _TELLING_INPUT] if isinstance(given, dict) else []
+        given = self._payload.get("tool_input") or self._payload.get("toolArgs")
+        texts = [str(given.get(name, "")) for name in _TELLING_INPUT] if isinstance(given, dict) else [str(given)]
         text = " ".join([str(self._payload.get("cwd")), *texts])
         return not any(all(map(text.__contains__, fragments)) for fragments in json.loads(lines[1])[event])
 
@@ -69,7 +79,9 @@ class ToolFilter:
 
 def passes(event: str, stdin: bytes) -> bool:
     try:
-        return ToolFilter(json.loads(stdin)).passes(event)
+        payload = json.loads(stdin)
+        is_for_claude_code = not any(word.startswith("--client") for word in sys.argv)
+        return (is_for_claude_code and is_not_claude_codes(payload)) or ToolFilter(payload).passes(event)
     except Exception:  # The whole hook then tells what is wrong.
         return False
 

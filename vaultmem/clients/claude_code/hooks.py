@@ -21,6 +21,7 @@ from vaultmem.clients.events import (
     objects_in,
     text_in,
 )
+from vaultmem.clients.failures import is_not_claude_codes
 from vaultmem.clients.withheld import without_withheld
 
 EVENT_NAMES = {
@@ -64,7 +65,7 @@ _ID = re.compile(r"[\w-]{1,80}", re.ASCII)
 
 
 def read(payload: dict[str, Any]) -> Event | None:
-    if _is_another_clients(payload):
+    if is_not_claude_codes(payload):
         return None
     prompt, transcript = text_in(payload, "prompt"), text_in(payload, "transcript_path")
     return Event(
@@ -87,17 +88,6 @@ def reply(event: str, text: str, payload: dict[str, Any]) -> str:
 
 def project_folder(current: str) -> str:
     return os.environ.get("CLAUDE_PROJECT_DIR") or current
-
-
-def _is_another_clients(payload: dict[str, Any]) -> bool:
-    """Copilot CLI and Cursor also run the hooks in Claude Code's settings. They take no reply in its format.
-
-    Their variables would not tell, since Claude Code inherits them when it is started from their terminals.
-    """
-    is_cursor = "conversation_id" in payload or "cursor_version" in payload
-    transcript = os.path.basename(text_in(payload, "transcript_path"))
-    is_copilot = "timestamp" in payload and transcript in ("", "events.jsonl")
-    return is_cursor or is_copilot
 
 
 def _act_in(payload: dict[str, Any]) -> Act:
