@@ -14,7 +14,7 @@ from vaultmem.clients.connections import disconnect, find_clients
 from vaultmem.clients.registry import CLIENTS
 from vaultmem.health.doctor.clients import client_checks
 
-OTHERS = ["codex", "gemini", "opencode", "cursor"]
+OTHERS = ["codex", "gemini", "opencode", "copilot", "cursor"]
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "say done"}]}
 THEIRS = {
     ".codex/config.toml": '# Mine\nmodel = "o9"  # the quick one\n\n[mcp_servers.db]\ncommand = "db"\n',
@@ -22,6 +22,7 @@ THEIRS = {
     ".gemini/settings.json": json.dumps({"ui": {"theme": "é"}}, indent=2, ensure_ascii=False) + "\n",
     ".cursor/mcp.json": json.dumps({"mcpServers": {"db": {"command": "db"}}}, indent=2) + "\n",
     ".opencode/plugins/mine.js": "",
+    ".github/mcp.json": json.dumps({"mcpServers": {"db": {"command": "db"}}}, indent=2) + "\n",
 }
 
 
@@ -64,7 +65,7 @@ def test_remove_leaves_the_project_as_it_was(project, vault, client, theirs):
     assert (project / ".git/info/exclude").read_text() == excludes
 
 
-@pytest.mark.parametrize("client", ["codex", "gemini", "cursor"])
+@pytest.mark.parametrize("client", ["codex", "gemini", "copilot", "cursor"])
 def test_remove_leaves_the_users_settings_as_they_were(project, vault, machine, client):
     before = contents(put(machine, THEIRS))
     connect(vault, client, user=True)
@@ -85,7 +86,7 @@ def test_the_command_line_takes_the_connected_project(project, vault, client):
     assert vault.workplaces().project_for_commands(str(project), claim=False, anywhere=False) == "my shop"
 
 
-@pytest.mark.parametrize("client", ["codex", "gemini", "cursor"])
+@pytest.mark.parametrize("client", ["codex", "gemini", "copilot", "cursor"])
 def test_committed_settings_are_refused_and_nothing_is_written(project, vault, client):
     git(put(project, THEIRS), "add", ".")
     before = contents(project)
@@ -142,8 +143,42 @@ def test_a_changed_hook_keeps_its_place_before_the_users(project, vault):
     file.write_text(json.dumps(settings))
     connect(vault, "codex", sync=False)
     ours, theirs = json.loads(file.read_text())["hooks"]["Stop"]
-    assert ours["hooks"][0]["command"].endswith("--no-sync")
+    assert "--no-sync" in ours["hooks"][0]["command"]
     assert theirs == THEIR_HOOK
+
+
+@pytest.mark.parametrize("client", ["codex", "gemini"])
+def test_no_variables_value_is_written(project, vault, client, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "made-up")
+    connect(vault, client)
+    assert "HF_TOKEN" in str(contents(project))
+    assert "made-up" not in str(contents(project))
+
+
+@pytest.mark.parametrize("other", [None, "my shop", "second"])
+def test_codexs_hooks_stay_in_the_main_worktree_while_any_needs_them(project, vault, other, monkeypatch):
+    git(project, "commit", "--allow-empty", "-m", "Begin")
+    for name in ("first", "second"):
+        git(project, "worktree", "add", project.with_name(name))
+    for name in filter(None, (other, "first")):
+        monkeypatch.chdir(project.with_name(name))
+        connect(vault, "codex")
+    assert (project / ".codex/hooks.json").exists()
+    assert git(project, "status", "--porcelain") == ""
+    disconnect(CLIENTS["codex"], user=False)
+    assert (project / ".codex").exists() == bool(other)
+
+
+def test_copilots_approvals_go_with_the_connection(project, vault, machine):
+    connect(vault, "copilot")
+    disconnect(CLIENTS["copilot"], user=False)
+    assert not (machine / ".copilot").exists()
+
+
+def test_doctor_warns_if_a_projects_own_servers_hide_ours_from_copilot(project, vault):
+    put(project, {".mcp.json": "{}"})
+    connect(vault, "copilot")
+    assert any("MCP server is missing" in check.detail for check in warnings_of_doctor(vault))
 
 
 def test_a_skill_that_the_user_has_made_their_own_is_kept(project, vault):

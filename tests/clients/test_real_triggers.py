@@ -31,6 +31,7 @@ OPTIONS = {
     "codex": ["--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access"],
     "gemini": ["--yolo"],
     "opencode": [],
+    "copilot": ["--allow-all-tools"],
 }
 
 
@@ -48,8 +49,11 @@ def calls_of(client, folder):
             ("write_file", {"file_path": "new.cfg", "content": "x"}),
         ),
         "opencode": ("bash", "command", ("read", {"filePath": crew}), ("=write", {"filePath": new, "content": "x"})),
+        "copilot": ("=bash", "command", ("=view", {"path": crew}), ("=create", {"path": new, "file_text": "x"})),
     }[client]
-    return [(shell, {key: LAUNCH}), (shell, {key: LAUNCH}), read, write, write, (shell, {key: "sh fail.sh"})]
+    more = {"description": "Run"} if client == "copilot" else {}
+    launch, fail = (shell, {key: LAUNCH} | more), (shell, {key: "sh fail.sh"} | more)
+    return [launch, launch, read, write, write, fail]
 
 
 @dataclass
@@ -76,9 +80,12 @@ def work(tmp_path_factory, client, root, calls, **script):
         with vaultmem.open_vault(root, client) as vault:
             vault.sync()
             name = "claude-code" if client == "claude" else client
-            connect_client(vault, name, user=False, sync=False, keep_transcripts=False, learn="until" in script)
+            common, is_for_user = {"sync": False, "keep_transcripts": False}, client == "copilot"
+            connect_client(vault, name, user=False, hooks=not is_for_user, learn="until" in script, **common)
+            if is_for_user:  # Its hooks for one project are run in test_real_clients.py.
+                connect_client(vault, name, user=True, **common)
             theirs(client, home)
-            path = {"PATH": f"{Path(program(client)).parent}:{os.environ['PATH']}"}
+            path = {"PATH": f"{home}/bin:{Path(program(client)).parent}:{os.environ['PATH']}"}
             options = OPTIONS[client]
             run = run_client(
                 client, home, folder, "Launch it.", calls=calls(folder), options=options, env=path, **script
@@ -102,6 +109,10 @@ def theirs(client, home):
         put(home, {".codex/hooks.json": json.dumps({"hooks": hooks})})
     elif client == "gemini":
         put(home, {".gemini/settings.json": json.dumps({"mcpServers": {"theirs": server}, "hooks": hooks})})
+    elif client == "copilot":
+        servers = json.loads((home / ".copilot/mcp-config.json").read_text())["mcpServers"] | {"theirs": server}
+        put(home, {".copilot/mcp-config.json": json.dumps({"mcpServers": servers})})
+        put(home, {".copilot/hooks/theirs.json": json.dumps({"version": 1, "hooks": hooks})})
     else:
         settings = {"mcp": {"theirs": {"type": "local", "command": ["sh", "-c", note]}}}
         put(home, {".config/opencode/opencode.jsonc": "// Mine.\n" + json.dumps(settings)})

@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from vaultmem.base.places import INSIDE_CHAT
 
@@ -24,6 +25,10 @@ _GEMINI_FILES = {
     ".gemini/settings.json": json.dumps({"hooksConfig": {"enabled": False}, "tools": {"core": []}}),
     "policy.toml": '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n',
 }
+_COPILOT_FLAGS = (
+    *("--available-tools=none", "--disable-builtin-mcps", "--no-custom-instructions", "--no-ask-user"),
+    "--trust-folder",  # Or it would not read the setting that switches hooks off.
+)
 _CONFIG_SECONDS = 60
 
 
@@ -63,14 +68,29 @@ def _gemini(command: list[str], folder: Path, environment: Environment) -> list[
 def _opencode(command: list[str], folder: Path, environment: Environment) -> list[str]:
     """Only OpenCode itself knows all the files that may name its servers."""
     with suppress(ValueError, subprocess.SubprocessError):
-        asking = [command[0], "debug", "config", "--pure"]
-        shown = subprocess.check_output(
-            asking, cwd=folder, env=environment, stderr=subprocess.DEVNULL, timeout=_CONFIG_SECONDS
-        )
-        servers = {name: {"enabled": False} for name in json.loads(shown).get("mcp", {})}
+        shown = _shown_by([command[0], "debug", "config", "--pure"], folder, environment)
+        servers = {name: {"enabled": False} for name in shown.get("mcp", {})}
         (folder / "opencode.json").write_text(json.dumps({"mcp": servers}))
     environment["OPENCODE_PERMISSION"] = '{"*": "deny"}'
     return ["--pure"]
+
+
+def _copilot(command: list[str], folder: Path, environment: Environment) -> list[str]:
+    """Only Copilot CLI itself knows all the files that may name its servers."""
+    servers = []
+    with suppress(ValueError, subprocess.SubprocessError):
+        servers = list(_shown_by([command[0], "mcp", "list", "--json"], folder, environment).get("mcpServers", {}))
+    (folder / ".github/copilot").mkdir(parents=True)
+    (folder / ".github/copilot/settings.json").write_text(json.dumps({"disableAllHooks": True}))
+    return [*_COPILOT_FLAGS, *(f"--disable-mcp-server={name}" for name in servers)]
+
+
+def _shown_by(command: list[str], folder: Path, environment: Environment) -> Any:
+    """The JSON that a command prints."""
+    shown = subprocess.check_output(
+        command, cwd=folder, env=environment, stderr=subprocess.DEVNULL, timeout=_CONFIG_SECONDS
+    )
+    return json.loads(shown)
 
 
 _CLIENTS: dict[str, Callable[[list[str], Path, Environment], list[str]]] = {
@@ -78,4 +98,5 @@ _CLIENTS: dict[str, Callable[[list[str], Path, Environment], list[str]]] = {
     "codex": _codex,
     "gemini": _gemini,
     "opencode": _opencode,
+    "copilot": _copilot,
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -126,7 +127,11 @@ def _opencode(home, folder):
 def _copilot(home, folder):
     put(home, {".copilot/config.json": json.dumps({"trustedFolders": [str(folder)], "autoUpdate": False})})
     variables = {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": f"{model.URL}/v1", "COPILOT_MODEL": "scripted"}
-    return ["--no-auto-update", "--prompt"], variables
+    # It hides its provider from its hooks. A Copilot CLI that one of them starts gets it here, in place of a login.
+    script = f'#!/bin/sh\nexec env {shlex.join(map("=".join, variables.items()))} {program("copilot")} "$@"\n'
+    (put(home / "bin", {"copilot": script}) / "copilot").chmod(0o755)
+    unpacked = {"COPILOT_PKG_CACHE_HOME": str(home.parent / "copilot")}  # Once for all tests.
+    return ["--no-auto-update", "--prompt"], variables | unpacked
 
 
 def _hermes(home, folder):

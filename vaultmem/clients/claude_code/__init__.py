@@ -6,6 +6,7 @@ from vaultmem.clients.protocol import Client, Events, Memories, Settings, Transc
 class ClaudeCode(Client):
     name = "claude-code"
     title = "Claude Code"
+    own_rules = ".claude/rules/"
 
     @property
     def settings(self) -> Settings:
