@@ -3,8 +3,9 @@
 
 venv=$root/.venv
 setup_state=$venv/.setup
+torch_cpu_index=https://download.pytorch.org/whl/cpu
 
-# ensure_venv run|dev: bring .venv up to date. It prints to stderr only, and never reads stdin.
+# ensure_venv light|run|dev: bring .venv up to date. It prints to stderr only, and never reads stdin.
 ensure_venv() {
     local pyproject constraints wanted_stamp
     # Every call pays for this check, so it starts no process. `read` reports the end of a file as a failure.
@@ -66,13 +67,14 @@ print(platform.system(), platform.machine(), sys.version_info.minor, version)
 '
 }
 
-# check_platform PYTHON: stop before a long install that cannot work, because torch or onnxruntime has no wheel.
+# check_platform PYTHON KIND: stop before a long install that cannot work, because torch or onnxruntime has no wheel.
 check_platform() {
     local description system processor python_minor version major minor
-    local without="To read and edit a vault, Obsidian and git are enough."
+    local without="To read and edit a vault, Obsidian and git are enough. To use a server, try scripts/run --light."
     description=$(describe_platform "$1") || fail "$1 cannot tell which system this is. Set PYTHON to another Python."
     read -r system processor python_minor version <<<"$description"
     IFS=. read -r major minor _ <<<"$version"
+    [[ $2 == light && ($system == Darwin || $system == Linux) ]] && return
     case $system in
     Darwin)
         if [[ $processor != arm64 ]]; then
@@ -97,18 +99,71 @@ check_platform() {
     esac
 }
 
-# pip cannot mend a half-unpacked first install, nor the absolute paths in a venv that has moved.
+# needs_new_venv KIND: pip cannot mend a half-unpacked first install, nor the absolute paths in a venv that has moved.
+# Nor does it make a full install light.
 needs_new_venv() {
+    [[ $1 == light && ! -e $setup_state/is-light ]] && return 0
     [[ -e $setup_state/unfinished ]] && return 0
     [[ -e $setup_state/location ]] && ! file_holds "$setup_state/location" "$root" && return 0
     ! is_recent_python "$venv/bin/python"
 }
 
+pip_install() {
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
+}
+
+# Elsewhere, torch's ordinary wheel has no CUDA, or has a GPU to use it.
+is_linux_without_gpu() {
+    [[ $(uname) == Linux && ! -e /dev/nvidiactl ]] && ! nvidia-smi -L &>/dev/null
+}
+
+# Whether pip's settings files or variables say where packages come from.
+has_own_packages() {
+    local named='\.(index-url|extra-index-url|pypi-url|find-links|no-index)='
+    [[ $("$venv/bin/python" -m pip config list) =~ $named ]]
+}
+
+# Only torch itself comes from PyTorch's index. What it depends on comes with the rest.
+install_cpu_torch() {
+    local version place="your own index or wheel folder" options=(--no-deps --retries 1)
+    version=$(sed -n 's/^torch==\([^;]*\).*/\1/p' constraints.txt)
+    compgen -G "$venv/lib/python*/site-packages/torch-${version}[+.]*dist-info" >/dev/null && return
+    if ! has_own_packages; then
+        place=$torch_cpu_index
+        options+=(--index-url "$torch_cpu_index")
+    fi
+    echo "There is no NVIDIA GPU, so looking for torch's CPU build in $place."
+    pip_install "${options[@]}" "torch==$version+cpu" 2>"$setup_state/torch.log" && return
+    echo "It could not be had: $setup_state/torch.log says why. Taking the ordinary build, whose CUDA libraries" \
+        "make about 3 GB to download and over 5 GB on disk. To avoid that, press Ctrl-C and see docs/install.md."
+}
+
+# install_packages KIND
+install_packages() {
+    local extras=ingest,server,postgres
+    if [[ $1 == light ]]; then
+        "$venv/bin/python" scripts/requirements.py light >"$setup_state/light.txt" || return
+        "$venv/bin/python" -m pip uninstall --quiet --yes setuptools 2>/dev/null # 7 MB that Python 3.11 adds.
+        pip_install --no-compile --no-warn-conflicts -r "$setup_state/light.txt" && pip_install --no-deps --editable .
+        return
+    fi
+    [[ $1 == dev ]] && extras+=,dev
+    is_linux_without_gpu && install_cpu_torch
+    pip_install -c constraints.txt --editable ".[$extras]"
+}
+
+suggest_link() {
+    command -v vaultmem >/dev/null && return
+    echo "To run it as \`vaultmem\`, link it:"
+    printf '    mkdir -p ~/.local/bin && ln -sf %q ~/.local/bin/vaultmem\n' "$root/scripts/run"
+    [[ :$PATH: == *":${HOME:-}/.local/bin:"* ]] || echo "Then add ~/.local/bin to your PATH."
+}
+
 # `set -e` does not hold in here, as the caller tests the result, so each step is checked.
 set_up() {
-    local python install extras=ingest,server,postgres
+    local python
     python=$(find_python) || exit
-    check_platform "$python"
+    check_platform "$python" "$1"
     mkdir -p "$setup_state" || fail "cannot write to $venv."
 
     # macOS has no flock command. The lock belongs to the descriptor, so it outlives this Python,
@@ -124,21 +179,21 @@ except BlockingIOError:
 ' || fail "cannot lock $setup_state/lock."
     is_set_up "$1" && return
 
-    echo "Setting up $venv. The first time takes a few minutes, and up to several GB for torch."
+    echo "Setting up $venv. The first time takes a few minutes."
     cd "$root" || exit
-    rm -f "$setup_state/run" "$setup_state/dev"
-    if needs_new_venv; then
+    rm -f "$setup_state/light" "$setup_state/run" "$setup_state/dev"
+    if needs_new_venv "$1"; then
         touch "$setup_state/unfinished"
         rm -rf "${venv:?}"/*
         "$python" -m venv "$venv" || fail "$python cannot make a venv. On Debian or Ubuntu, install python3-venv."
     fi
-    [[ $1 == dev ]] && extras+=,dev
-    install=("$venv/bin/python" -m pip install --quiet --disable-pip-version-check)
-    "${install[@]}" -c constraints.txt --editable ".[$extras]" ||
-        fail "the install failed, as shown above. Run the same command to try again."
+    rm -f "$setup_state/is-light"
+    [[ $1 == light ]] && touch "$setup_state/is-light"
+    install_packages "$1" || fail "the install failed, as shown above. Run the same command to try again."
+    file_holds "$setup_state/location" "$root" || suggest_link
 
     # Stamped last, so that an interrupted set-up is done again. A dev install serves `run` too.
     printf %s "$root" >"$setup_state/location"
     rm -f "$setup_state/unfinished"
-    printf %s "$wanted_stamp" | tee "$setup_state/run" >"$setup_state/$1"
+    printf %s "$wanted_stamp" | tee "$setup_state/${1/dev/run}" >"$setup_state/$1"
 }

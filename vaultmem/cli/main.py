@@ -7,6 +7,9 @@ import os
 import sys
 from collections.abc import Sequence
 
+_NOT_INSTALLED = "this needs the package {}, which is not installed. A light install only talks to a server."
+_INSTALL = "Give --server URL, or install everything with `scripts/run --full --version` in vaultmem's checkout."
+
 
 def main() -> None:
     # Imports make many objects and few cycles. Searching them less often, and not at exit, saves `context` a tenth.
@@ -40,7 +43,7 @@ def _has_nothing_to_say(event: str) -> bool:
 
 
 def run(argv: Sequence[str]) -> int:
-    from vaultmem.base.errors import CodeChanged, StorageFailed, VaultError, error_fields
+    from vaultmem.base.errors import CodeChanged, Refused, StorageFailed, VaultError, error_fields
     from vaultmem.cli.parser import parse
     from vaultmem.cli.terminal import printable
 
@@ -58,8 +61,10 @@ def run(argv: Sequence[str]) -> int:
         raise
     except CodeChanged:
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)
-    except (VaultError, OSError) as cause:
+    except (VaultError, OSError, ModuleNotFoundError) as cause:
         error = cause if isinstance(cause, VaultError) else StorageFailed(str(cause))
+        if isinstance(cause, ModuleNotFoundError):
+            error = Refused(_NOT_INSTALLED.format(cause.name), _INSTALL)
         if call.json:
             print(json.dumps({"error": error_fields(error)}, ensure_ascii=False))
         print(f"error: {printable(str(error))}", file=sys.stderr)
