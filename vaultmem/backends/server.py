@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
+from socksio import SOCKSError
 
 from vaultmem.backends.backend import result_from, to_json
 from vaultmem.base.errors import (
@@ -20,17 +21,17 @@ from vaultmem.base.errors import (
     error_from,
 )
 from vaultmem.base.places import TOKEN_VARIABLE
+from vaultmem.base.proxies import LOOPBACK, REQUEST_ERRORS, proxy_for
 from vaultmem.base.retries import LONGEST_PAUSE_SECONDS, TryAgain, requested_pause, with_retries
 from vaultmem.vault.operations import OPERATIONS, Arguments, Operation
 
 RETRIES = 4
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 NEEDS_CLONE = (
     "that works on this machine's files, so a server does not offer it.",
     "Do it on the server, or on a clone.",
 )
 _CONNECT_SECONDS = 5.0
-_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError, SOCKSError)
 
 
 def route_of(name: str) -> str:
@@ -44,7 +45,6 @@ class Server:
         """Without a token, VAULTMEM_TOKEN gives it. `timeout` is in seconds, for each attempt."""
         self.url = checked_url(url)
         self.is_loopback = urlsplit(self.url).hostname in LOOPBACK
-        """Such a server is never reached through a proxy."""
         self.token = _checked_token(token)
         self._attempts = retries + 1
         self._client = self._open_client(timeout)
@@ -78,7 +78,8 @@ class Server:
         timeouts = httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS))
         try:
             certificates = ssl.create_default_context()  # The system's, so that a team's own authority is trusted.
-            return httpx.Client(headers=headers, timeout=timeouts, verify=certificates, trust_env=not self.is_loopback)
+            transport = httpx.HTTPTransport(certificates, proxy=proxy_for(self.url))
+            return httpx.Client(headers=headers, timeout=timeouts, transport=transport)
         except (OSError, ImportError, ValueError, httpx.InvalidURL) as error:
             cure = "Check this machine's proxy and certificate variables."
             raise InvalidSettings(f"no connection can be set up ({type(error).__name__}).", cure) from None
@@ -87,7 +88,7 @@ class Server:
         """One attempt. Another may follow if the server did not run it, or if running it twice does no harm."""
         try:
             response = self._client.post(self.url + route_of(name), content=body)
-        except httpx.HTTPError as cause:
+        except REQUEST_ERRORS as cause:
             if is_repeatable or isinstance(cause, _NOT_SENT):
                 raise TryAgain(self._unreachable(cause)) from cause
             raise self._unreachable(cause) from cause

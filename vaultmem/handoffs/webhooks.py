@@ -106,13 +106,17 @@ def _post(webhook: Webhook, id: str, event: dict[str, Any]) -> None:
     """Send one event. `id` is the same for each try. Raises _NotDelivered."""
     import httpx
 
+    from vaultmem.base.proxies import REQUEST_ERRORS, proxy_for
+
     body, now = json.dumps(event), str(int(time.time()))
     headers = {"Content-Type": "application/json", "webhook-id": id, "webhook-timestamp": now}
     try:
         if webhook.secret:
             headers["webhook-signature"] = _signature(webhook.secret, f"{id}.{now}.{body}")
-        response = httpx.post(webhook.url or "", content=body, headers=headers, timeout=_REQUEST_SECONDS)
-    except (httpx.HTTPError, httpx.InvalidURL, ImportError, OSError, ValueError) as error:  # Proxy settings too.
+        url = webhook.url or ""
+        with httpx.Client(transport=httpx.HTTPTransport(proxy=proxy_for(url))) as client:
+            response = client.post(url, content=body, headers=headers, timeout=_REQUEST_SECONDS)
+    except (*REQUEST_ERRORS, httpx.InvalidURL, ImportError, OSError, ValueError) as error:  # Proxy settings too.
         raise _NotDelivered(f"could not be called ({type(error).__name__})", is_down=True) from None
     if not response.is_success:
         raise _NotDelivered(f"answered {response.status_code}", is_down=False)

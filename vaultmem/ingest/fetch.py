@@ -18,6 +18,7 @@ from protego import Protego
 
 from vaultmem.base.encoding import decode
 from vaultmem.base.errors import InvalidSettings, UnreadableNote
+from vaultmem.base.proxies import REQUEST_ERRORS, proxy_for
 from vaultmem.base.retries import TryAgain, requested_pause, with_retries
 from vaultmem.base.version import __version__
 from vaultmem.ingest.pages import TooLarge, UnusablePage
@@ -189,7 +190,7 @@ class Fetcher:
                             break
         except TimeoutError:
             raise UnusablePage(f"it timed out after {REQUEST_SECONDS:g} s. Try again later.") from None
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        except (*REQUEST_ERRORS, httpx.InvalidURL, UnicodeError) as error:
             raise UnusablePage(
                 f"the request failed ({str(error) or type(error).__name__}). Check the address."
             ) from error
@@ -232,7 +233,8 @@ def open_fetcher(home: httpx.URL, rate: float, max_bytes: int) -> Iterator[Fetch
     """Provide a Fetcher for one host, and close its connections afterwards. Raises InvalidSettings."""
     headers = {"User-Agent": f"{AGENT}/{__version__}", "Accept-Encoding": "gzip"}
     try:
-        client = httpx.AsyncClient(headers=headers, timeout=None)
+        transport = httpx.AsyncHTTPTransport(proxy=proxy_for(home))
+        client = httpx.AsyncClient(headers=headers, timeout=None, transport=transport)
     except (OSError, ImportError, ValueError, httpx.InvalidURL) as error:
         raise InvalidSettings(
             f"no page can be fetched ({type(error).__name__}).", "Check this machine's proxy and certificate variables."

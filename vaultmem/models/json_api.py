@@ -7,6 +7,7 @@ from typing import Any
 import httpx
 
 from vaultmem.base.errors import ModelUnavailable
+from vaultmem.base.proxies import REQUEST_ERRORS, proxy_for
 from vaultmem.base.retries import Outage, TryAgain, requested_pause, with_retries
 
 RETRYABLE_STATUSES = (408, 409, 429)  # And every 5xx.
@@ -77,8 +78,9 @@ class JsonApi:
         self._secrets = [secret for secret in (self._key, base.password, *base.params.values()) if secret]
         self._name = f"the {section} endpoint at {base.netloc.decode()}"
         self._outage = Outage(str(self._url))
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         try:
-            self._client = httpx.Client(headers={"Authorization": f"Bearer {self._key}"} if self._key else {})
+            self._client = httpx.Client(headers=headers, transport=httpx.HTTPTransport(proxy=proxy_for(base)))
         except (OSError, ImportError, ValueError, httpx.InvalidURL) as error:
             cure = "Check this machine's proxy and certificate variables."
             raise self.failure(f"cannot be set up ({type(error).__name__})", cure) from None
@@ -119,7 +121,7 @@ class JsonApi:
         """The decoded answer. Raises `_Failure`, or ModelUnavailable for what no other request would mend."""
         try:
             response = self._client.post(self._url, json=body, timeout=timeout)
-        except httpx.HTTPError as error:
+        except REQUEST_ERRORS as error:
             problem = f"does not answer ({self._quote(str(error)) or type(error).__name__})"
             raise _Failure(0, problem, f"Start it, or run {self._set_url}.", is_down=True) from None
         except RuntimeError:

@@ -167,11 +167,18 @@ def _build_in_child(build: Path, model: ModelSettings, role: str, device: str, p
     torch takes seconds to import and never gives its memory back, so it gets a process of its own.
     """
     import subprocess
+    from importlib.util import find_spec
 
+    from vaultmem.base.proxies import proxy_variables
+
+    if not find_spec("sentence_transformers"):
+        cure = "Run `scripts/run --full --version` in vaultmem's checkout."
+        raise ModelUnavailable(f"a light install cannot prepare {model.name}.", cure)
     # -P: the working folder may be a vault, and a torch.py in there must not be run.
     command = [sys.executable, "-P", "-m", "vaultmem.models.preparation.child"]
     request = {"name": model.name, "revision": model.revision, "role": role, "device": device, "folder": str(build)}
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+    environment, pipe = os.environ | proxy_variables(), subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment) as child:
         assert child.stdin and child.stdout
         child.stdin.write(json.dumps(request).encode() + b"\n")
         child.stdin.flush()  # Left open: the child exits when it closes, so it cannot outlive this process.

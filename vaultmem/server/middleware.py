@@ -15,8 +15,8 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from vaultmem.backends.server import LOOPBACK
 from vaultmem.base.errors import Busy, InvalidInput, InvalidSettings, Refused, UnknownToken, VaultError, error_fields
+from vaultmem.base.proxies import LOOPBACK
 from vaultmem.base.settings.schema import ServerSettings
 from vaultmem.server.metrics import WITHOUT_TOKEN
 from vaultmem.server.tenants import Caller, Tenant, caller_with

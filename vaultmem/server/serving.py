@@ -10,8 +10,8 @@ from contextlib import ExitStack
 import uvicorn
 
 from vaultmem import Vault
-from vaultmem.backends.server import LOOPBACK
 from vaultmem.base.errors import InvalidInput
+from vaultmem.base.proxies import LOOPBACK
 from vaultmem.server.app import build_app
 from vaultmem.server.tenants import Tenant, tenants_of
 from vaultmem.watcher.service import named_log, start_logging
