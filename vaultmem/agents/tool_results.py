@@ -22,18 +22,16 @@ from vaultmem.base.wiki_results import (
 from vaultmem.base.wording import as_reference, one_line, retirement
 
 _FINDINGS_OF_A_KIND = 20
-_LONGEST = 40_000
-"""Past about 45,000 characters a client shows the model only a preview."""
+_MOST_BYTES = 40_000
+"""Past about 45,000 characters a client shows the model only a preview. It limits tokens too, which follow bytes."""
 
 
 def for_model(result: Any, reword: Callable[[str], str]) -> str:
     """`reword` is applied to our own words, and never to a note's."""
     text = _findings(result.checks, reword) if hasattr(result, "checks") else _as_text(result)
-    if len(text) > _LONGEST:
-        text = (
-            f"{text[:_LONGEST]}\n[Cut: {len(text) - _LONGEST:,} more characters. "
-            "Ask for fewer items, a heading or a range of lines.]"
-        )
+    kept = text.encode(errors="replace")[:_MOST_BYTES].decode(errors="ignore")
+    if cut := len(text) - len(kept):
+        text = f"{kept}\n[Cut: {cut:,} more characters. Ask for fewer items, a heading or a range of lines.]"
     return "\n".join([text, *(f"Warning: {reword(warning)}" for warning in getattr(result, "warnings", ()))])
 
 

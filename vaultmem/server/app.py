@@ -1,6 +1,7 @@
 """The routes: one for each operation of the facade, MCP, health and metrics."""
 
 import inspect
+import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
@@ -143,9 +144,10 @@ def _endpoint(operation: Operation) -> Callable[..., Awaitable[Response]]:
     }
     needs_person = any(p.name == "person" and p.default is inspect.Parameter.empty for p in parameters_of(operation))
     name = operation.name.title().replace("_", "") + "Arguments"
-    model = create_model(
-        name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), project=(str | None, None), **fields
-    )
+    config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", 'Field name "copy"')  # It hides a deprecated method that nothing calls.
+        model = create_model(name, __config__=config, project=(str | None, None), **fields)
 
     async def endpoint(request: Request, body: Any = None) -> Response:
         if body is None and any(field.is_required() for field in model.model_fields.values()):
