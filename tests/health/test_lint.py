@@ -71,6 +71,40 @@ def test_a_flaw_among_the_files(root, vault, notes, kind, state, paths):
     assert findings(vault) == [(kind, state, path, 1) for path in paths]
 
 
+@pytest.mark.parametrize(
+    ("heading", "anchor"),
+    [
+        ("[Ironsworn](https://example.com/a_(b)#c) rules", "Ironsworn rules"),
+        ("[Ironsworn](https://example.com) rules", "[Ironsworn](https //example.com) rules"),
+        ("[](https://example.com#setup)Setup", "Setup"),
+        ("[Setup][1] ![](icon.png)", "Setup"),
+        ("[[Home|Start]] and **`go`**[^1]", "Start and go"),
+        ('<a id="x"></a>Q&amp;A {#faq}', "Q&A"),
+    ],
+)
+def test_a_heading_with_markup_is_found_as_written_and_as_shown(root, vault, heading, anchor):
+    put(root, {"a.md": f"## {heading}\n", "icon.png": "", "n.md": f"[[a#{anchor}]]\n[[a#Other]]"})
+    assert findings(vault) == [("broken links", "fail", "n.md", 2)]
+
+
+@pytest.mark.parametrize(
+    ("path", "properties"),
+    [("raw/a.md", ""), ("Clippings/a.md", ""), ("a.md", "tags: [clippings]"), ("a.md", "source: https://example.com")],
+)
+def test_a_clipped_pages_own_links_are_no_failures(root, vault, path, properties):
+    put(root, {path: f"---\n{properties}\n---\n[Top](#site-content) [More](/docs/more)"})
+    assert not vault.lint().failed
+
+
+@pytest.mark.parametrize(
+    ("source", "properties", "is_twin"),
+    [("raw", "", False), ("papers", "sources: [papers/Big Idea.md]", False), ("papers", "", True)],
+)
+def test_a_summary_is_no_twin_of_its_source(root, vault, source, properties, is_twin):
+    put(root, {f"{source}/Big Idea.md": "All of it.", "wiki/big-idea.md": f"---\n{properties}\n---\nIn short."})
+    assert any(kind == "twin notes" for kind, *_ in findings(vault)) == is_twin
+
+
 def test_strict_fails_for_a_note_that_is_not_written(root, vault):
     put(root, HUB | {"n.md": "[[Nowhere]] [[Hub]]"})
     assert vault.lint(strict=True).failed
@@ -164,7 +198,7 @@ def test_thousands_of_lessons_are_not_compared_pair_by_pair():
     ("name", "counts"),
     [
         ("obsidian-help-en", {"broken links": 6, "missing attachments": 252, "orphans": 1}),
-        ("kepano-vault", {"broken links": 40, "missing attachments": 41}),
+        ("kepano-vault", {"broken links": 38, "missing attachments": 41}),
     ],
 )
 def test_real_vaults(tmp_path, name, counts):

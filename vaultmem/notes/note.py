@@ -1,6 +1,7 @@
 """One parsed note."""
 
 import copy
+import html
 import re
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -17,6 +18,11 @@ if TYPE_CHECKING:
 _DATE_PROPERTIES = ("date", "fecha", "datum", "created", "published", "updated", "modified")
 _SEPARATORS = re.compile(r"(?<!\d)[ _.-]+|[ _.-]+(?!\d)")
 _PROPERTY_AFFIXES = re.compile(r"^(?:date|last)[ _-]?(?=.)|[ _-]?(?:at|on|date|time)$(?<=.{5})")
+_UNSHOWN = re.compile(
+    r"(?<=\])\((?:[^()]|\([^()]*\))*\)|(?<=\])\[[^\[\]]*\]"  # Where a link leads.
+    r"|\[\[[^\[\]|]*\||\[\^[^\[\]]*\]|</?[A-Za-z][^<>]*>"  # A wikilink's target, a footnote, a tag of HTML.
+    r"|\{#[\w-]+\}|\^[\w-]+\Z"  # Ids.
+)
 
 _OUTCOME_HEADING = re.compile(
     r"(?i)(?:the |la )?(?:decisi[oó]n|d[eé]cision|decis[aã]o|entscheidung|outcome|what we (?:decided|chose))\b"
@@ -188,8 +194,8 @@ def _date_of_folders(path: str) -> str | None:
 
 
 def _heading_named(name: str, headings: "list[Heading]") -> "Heading | None":
-    """One that is spelt just so, else one that is spelt alike."""
-    for form in (str.strip, _letters_and_digits):
+    """One that is spelt just so, else one that is spelt alike, else one that reads alike."""
+    for form in (str.strip, _letters_and_digits, _as_shown):
         for heading in headings:
             if form(heading.text) == form(name):
                 return heading
@@ -199,6 +205,10 @@ def _heading_named(name: str, headings: "list[Heading]") -> "Heading | None":
 def _letters_and_digits(heading: str) -> str:
     """Obsidian drops punctuation and formatting from a heading when it links to it."""
     return "".join(filter(str.isalnum, fold(heading))) or heading
+
+
+def _as_shown(heading: str) -> str:
+    return _letters_and_digits(html.unescape(_UNSHOWN.sub("", heading)))
 
 
 def sections_of(note: Note) -> list[tuple[str, str]]:

@@ -34,6 +34,7 @@ _PROPERTY = re.compile(r"(\w[\w -]*):(?: |$)")
 _ONLY_HARMS_LINKS = re.compile(r"[#^\[\]%]")
 _DATE = re.compile(r"(?:.*/)?\d{4}-(?:W?\d\d|\d\d-\d\d)(?:\.md)?")
 _ATTACHMENT = re.compile(r"\.(?!(?i:md)\Z)(?:[a-z][a-z0-9]{1,5}|[A-Z]{3,4}|3gp|7z|excalidraw)\Z")
+_CLIPPINGS = frozenset({"clippings", "clipping", "raw"})
 _PLACEHOLDER = re.compile(r"\{\{|<%|\$\{")
 
 
@@ -156,7 +157,7 @@ class LinkChecker:
 
     def findings(self, note: Note) -> Iterator[Check]:
         kind = self._workspace.policy.place_of(note.path)
-        is_exempt = kind.is_history or kind == kinds.TEMPLATE or note.value("imported")
+        is_exempt = kind.is_history or kind == kinds.TEMPLATE or note.value("imported") or is_copied(note)
         links = () if is_exempt else note.markdown.links
         for link in links:
             if not self._is_exempt(link) and not note.markdown.is_in_comment(link.start):
@@ -189,7 +190,9 @@ class LinkChecker:
         if not found and _ATTACHMENT.search(link.target):
             return ATTACHMENT.at(note.path, link.line, f"there is no file {_quoted(link.target)}")
         # Only its owner may mend an operator's folder, so that must not stop anybody else's commit.
-        state = "" if self._workspace.layout.owner_of(note.path) in (None, self._workspace.own_folder) else WARN
+        is_ours = self._workspace.layout.owner_of(note.path) in (None, self._workspace.own_folder)
+        may_be_clipped = note.value("source").startswith(("http://", "https://"))
+        state = "" if is_ours and not may_be_clipped else WARN
         if not found:
             problem = f"there is no note {_quoted(link.target)}{self._hint(link.target)}"
             return BROKEN_LINK.at(note.path, link.line, problem, state if self._strict else WARN)  # A click makes it.
@@ -242,6 +245,12 @@ class LinkChecker:
             if target and is_note(target) and target != source
             for end in (source, target)
         }
+
+
+def is_copied(note: Note) -> bool:
+    """Whether it was ingested or clipped. Its words and links are then those of another place."""
+    marks = (*note.listed_tags, *note.path.split("/")[:-1])
+    return bool(note.value("ingested")) or any(mark.lower().strip("_") in _CLIPPINGS for mark in marks)
 
 
 def _leads_to_notes(link: Link) -> bool:

@@ -18,7 +18,7 @@ from vaultmem.base.results import Check, FindClose
 from vaultmem.base.scopes import TEAM
 from vaultmem.base.wording import listed, shortened
 from vaultmem.clients.connected import load_connections
-from vaultmem.health.lint.findings import CLOSE_LESSON, LOST_PATHS, STALE, TWIN
+from vaultmem.health.lint.findings import CLOSE_LESSON, LOST_PATHS, STALE, TWIN, is_copied
 from vaultmem.memory.lesson_notes import CLOSE_RULES, Lesson, rule_of, served_together
 from vaultmem.notes.links import Resolver
 from vaultmem.notes.note import Note, name_key, stem_of
@@ -33,6 +33,7 @@ from vaultmem.writing.workspace import Workspace
 
 _EXPIRY_PROPERTIES = ("review_by", "review-by", "expires", "valid_until", "valid-until")
 _CHECK_PROPERTIES = ("reviewed", "last_reviewed", "verified", "updated")
+_CITING_PROPERTIES = ("source", "sources", "source_file", "source_path", "raw")
 _YEAR = 365  # Days without a change after which a note is stale.
 _TASK_DAYS = 90  # The same for an open task,
 _PROPOSAL_DAYS = 30  # and for a proposed lesson or decision.
@@ -222,15 +223,23 @@ class Twins:
                     yield (other, first) if other.path in self._wanted else (first, other)
 
     def _claim_pair(self, one: str, other: str) -> bool:
-        """Count a pair as reported, and say whether it should be: it is new, and has no link."""
+        """Count a pair as reported, and say whether it should be: it is new, and neither cites the other."""
         pair = frozenset((one, other))
-        is_new = pair not in self._reported and not self._links(one, other) and not self._links(other, one)
+        is_new = pair not in self._reported and not self._cites(one, other) and not self._cites(other, one)
         self._reported.add(pair)
         return is_new
 
-    def _links(self, source: str, target: str) -> bool:
-        note, name = self._load(source), caseless(stem_of(target))
-        return note is not None and any(caseless(stem_of(link.target)) == name for link in note.markdown.links)
+    def _cites(self, path: str, other_path: str) -> bool:
+        """By a link or a property. A note of the team's own that is like a copied source is taken to sum it up."""
+        note, other = self._load(path), self._load(other_path)
+        if not note or not other:
+            return False
+        if is_copied(note) != is_copied(other):
+            return True
+        cited = [link.target for link in note.markdown.links]
+        if not is_copied(note):  # A copy's `source` is its own origin.
+            cited += note.values(*_CITING_PROPERTIES)
+        return any(caseless(stem_of(name)) == caseless(stem_of(other_path)) for name in cited)
 
     def _may_be_twin(self, path: str) -> bool:
         policy = self._workspace.policy
