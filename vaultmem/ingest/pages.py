@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from vaultmem.base.results import Skipped
 
@@ -73,6 +74,8 @@ class SourcePages:
     """Whether a page that was not met is known to be gone."""
     page_limit: Skipped | None = None
     """The one of `skipped` that says that the crawl stopped at its limit of pages."""
+    place: Path | None = None
+    """The file or folder, if it is no URL."""
 
     def skip(self, id: str, source: str, reason: object, *, incomplete: bool = False) -> None:
         """Report a page that could not be used. `incomplete`: other pages may have been missed because of it."""

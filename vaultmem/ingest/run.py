@@ -19,13 +19,14 @@ from vaultmem.base.errors import InvalidInput, Refused
 from vaultmem.base.limits import required
 from vaultmem.base.names import caseless, file_name, nfc
 from vaultmem.base.progress import Progress
+from vaultmem.base.repository import Repository
 from vaultmem.base.results import Skipped
 from vaultmem.base.scopes import Scopes
 from vaultmem.base.wording import counted, listed
 from vaultmem.ingest.contacts import add_contact_pages
 from vaultmem.ingest.formats.convert import KINDS, NO_TEXT, REDIRECTS, UNSUPPORTED, convert
 from vaultmem.ingest.pages import INSTALL, Page, SourcePages, TooLarge, UnusablePage, digest, is_url
-from vaultmem.ingest.site_pages import SitePages, ingested_notes, stamp_held, stamp_today
+from vaultmem.ingest.site_pages import IngestedNote, SitePages, ingested_notes, place_of, stamp_held, stamp_today
 from vaultmem.ingest.style_sheets import StyleSheets, sheets_in
 from vaultmem.notes.note import Note, stem_of
 from vaultmem.notes.policy import projects_of
@@ -184,7 +185,7 @@ def _read_files(source: Path, root: Path, max_bytes: int, progress: Progress) ->
     `source` is resolved. A page's id is made from its name, and holds within this source only.
     """
     # Seen from the vault, so that clones which lie alike beside their sources agree.
-    source_pages = SourcePages(digest(os.path.relpath(source, root)))
+    source_pages = SourcePages(digest(os.path.relpath(source, root)), place=source)
 
     def name_of(file: Path) -> str:
         return nfc(without_surrogates(file.relative_to(source.parent).as_posix()))
@@ -241,6 +242,21 @@ class _WikiSources(SitePages):
         super().__init__(workspace, change, "wiki", folder)
         self._taken |= {caseless(stem_of(path)) for path in workspace.tree.notes()}
 
+    def _names_for(self, name: str, source: str) -> list[str]:
+        paths = [] if is_url(source) else [os.path.splitext(source)[0]]
+        return [name, *paths, *(f"{word} {name}" for word in (self._workspace.project, "source") if word)]
+
+    def _find_large_losses(self, all_sources: list[SourcePages], gone: list[IngestedNote]) -> None:
+        """None is held back, since nothing is deleted."""
+
+    def _remove(self, notes: list[Note]) -> None:
+        """Others may cite them, so they stay. They are retired until their files are back."""
+        for note in notes:
+            if retiring := self._status_properties(Page("", statuses=("retired",)), note):
+                self._change.read(note.path)
+                self._set(note, retiring)
+                self._change.warnings.append(f"{note.path} is retired, since {note.value('source')} is gone.")
+
     def _added_properties(self, old: Note | None) -> dict[str, Any]:
         """A source that is ingested in a further project belongs to that one too."""
         workspace = self._workspace
@@ -286,10 +302,20 @@ def _check_outside(workspace: Workspace, sources: Sequence[str | os.PathLike[str
 
 
 def _as_sources(source_pages: SourcePages, *, is_single_page: bool) -> None:
-    source_pages.complete = False
-    source_pages.gone.clear()
+    if not source_pages.place:  # A crawl that stops early does not show which pages are gone.
+        source_pages.complete = False
+        source_pages.gone.clear()
     if is_single_page and source_pages.pages:  # The links that were not followed are no failure.
         source_pages.skipped = [skip for skip in source_pages.skipped if skip is not source_pages.page_limit]
+    own_path = _path_in_repository(source_pages.place) if source_pages.place else None
     for id, (source, page) in source_pages.pages.items():
-        name = page.title[:60] if is_url(source) else ""
-        source_pages.pages[id] = source, replace(page, body=page.by_page or page.body, name=name)
+        name = page.title[:60] if is_url(source) else place_of(source)
+        cited = Path(own_path, *source.split("/")[1:]).as_posix() if own_path else source
+        source_pages.pages[id] = cited, replace(page, body=page.by_page or page.body, name=name)
+
+
+def _path_in_repository(place: Path) -> str | None:
+    repository = Repository(place if os.path.isdir(place) else place.parent)
+    if not repository.is_git or not place.is_relative_to(repository.top):
+        return None
+    return nfc(without_surrogates(place.relative_to(repository.top).as_posix()))

@@ -110,13 +110,10 @@ class SitePages:
                     self._store(f"{origin}/{id}", source, page, old.note if old else None, force=force)
                 except (Refused, UnreadableNote) as reason:
                     source_pages.skip(id, source, reason)
-        if not self.held_sources:
-            self._change.keep(*(old.note.path for old in gone))
-        for old in gone:
-            if self.held_sources:
-                self.held.append(old.note.path)
-            else:
-                self._remove(old.note)
+        if self.held_sources:
+            self.held += (old.note.path for old in gone)
+        else:
+            self._remove([old.note for old in gone])
 
     def _find_large_losses(self, all_sources: list[SourcePages], gone: list[IngestedNote]) -> None:
         """Fill `held_sources` with those that would lose a large share of their pages."""
@@ -171,8 +168,8 @@ class SitePages:
 
     def _store(self, mark: str, source: str, page: Page, old: Note | None, *, force: bool) -> None:
         """Write a page's note, unless it is up to date or was edited by hand. `mark` is its `ingested` property."""
-        place = _place_of(source)
-        path = old.path if old else self._new_path(page.name or place, mark)
+        place = place_of(source)
+        path = old.path if old else self._new_path(self._names_for(page.name or place, source), mark)
         title = page.title or posixpath.basename(place)
         wording = _digest_of(Note(path, (frontmatter({"title": title}) + page.body).encode(errors="replace")))
         same_text = old is not None and (old.body, old.value("title")) == (page.body, title)
@@ -235,19 +232,30 @@ class SitePages:
         """What a subclass adds to a page's properties, or puts in their place."""
         return {}
 
-    def _new_path(self, place: str, mark: str) -> str:
-        """A free path for a new note, named after the page's place in its source."""
-        words = "-".join(re.findall(r"[^\W_]+", fold(place)))
-        name = plain = words.encode()[-100:].decode(errors="ignore").strip("-") or "page"
+    def _names_for(self, name: str, source: str) -> list[str]:
+        """What a new note may be named after, best first."""
+        return [name]
+
+    def _new_path(self, names: list[str], mark: str) -> str:
+        """A free path for a new note. If all its names are taken, the first gets a hash."""
+        free = (name for name in map(_plain_name, names) if caseless(name) not in self._taken)
+        name = plain = next(free, _plain_name(names[0]))
         while caseless(name) in self._taken:
             name = f"{plain}--{digest(mark + name)[:6]}"
         self._taken.add(caseless(name))
         return f"{self._folder}/{name}.md"
 
-    def _remove(self, note: Note) -> None:
-        if self._change.read(note.path) is not None:
-            self._change.delete(note.path)
-            self.removed.append(note.path)
+    def _remove(self, notes: list[Note]) -> None:
+        self._change.keep(*(note.path for note in notes))
+        for note in notes:
+            if self._change.read(note.path) is not None:
+                self._change.delete(note.path)
+                self.removed.append(note.path)
+
+
+def _plain_name(text: str) -> str:
+    words = "-".join(re.findall(r"[^\W_]+", fold(text)))
+    return words.encode()[-100:].decode(errors="ignore").strip("-") or "page"
 
 
 def _digest_of(note: Note) -> str:
@@ -291,7 +299,7 @@ def _key(origin: str, id: str, source: str) -> str:
     return id if is_url(source) else f"{origin}/{id}"
 
 
-def _place_of(source: str) -> str:
+def place_of(source: str) -> str:
     """Where a page lies in its source, with no suffix."""
     if not is_url(source):
         return posixpath.splitext(source.partition("/")[2] or source)[0]
