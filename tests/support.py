@@ -2,8 +2,11 @@
 
 import json
 import os
+import pty
+import select
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -29,7 +32,9 @@ needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared (scorer
 def use_machine(home, monkeypatch):
     """Make a folder the home, with the settings and the cache in it."""
     for name in list(os.environ):
-        if name.startswith(("VAULTMEM_", "GIT_", "CLAUDE_", "CODEX_", "GEMINI_", "HERMES_", "OPENCODE_", "XDG_")):
+        if name.startswith(
+            ("VAULTMEM_", "GIT_", "CLAUDE_", "CODEX_", "COPILOT_", "GEMINI_", "HERMES_", "OPENCODE_", "XDG_")
+        ):
             monkeypatch.delenv(name)
     for name in AGENTS_VARIABLES:
         monkeypatch.delenv(name, raising=False)
@@ -67,6 +72,21 @@ def run(*args, stdin=None, cwd=None, env=None):
         encoding="utf-8",
         timeout=600,
     )
+
+
+def in_a_terminal(*arguments, typed, cwd=None):
+    """All that the terminal shows."""
+    ours, theirs = pty.openpty()
+    os.write(ours, typed.encode())
+    process = subprocess.Popen([*VAULTMEM, *map(str, arguments)], stdin=theirs, stdout=theirs, stderr=theirs, cwd=cwd)
+    os.close(theirs)
+    shown = b""
+    with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        while select.select([terminal], [], [], 120)[0] and (more := terminal.read(4096)):
+            shown += more
+    process.kill()  # It may wait for a further answer.
+    process.wait()
+    return shown.decode()
 
 
 def run_json(*args, **options):

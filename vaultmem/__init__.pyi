@@ -101,6 +101,7 @@ from .vault.opening import init_vault as init_vault
 from .vault.opening import open_vault as open_vault
 from .vault.people import People as People
 from .vault.people import PersonExport as PersonExport
+from .vault.preparing import Prepared as Prepared
 from .vault.sessions import Sessions as Sessions
 from .vault.sessions import SessionTurn as SessionTurn
 from .vault.tool_texts import ToolTexts as ToolTexts

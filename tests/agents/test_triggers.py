@@ -57,7 +57,10 @@ def test_a_path_counts_from_the_top_of_any_worktree(agent, root):
     put(root, MIGRATIONS)
     git(agent.folder, "worktree", "add", "-q", "../feature")
     assert Agent(agent.backend, agent.folder.with_name("feature") / "db").edits("migrations/001.sql")
-    assert not agent.other().edits("../elsewhere/db/migrations/001.sql")
+    git(agent.folder, "worktree", "add", "-q", ".claude/worktrees/w")
+    assert agent.other().edits("../feature/db/migrations/001.sql")
+    assert agent.other("s3").edits(".claude/worktrees/w/db/migrations/001.sql")
+    assert not agent.other("s4").edits("../elsewhere/db/migrations/001.sql")
 
 
 @pytest.mark.parametrize(
@@ -113,6 +116,7 @@ def test_many_long_lessons_fit_and_stop_the_call_only_once(agent, root):
     reason = agent.runs("make")
     assert len(reason.encode()) < 10_000
     assert "more. `vaultmem told` names them" in reason
+    assert "(Cut: read the rest.)" in reason
     assert agent.runs("make") == ""
 
 
@@ -251,3 +255,15 @@ def test_doctor_warns_of_a_connection_without_the_tool_hooks(vault, tmp_path, mo
     del settings["hooks"]["PreToolUse"]
     file.write_text(json.dumps(settings))
     assert any("no lesson's trigger works" in check.detail for check in client_checks(vault._workspace()))
+
+
+def test_an_error_behind_a_pipe_counts_although_the_exit_code_hides_it(agent, root):
+    put(root, {"lessons/watches.md": lesson("Raise the limit of watches.", why=WATCHERS)})
+
+    def after(command):
+        return agent.fire(
+            "after-tool", tool_name="Bash", tool_input={"command": command}, tool_response={"stdout": WATCHERS}
+        )
+
+    assert after("cat build.log 2>&1 | tail") == after("npm run dev") == ""
+    assert "Raise the limit" in after("npm run dev 2>&1 | tail -20")

@@ -275,6 +275,7 @@ def test_a_lesson_is_its_projects_unless_a_person_says_everywhere(shop, vault, t
     assert [x["rule"] for x in run_json("lesson", "list", cwd=shop)["lessons"]] == ["Pin image tags."]
     assert "Push straight to main." in hook("session-start", toy)
     assert [x.name for x in vault.lessons.list(proposed=True).lessons] == ["push-straight-to-main"]
+    assert "only a person" in run("lesson", "accept", "push-straight-to-main", cwd=toy, env={"CLAUDECODE": "1"}).stderr
     vault.lessons.accept("push-straight-to-main")
     assert "Push straight to main." in hook("session-start", shop)
     assert vault.lessons.list(proposed=True).lessons == ()

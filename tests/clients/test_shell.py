@@ -35,6 +35,19 @@ MATCHING = [
     ("deploy.sh", "./scripts/deploy.sh prod"),
     ('psql*"DROP TABLE"*', 'psql -c "DROP TABLE users"'),
     ("*--no-verify*", "git commit --no-verify -m 'a b'"),
+    ("git push -f", "git push origin main -f"),
+    ("git push -f", "git push -uf origin x"),
+    ("rm -rf", "rm -fr build"),
+    ("rm -rf build", "rm -r -f build"),
+    ("psql*DROP*", 'docker compose exec -T db psql -c "DROP TABLE users;"'),
+    ("psql*DROP*", "psql app <<EOF\nDROP TABLE x;\nEOF"),
+    ("psql*DROP*", 'psql app <<< "DROP TABLE x"'),
+    ("psql*DROP*", 'echo "DROP TABLE x;" | docker exec -i db psql app'),
+    ("docker compose down*-v", "docker compose -f dev.yml down -v"),
+    ("pytest", "docker compose run --rm -e A=1 api pytest"),
+    ("pytest", "kubectl -n dev exec api -- pytest"),
+    ("pip install", 'docker exec api sh -c "pip3 install x"'),
+    ("prisma migrate reset", "pnpm --filter api prisma migrate reset"),
     ("rm -rf*", "find . -name x -exec rm -rf {} +"),
 ]
 
@@ -66,6 +79,11 @@ def test_a_command_is_matched_wherever_it_runs_and_passes_no_first_look(pattern,
         ("terraform", "command -v terraform"),
         ("npm run build", "npm run build:docs"),
         ("rm", "rmdir x"),
+        ("rm", "pnpm rm lodash"),
+        ("rm -rf", "rm -r build"),
+        ("git push -f", "git push --follow-tags; ls -f"),
+        ("terraform apply", "terraform apply --help"),
+        ("psql*DROP*", "psql -c 'select 1' | grep DROP"),
     ],
 )
 def test_a_mention_or_another_command_is_not(pattern, command):
@@ -79,6 +97,27 @@ def test_the_files_that_a_command_reads_and_changes(tmp_path):
     script = Script("cd src && sed -n 1,9p a | tee -a c; sed -i s/x/y/ b; echo a >> ../d 2>&1; ls b", str(tmp_path))
     assert script.read == [f"{tmp_path}/src/a"]
     assert script.changed == [f"{tmp_path}/{name}" for name in ("src/c", "src/b", "d")]
+
+
+@pytest.mark.parametrize(
+    ("command", "is_touched"),
+    [
+        ("rm -r db", True),
+        ("git rm db/1.sql", True),
+        ("cp /tmp/1.sql db/", True),
+        ("sed -i s/a/b/ */*.sql", True),
+        ("cd db && grep -n x 1.sql", True),
+        ("git diff | grep -v db/1.sql", False),
+        ("(cd db && ls); echo hi > 1.sql", False),
+        ("cd db; cd -; echo hi > 1.sql", False),
+        ('cd db && date > "$TMPDIR/../1.sql"', False),
+    ],
+)
+def test_a_file_is_found_as_the_shell_would_find_it(tmp_path, command, is_touched):
+    (tmp_path / "db").mkdir()
+    (tmp_path / "db/1.sql").write_text("")
+    script = Script(command, str(tmp_path))
+    assert (f"{tmp_path}/db/1.sql" in script.read + script.changed) == is_touched
 
 
 @given(

@@ -1,14 +1,10 @@
 """Nothing goes to a remote by itself until a person has seen what would."""
 
-import os
-import pty
-import subprocess
-
 import pytest
 
 import vaultmem
 from tests.searching import AT_ENDPOINT
-from tests.support import VAULTMEM, commit, git, put, repository, run, run_json
+from tests.support import commit, git, in_a_terminal, put, repository, run, run_json
 from tests.watching import eventually
 from vaultmem.sync.state import last_problem
 
@@ -24,13 +20,6 @@ def adopted(team, tmp_path):
     git(tmp_path, "clone", "-q", team.remote, "notes")
     vaultmem.init_vault(put(tmp_path / "notes", {"Diary.md": "Dear diary."}), "ana")
     return put(tmp_path / "notes", AT_ENDPOINT)
-
-
-def in_a_terminal(*arguments, typed):
-    ours, theirs = pty.openpty()
-    os.write(ours, typed.encode())
-    subprocess.run([*VAULTMEM, *arguments], stdin=theirs, stdout=theirs, stderr=theirs, timeout=60)
-    return os.read(ours, 1 << 16).decode()
 
 
 def test_init_refuses_a_repository_of_code_and_offers_a_folder_beside_it(tmp_path):

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from vaultmem.clients.protocol import Client
     from vaultmem.clients.workplace import Workplaces
 
-_SECONDS = {"prompt": 5.0, "before-tool": 10.0, "after-tool": 10.0, "session-start": 10.0, "subagent-start": 10.0}
+_SECONDS = {"prompt": 5.0, "session-start": 10.0, "subagent-start": 10.0}
 _DEFAULT_SECONDS = 20.0
 _STARTS = ("session-start", "subagent-start")
 _CATCH_UP_SECONDS = 3.0
@@ -40,6 +40,7 @@ _LIMIT_BYTES = 10_000 - _REMARK_BYTES
 """The most that the vault may give. Claude Code takes 10,000 UTF-16 units and Codex 10,000 bytes. This suits both."""
 _NOT_FOR_SUBAGENTS = ("notices", "hot", "last_work", "others", "tasks", "log", "guide")
 """The sections of the context that serve the agent who talks to the user. A sub-agent has one task, and needs none."""
+_ABOUT_WRITING = ("section:guide", "section:asks")
 _NO_PERSON_BLOCK = "Your long-term memory of this person cannot be reached right now. Do not guess what it holds."
 """It names no cause, since the person may be a stranger."""
 
@@ -47,13 +48,17 @@ _NO_PERSON_BLOCK = "Your long-term memory of this person cannot be reached right
 class Hook:
     """One run of a hook."""
 
-    def __init__(self, client: Client, name: str, backend: Backend, project: str | None, *, sync: bool) -> None:
+    def __init__(
+        self, client: Client, name: str, backend: Backend, project: str | None, *, sync: bool, read_only: bool = False
+    ) -> None:
         """`name` is the event's. `project` is the one that a person chose. Without `sync`, no watcher is started."""
         self._client = client
         self._name = name
         self._backend = backend
         self._chosen_project = project
         self._sync = sync
+        self._read_only = read_only
+        self._unwanted = _ABOUT_WRITING if read_only else ()
         self._record = HookRecord(backend.place)
         self._is_for_person = False
         self._payload: dict[str, Any] = {}
@@ -89,7 +94,8 @@ class Hook:
                 return self._start_subagent(event)
             case "before-tool" | "after-tool":
                 return self._around_tool(event)
-        self._capture(event)
+        if not self._read_only:
+            self._capture(event)
         return ""
 
     def _read_event(self, stdin: bytes) -> Event | None:
@@ -114,7 +120,7 @@ class Hook:
             prompt=event.prompt,
             limit=_LIMIT_BYTES,
             earlier=conversation.so_far(event.earlier())._asdict(),
-            without=conversation.marks(),
+            without=[*conversation.marks(), *self._unwanted],
             standing=conversation.standing(),
         )
         conversation.remember(found, is_prompt=True)
@@ -147,7 +153,7 @@ class Hook:
         project = self._project(event, anew=True)
         notice = self._capture_notice(event)
         context = vault_behind(self._backend.call, project).hook_start(
-            without=conversation.marks() if event.is_resumed else [],
+            without=[*(conversation.marks() if event.is_resumed else ()), *self._unwanted],
             limit=_LIMIT_BYTES - len(notice.encode(errors="replace")),
             failures={name: why for name, (_, why) in self._record.failures().items() if name not in _STARTS},
             memories=memory_sources(self._workplaces, project) if project else [],
@@ -170,7 +176,8 @@ class Hook:
             return vault_behind(self._backend.call, self._project(event))
 
         event = event._replace(folder=event.folder or os.getcwd())
-        hook = ToolHook(event, self._payload, self._conversation(event), self._backend.folder, open_vault)
+        conversation, own_rules = self._conversation(event), self._client.own_rules
+        hook = ToolHook(event, self._payload, conversation, own_rules, self._backend.folder, open_vault)
         return "\n".join(self._told(event, found, self._name) for found in hook.run(self._name))
 
     def _told(self, event: Event, found: HookText, hook: str) -> str:
@@ -190,7 +197,7 @@ class Hook:
 
         workplaces, folder = self._workplaces, self._folder(event)
         workplace = workplaces.at(folder)
-        if not workplaces.is_connected(workplace) and not is_opted_out():  # It may be connected later.
+        if not workplaces.captures(workplace) and not is_opted_out():  # It may be connected later.
             return
         try:
             queue_turns(self._client, event, folder, self._backend, workplaces, self._chosen_project)
@@ -211,7 +218,7 @@ class Hook:
             self._ensure_watcher()
             vault = vault_behind(self._backend.call, self._chosen_project)
             return vault.hook_prompt(event.prompt, _LIMIT_BYTES, person=event.person).text
-        for name, arguments in event.writes:
+        for name, arguments in () if self._read_only else event.writes:
             self._queue.add(name, arguments | {"person": event.person, "project": self._chosen_project})
         if self._name == "session-start":
             self._ensure_watcher(sync_now=True)
@@ -233,7 +240,7 @@ class Hook:
     def _capture_notice(self, event: Event) -> str:
         """For a new conversation in a repository that nobody has connected, or excluded."""
         workplace = self._workplaces.at(self._folder(event))
-        is_settled = workplace.connections or self._workplaces.excludes(workplace)
+        is_settled = self._read_only or workplace.connections or self._workplaces.excludes(workplace)
         if event.is_resumed or event.follows_compaction or is_settled or workplace.repository.folder == Path.home():
             return ""
         command = shlex.join(["vaultmem", "connect", self._client.name, "--no-hooks", *self._backend.options])

@@ -16,14 +16,16 @@ from vaultmem import HookText, Trigger, TriggerList
 from vaultmem.agents.conversation import ConversationRecord
 from vaultmem.agents.tool_filter import ToolFilter
 from vaultmem.backends.backend import result_from, to_json
+from vaultmem.base.errors import ServerUnavailable
 from vaultmem.base.timeouts import run_with_timeout
 from vaultmem.clients.acts import COMMAND, EDIT, READ, Call, fragments_to_meet
 from vaultmem.clients.events import AFTER_TOOL, BEFORE_TOOL, Event
+from vaultmem.clients.failures import piped_error
 
 if TYPE_CHECKING:
     from vaultmem import Vault
 
-_SECONDS = 4.0  # For each question to the vault.
+_SECONDS = 8.0  # For each question to the vault.
 _ERROR_CHARS = 4000  # Of each end of a failed command's output.
 _NOTHING = HookText("", (), ())
 _REASONS = {COMMAND: "stopped a command like {}", EDIT: "stopped an edit of {}", READ: "after a read of {}"}
@@ -43,14 +45,17 @@ class ToolHook:
         event: Event,
         payload: dict[str, Any],
         conversation: ConversationRecord,
+        own_rules: str,
         root: Path | None,
         open_vault: Callable[[], Vault],
     ) -> None:
         """`root` is the vault's folder, if it is on this machine."""
         self._act = event.act
+        self._payload = payload
         self._call = Call(event.act, event.folder)
         self._filter = ToolFilter(payload)
         self._conversation = conversation
+        self._own_rules = own_rules
         self._root = root
         self._open_vault = open_vault
         self._asked = time.time()
@@ -58,7 +63,7 @@ class ToolHook:
     def run(self, name: str) -> list[HookText]:
         try:
             texts = [run_with_timeout(_SECONDS, partial(self._triggered, name))]
-        except TimeoutError:
+        except (TimeoutError, ServerUnavailable):
             self._keep(TriggerList((), ()))  # The next calls must not wait for it again.
             raise
         if name == AFTER_TOOL:
@@ -69,7 +74,7 @@ class ToolHook:
         if kept := self._filter.kept():
             listed, self._asked = result_from(json.loads(kept[0]), TriggerList), kept[1]
         else:
-            listed = self._vault.tool_texts.triggers()
+            listed = self._vault.tool_texts.triggers(self._own_rules)
         lead, *ways = (_STOPPED, COMMAND, EDIT) if name == BEFORE_TOOL else (_AFTER_READING, READ)
         found = self._notes(lead, listed.triggers, *ways)
         if found.text or not kept:
@@ -90,7 +95,7 @@ class ToolHook:
         return _led_by(lead, found)
 
     def _error(self) -> HookText:
-        output = self._act.error
+        output = self._act.error or piped_error(self._payload)
         if not output.strip() or self._call.only_talks:
             return _NOTHING
         if len(output) > 2 * _ERROR_CHARS:

@@ -70,8 +70,6 @@ class HttpBackend(Backend):
 
         vault, server = vault_behind(self.call), self._server
         identity, traits = vault.whoami(), client.settings.TRAITS
-        if traits.has_hooks and identity.read_only:
-            raise Refused("this token is read-only, and the hooks write.", "Ask for one that may write.")
         kind, scope = ("person", "people") if traits.is_for_people else ("team", "team")
         if not Scopes.parse(identity.scopes).reaches(kind):
             raise Refused(
@@ -82,10 +80,11 @@ class HttpBackend(Backend):
             server.url,
             identity.operator,
             project and checked_name(project, "project"),
-            namer_of(vault.intake, may_write=not identity.read_only),
+            namer_of(vault.intake),
             TOOLS,
             server.token,
             warnings=(_UNENCRYPTED,) if is_unencrypted else (),
+            read_only=identity.read_only,
         )
 
     def offers(self, operation: Operation) -> bool:
@@ -138,15 +137,17 @@ class HttpBackend(Backend):
         return told_in({self.place, *connected}, Clock(""), session, since)
 
     def _doctor(self, fix: bool) -> CheckReport:
-        """Check each client that is connected to this server. `fix` sends what waits."""
+        """Check each client that is connected to this server. `fix` mends their hooks, and sends what waits."""
+        from vaultmem.backends.mending import mend_connections
         from vaultmem.base.results import OK, Check, CheckReport
         from vaultmem.clients.connections import installed
         from vaultmem.clients.registry import CLIENTS
 
         url = checked_url(self.address)
+        mended = mend_connections(None) if fix else []
         connected = [connection for client in CLIENTS.values() for connection in installed(client, url)]
         checks = [check for connection in connected for check in _connection_checks(connection, fix=fix)]
-        return CheckReport(tuple(checks or [_server_check(self), Check("hooks", OK, "not in use")]))
+        return CheckReport((*mended, *(checks or [_server_check(self), Check("hooks", OK, "not in use")])))
 
 
 def _place_of(url: str) -> Path:

@@ -42,13 +42,16 @@ class LocalBackend(Backend):
             return OPERATIONS[name].run(vault, arguments)
         from dataclasses import replace
 
+        from vaultmem.backends.mending import mend_connections
         from vaultmem.backends.watcher_control import watcher_check
 
         # The facade knows nothing of watchers and queues, so their part of these two reports is added here.
         check = watcher_check(self.place)
         if name == "doctor":
-            of_queue = partial(self._queue_checks, fix=arguments.get("fix", False))
-            return OPERATIONS[name].run(vault, arguments | {"also": {"watcher": lambda: [check], "queue": of_queue}})
+            fix = arguments.get("fix", False)
+            mended = mend_connections(vault) if fix and not vault.is_scoped else []
+            also = {"watcher": lambda: [check], "queue": partial(self._queue_checks, fix=fix), "mended": lambda: mended}
+            return OPERATIONS[name].run(vault, arguments | {"also": also})
         return replace(OPERATIONS[name].run(vault, arguments), watcher=check.detail)
 
     def target(self, client: Client, project: str | None) -> Target:

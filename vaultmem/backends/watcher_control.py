@@ -16,7 +16,7 @@ from vaultmem.base.errors import Busy, Refused, StorageFailed
 from vaultmem.base.places import cache_dir, vault_id
 from vaultmem.base.processes import locked
 from vaultmem.base.results import FAIL, OK, WARN, Check
-from vaultmem.base.runtime_folder import is_private
+from vaultmem.base.runtime_folder import RUNTIME_FOLDER, is_private
 from vaultmem.base.version import __version__
 
 PID = "pid"
@@ -199,7 +199,20 @@ def replace_outdated(root: Path) -> bool:
     return False
 
 
-def stop_watcher(root: Path) -> WatcherState:
+def end_background_watchers() -> list[Path]:
+    """Those that log in this cache, with no last sync. Gives their vaults. A server is left to its owner."""
+    ended = []
+    for log in sorted(log_file(Path()).parent.glob("*.log")):
+        import psutil
+
+        with suppress(psutil.Error):
+            words = psutil.Process(pid).cmdline() if (pid := _pid_in(Path(RUNTIME_FOLDER, log.stem))) else []
+            roots = (Path(word.removeprefix("--vault=")) for word in words if word.startswith("--vault="))
+            ended += [root for root in roots if "watch" in words and stop_watcher(root, sync=False).pid]
+    return ended
+
+
+def stop_watcher(root: Path, *, sync: bool = True) -> WatcherState:
     """End the watcher, and wait for that. The state's `pid` is the stopped watcher's, if there was one."""
     if not _is_locked(root):
         return WatcherState(False)
@@ -207,7 +220,7 @@ def stop_watcher(root: Path) -> WatcherState:
         time.sleep(0.2)  # It may be just starting.
     if pid := _pid_in(watcher_folder(root)):
         with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL if watcher_state(root).is_outdated else signal.SIGTERM)
+            os.kill(pid, signal.SIGKILL if not sync or watcher_state(root).is_outdated else signal.SIGTERM)
             os.kill(pid, signal.SIGCONT)
     if _is_locked(root, _STOP_SECONDS):
         raise Busy(f"the watcher (process {pid}) has not stopped.", "It is safe to kill it.")

@@ -41,6 +41,8 @@ class EmbedBudget(NamedTuple):
 FOR_COMMAND = EmbedBudget(500, embed_partially=True, may_download=True, document_seconds=20)
 FOR_WARM_CALL = EmbedBudget(150, embed_partially=False, may_download=False, document_seconds=3)
 FOR_HOOK = EmbedBudget(30, embed_partially=False, may_download=False)
+REPOSITORY_SECONDS = 1.5
+"""How long a prompt waits for the search of its repository."""
 
 Item = TypeVar("Item")
 

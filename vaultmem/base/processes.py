@@ -20,7 +20,16 @@ from vaultmem.base.errors import Busy
 if TYPE_CHECKING:
     from subprocess import Popen
 
-AGENTS_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "GEMINI_CLI", "OPENCODE", "CURSOR_AGENT")
+AGENTS_VARIABLES = (
+    "CLAUDECODE",
+    "CODEX_THREAD_ID",
+    "CODEX_SANDBOX",
+    "GEMINI_CLI",
+    "OPENCODE",
+    "CURSOR_AGENT",
+    "COPILOT_CLI",
+    "COPILOT_AGENT_SESSION_ID",
+)
 """Coding clients set these for the commands that their agent runs."""
 
 

@@ -42,6 +42,8 @@ class Hit:
     """In a PDF. Its lines are those of the text that `read` gives."""
     thread: ThreadSummary | None = None
     """For a captured turn: what became of it."""
+    repository: str | None = None
+    """The folder of the connected repository that holds it, if the vault does not. `path` may then be `commit HASH`."""
 
 
 def thread_lines(hits: tuple[Hit, ...]) -> list[str]:
@@ -87,6 +89,8 @@ class Pointer:
     """Where its closest passage starts."""
     text: str
     """That passage's first words."""
+    repository: str | None = None
+    """As for a hit."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 
-def run_with_timeout(seconds: float, work: Callable[[], Result]) -> Result:
+def run_with_timeout(seconds: float | None, work: Callable[[], Result]) -> Result:
     """Call `work` on a thread. Raises TimeoutError, and leaves that thread running: all our work is safe to kill."""
     results: list[Result] = []
     errors: list[BaseException] = []
@@ -24,5 +24,5 @@ def run_with_timeout(seconds: float, work: Callable[[], Result]) -> Result:
     if errors:
         raise errors[0]
     if not results:
-        raise TimeoutError(f"it took more than {seconds:g} s")
+        raise TimeoutError(f"it took more than {seconds or 0:g} s")
     return results[0]

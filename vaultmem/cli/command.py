@@ -24,7 +24,20 @@ if TYPE_CHECKING:
 _OF_THIS_MACHINE = ("init", "config", "serve", "token", "watch")
 """The commands that never go to a server."""
 _NOT_BY_CONNECTION = ("init", "hook", "completion")
-_IN_A_PROJECT = ("context", "recall", "hot", "log", "lesson", "episode", "note", "ingest", "reflect", "distill")
+_IN_A_PROJECT = (
+    "context",
+    "recall",
+    "search",
+    "read",
+    "hot",
+    "log",
+    "lesson",
+    "episode",
+    "note",
+    "ingest",
+    "reflect",
+    "distill",
+)
 
 
 class Argument:

@@ -35,6 +35,14 @@ def user_agrees(question: str) -> bool:
         return False
 
 
+def user_answers(question: str) -> str:
+    """With the end of input, the user has given up."""
+    try:
+        return input(question).strip()
+    except EOFError:
+        raise KeyboardInterrupt from None
+
+
 def printable(text: str) -> str:
     """The text with its control characters replaced, so that a note cannot steer the terminal."""
     return text.translate(_CONTROLS)

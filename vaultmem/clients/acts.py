@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from vaultmem.base.git import Git
 from vaultmem.base.repository import Repository
 from vaultmem.base.wording import listed
 from vaultmem.clients.events import Act
@@ -46,11 +47,16 @@ class Call:
         """One outside the repository keeps its whole path."""
         whole = Path(os.path.normpath(os.path.join(self._folder, file.replace("\0", ""))))
         real = Path(os.path.realpath(whole.parent), whole.name)
-        return real.relative_to(self._top).as_posix() if real.is_relative_to(self._top) else str(whole)
+        top = next((top for top in self._worktrees if real.is_relative_to(top)), None)
+        return real.relative_to(top).as_posix() if top else str(whole)
 
     @cached_property
-    def _top(self) -> Path:
-        return Repository(self._folder).top
+    def _worktrees(self) -> list[Path]:
+        """The innermost first, since one may lie in another."""
+        repository = Repository(self._folder)
+        lines = Git(repository.top).answer("worktree", "list", "--porcelain") if repository.is_git else []
+        others = (Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree "))
+        return sorted({repository.top, *others}, reverse=True)
 
 
 def _naming(trigger: "Trigger", files: Sequence[str]) -> Iterator[str]:
@@ -62,8 +68,11 @@ def _naming(trigger: "Trigger", files: Sequence[str]) -> Iterator[str]:
 
 def fragments_to_meet(triggers: Sequence["Trigger"], how: str) -> list[list[str]]:
     """For each pattern of commands, or else of files, the texts that a call must hold to match it."""
+    from vaultmem.clients.shell import without_options
+
     if how == COMMAND:
-        return [fragments_of(re.sub("[\"']", " ", pattern), " ") for each in triggers for pattern in each.commands]
+        patterns = (re.sub("[\"']", " ", pattern) for each in triggers for pattern in each.commands)
+        return [fragments_of(without_options(pattern), " ") for pattern in patterns]
     return [fragments_of(pattern, "/") for each in triggers for pattern in each.paths if not pattern.startswith("!")]
 
 

@@ -309,7 +309,7 @@ class Capture:
     def _admitted(self, draft: Draft, path: Path, workplace: Workplace | None, *folders: str) -> Draft | None:
         """The draft with its project, or None if that is not connected, is excluded, or was not asked for."""
         workplaces, pinned = self._workplaces, self._destination.project
-        if path not in self._named and not (workplace and workplaces.is_connected(workplace)):
+        if path not in self._named and not (workplace and workplaces.captures(workplace)):
             self._has_unconnected_turns = True
             return None
         touched = [workplaces.at(folder) for folder in folders if folder] + ([workplace] if workplace else [])

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from hashlib import sha256
+from itertools import takewhile
 from pathlib import Path
 
 from vaultmem.base.errors import InvalidSettings
@@ -16,7 +17,6 @@ from vaultmem.base.processes import locked
 from vaultmem.base.repository import Marks, Repository
 from vaultmem.clients.registry import CLIENTS
 
-_PINNED = "--project="
 _MOST_CHECKOUTS = 500
 
 
@@ -34,6 +34,8 @@ class Connection:
     """False if the hooks are those for every project, or the plugin's."""
     learns: bool = False
     """Whether the client reads each finished session, to propose lessons."""
+    read_only: bool = False
+    """Its client gets memory, and nothing of its work is kept."""
     folder: str = ""
     """Where it was run. Empty for every project."""
     package: str = "."
@@ -68,6 +70,13 @@ class Connection:
         self.folder = str(repository.folder)
         self.package = os.path.relpath(repository.folder, repository.top)
         self.note(repository)
+
+    def hook_words(self) -> list[str]:
+        """The words of one of its installed commands. None if they are gone, or cannot be read."""
+        with suppress(OSError, ValueError, IndexError, InvalidSettings):
+            words = shlex.split(CLIENTS[self.client].settings.installed_hooks(Path(self.hooks_file))[0])
+            return list(takewhile("||".__ne__, words))
+        return []
 
     def hooks_file_in(self, top: Path) -> Path:
         """Where its hooks lie if the checkout has moved here."""
@@ -119,7 +128,10 @@ def _from_place(hooks_file: str, place: str) -> Connection | None:
     if file != client.settings.hooks_file(True) and not client.settings.TRAITS.is_for_people:
         depth = len(client.settings.hooks_file(False).relative_to(Path.cwd()).parts)
         connection.set_folder(Repository(file.parents[depth - 1]))
-    with suppress(OSError, InvalidSettings):
-        words = (word for command in client.settings.installed_hooks(file) for word in shlex.split(command))
-        connection.pinned = next((word.removeprefix(_PINNED) for word in words if word.startswith(_PINNED)), None)
+    connection.pinned = value_in(connection.hook_words(), "--project")
     return connection
+
+
+def value_in(words: list[str], name: str) -> str | None:
+    """That of the word NAME=VALUE."""
+    return next((word.removeprefix(f"{name}=") for word in words if word.startswith(f"{name}=")), None)

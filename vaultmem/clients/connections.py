@@ -5,24 +5,30 @@ import shlex
 import shutil
 import sys
 from collections.abc import Mapping
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from vaultmem.base.errors import InvalidInput, Refused
+from vaultmem.base.errors import InvalidInput, Refused, VaultError
 from vaultmem.base.files import make_private, replace_file
 from vaultmem.base.names import project_key
 from vaultmem.base.places import connections_file
+from vaultmem.base.repository import Repository
 from vaultmem.base.settings.loading import load_machine_settings
 from vaultmem.clients.connected import Connection, changing_connections, load_connections, token_file
-from vaultmem.clients.events import EVENTS, TOOL_EVENTS
+from vaultmem.clients.events import EVENTS
 from vaultmem.clients.protocol import Client, Setup
 from vaultmem.clients.registry import CLIENTS, DEFAULT_CLIENT
 from vaultmem.clients.workplace import Namer, Workplace, facts_of
 
 RETENTION_DAYS = 365
 """How long a client should keep its transcripts."""
-_PLACES = ("VAULTMEM_CACHE_DIR", "VAULTMEM_CONFIG_DIR")
+PLACES = ("VAULTMEM_CACHE_DIR", "VAULTMEM_CONFIG_DIR")
+_PROGRAM_IS_GONE = (
+    "The team memory (vaultmem) is not working: its program was moved, deleted or broken. "
+    "Tell the user to run this from where it is now: scripts/run doctor --fix {}"
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,8 @@ class ConnectReport:
     notice: str
     """What will be captured and shared."""
     warnings: tuple[str, ...]
+    knows: str = ""
+    """What the agent will be given."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +75,7 @@ class Target(NamedTuple):
     """Only a server has one."""
     shares_people: bool = True
     warnings: tuple[str, ...] = ()
+    read_only: bool = False
 
 
 def find_clients() -> FoundClients:
@@ -103,11 +112,12 @@ def connect(
     user = user or client.settings.TRAITS.is_for_people
     hooks_file = client.settings.hooks_file(user)
     connection = Connection(client.name, str(hooks_file), target.place, has_hooks=hooks, pinned=target.project)
-    connection.learns = learn
+    connection.learns, connection.read_only = learn, target.read_only
     if target.token:
         connection.token_file = str(token_file(target.place, hooks_file))
     warnings = [] if user else _connect_repository(connection, target)
-    changed = client.settings.install(_setup(target, client, connection, sync=sync) if hooks else None, user)
+    setup = setup_of(connection, target.operator, target.tools, os.environ, sync=sync)
+    changed = client.settings.install(setup if hooks else None, user)
     with changing_connections() as connections:
         for earlier in _made_here(connections, client, hooks_file, user=user):
             connections.remove(earlier)
@@ -123,7 +133,7 @@ def connect(
         connections.append(connection)
     changed += [] if hooks else [f"{connections_file()}: this repository is captured"]
     warnings += _overlap(client, connection)
-    if problem := retention_problem(client):
+    if (problem := retention_problem(client)) and not target.read_only:
         if keep_transcripts:
             changed.append(
                 f"{client.settings.set_retention(RETENTION_DAYS)}: transcripts are kept for {RETENTION_DAYS} days"
@@ -148,6 +158,8 @@ def headless_command(name: str) -> str:
 def _learning_notice(target: Target, client: Client) -> str:
     """Raises InvalidInput."""
     headless_command(client.name)
+    if target.read_only:
+        raise InvalidInput("learning writes proposals, and this connection only reads.", "Leave out --learn.")
     if target.token:
         cure = "Leave out --learn. The server can learn with a chat model of its own, by its setting watch.distill."
         raise InvalidInput("learning in the background needs a clone of the vault on this machine.", cure)
@@ -160,20 +172,25 @@ def _learning_notice(target: Target, client: Client) -> str:
     )
 
 
-def _connect_repository(connection: Connection, target: Target) -> list[str]:
-    """Give a new connection the current folder, and the project that the vault names for it. Gives the warnings."""
-    workplace = Workplace(Path.cwd())
-    repository = workplace.repository
+def check_is_a_project(repository: Repository) -> None:
+    """Raises Refused."""
     if Path.home().resolve().is_relative_to(repository.folder):
         raise Refused(
             f"{repository.folder} holds all your work, and is no project.",
             "Run this in a repository, or add --user for context and recall everywhere.",
         )
+
+
+def _connect_repository(connection: Connection, target: Target) -> list[str]:
+    """Give a new connection the current folder, and the project that the vault names for it. Gives the warnings."""
+    workplace = Workplace(Path.cwd())
+    repository = workplace.repository
+    check_is_a_project(repository)
     earlier = workplace.connection_to(target.place)
     if earlier:
         workplace.refresh(target.place, target.namer)
     connection.set_folder(repository)
-    connection.project = target.namer(facts_of(repository, connection, is_new=True), claim=True)
+    connection.project = target.namer(facts_of(repository, connection, is_new=True), claim=not target.read_only)
     if target.project or project_key(connection.project) == project_key(repository.name):
         return []
     if project_key(connection.project).startswith(
@@ -206,6 +223,37 @@ def disconnect(client: Client, *, user: bool, place: str | None = None) -> Conne
             changed += [] if connection.has_hooks else [f"{connections_file()}: this repository is removed"]
     notice = "These hooks capture nothing more. The vault keeps what they did."
     return ConnectReport(tuple(changed), notice if changed else "Nothing was connected here.", _still(connections))
+
+
+def disconnect_all() -> tuple[list[str], list[str]]:
+    """Remove every connection of this machine. Gives the changes, and a warning for each that needs a person."""
+    changed, warnings = [], []
+    for connection in load_connections():
+        is_gone = bool(connection.folder) and not os.path.isdir(connection.folder)
+        try:
+            if is_gone:
+                cure = f"If it has moved, run `vaultmem connect {connection.client} --remove` there."
+                warnings.append(f"{connection.folder} is gone. {cure}")
+                changed += CLIENTS[connection.client].settings.forget_folder(Path(connection.folder))
+            else:
+                changed += install_in_place(connection, None)
+        except (VaultError, OSError) as error:
+            warnings.append(f"{connection.hooks_file} is still connected: {error}")
+            continue
+        with changing_connections() as connections:
+            connections[:] = [each for each in connections if each.hooks_file != connection.hooks_file]
+        changed += _remove_token(connection)
+    return changed, warnings
+
+
+def install_in_place(connection: Connection, setup: Setup | None) -> list[str]:
+    """Where the connection was made. Raises Refused if a variable such as CODEX_HOME has changed since."""
+    settings, user = CLIENTS[connection.client].settings, not connection.folder
+    with chdir(connection.folder or Path.home()):
+        if str(settings.hooks_file(user)) != connection.hooks_file:
+            cure = "Run this with the variables that were set when it was connected."
+            raise Refused(f"the client's settings are now in {settings.hooks_file(user)}.", cure)
+        return settings.install(setup, user)
 
 
 def _still(connections: list[Connection]) -> tuple[str, ...]:
@@ -264,34 +312,51 @@ def _overlap(client: Client, new: Connection) -> list[str]:
     ]
 
 
-def _setup(target: Target, client: Client, connection: Connection, *, sync: bool) -> Setup:
-    """Commands that pin this program, vault and operator, since a client runs them with an environment of its own."""
-    places = {name: os.path.abspath(os.environ[name]) for name in _PLACES if os.environ.get(name)}
+def our_program() -> list[str]:
     script = Path(sys.executable).with_name("vaultmem")
-    program = [str(script)] if script.exists() else [sys.executable, "-P", "-m", "vaultmem"]
-    pinned = ["--vault", target.place, f"--operator={target.operator}"]
-    if target.token:
-        pinned = ["--server", target.place, "--token-file", connection.token_file]
-    if target.project:
-        pinned.append(f"--project={target.project}")
-    hook_options = list(pinned)
+    return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "vaultmem"]
+
+
+def setup_of(
+    connection: Connection, operator: str, tools: Mapping[str, bool], variables: Mapping[str, str], *, sync: bool
+) -> Setup:
+    """Commands that pin this program, vault and operator, since a client runs them with an environment of its own."""
+    client, program = CLIENTS[connection.client], our_program()
+    places = {name: os.path.abspath(variables[name]) for name in PLACES if variables.get(name)}
+    vault = ["--vault", connection.place]
+    if connection.token_file:
+        vault = ["--server", connection.place, "--token-file", connection.token_file]
+    pinned = [*vault] if connection.token_file else [*vault, f"--operator={operator}"]
+    if connection.pinned:
+        pinned.append(f"--project={connection.pinned}")
+    mode = ["--read-only"] if connection.read_only else []
+    options = [*pinned, *mode]
     if client is not DEFAULT_CLIENT:
-        hook_options.append(f"--client={client.name}")
+        options.append(f"--client={client.name}")
     if not sync:
-        hook_options.append("--no-sync")
-    variables = "".join(f"{name}={shlex.quote(place)} " for name, place in places.items())
-    hooks = {event: variables + shlex.join([*program, "hook", event, *hook_options]) for event in EVENTS}
-    hooks |= {event: f"{hooks[event]} || true" for event in TOOL_EVENTS}  # To some clients, a failure denies the call.
-    server = {"command": program[0], "args": [*program[1:], "mcp", *pinned, "--auto-project"], "env": places}
-    asked = [name for name, needs_consent in target.tools.items() if needs_consent]
-    unasked = [name for name in target.tools if name not in asked]
-    return Setup(hooks, server, [*program, *pinned], target.operator, connection.project, asked, unasked)
+        options.append("--no-sync")
+
+    # A hook of ours always exits with 0, so these run only if the program is gone. A failure may deny a tool call.
+    lost = client.events.reply("session-start", _PROGRAM_IS_GONE.format(shlex.join(vault)), {})
+    fallbacks = dict.fromkeys(EVENTS, "true") | {"session-start": shlex.join(["printf", "%s", lost])}
+    prefix = "".join(f"{name}={shlex.quote(place)} " for name, place in places.items())
+    hooks = {
+        event: f"{prefix}{shlex.join([*program, 'hook', event, *options])} || {fallbacks[event]}" for event in EVENTS
+    }
+    server = {"command": program[0], "args": [*program[1:], "mcp", *pinned, *mode, "--auto-project"], "env": places}
+    asked = [name for name, needs_consent in tools.items() if needs_consent]
+    unasked = [name for name in tools if name not in asked]
+    return Setup(hooks, server, [*program, *pinned], operator, connection.project, asked, unasked)
 
 
 def _notice(target: Target, client: Client, connection: Connection, *, sync: bool) -> str:
     traits = client.settings.TRAITS
     if not traits.has_hooks:
         return traits.advice
+    approval = traits.approval and f"One more step: {traits.approval}"
+    if target.read_only:
+        sent = " Its prompts are sent there to be searched for." if target.token else ""
+        return f"{client.title} now reads {target.place}. None of its work is captured.{sent}\n\n{approval}".strip()
     sharing = (
         "After your first `vaultmem sync` it is pushed by itself"
         if sync
@@ -321,5 +386,4 @@ def _notice(target: Target, client: Client, connection: Connection, *, sync: boo
         f"{sharing}. "
         "Never captured: tool output, text in <private> tags, recognised secrets, and projects in capture.exclude."
     )
-    approval = traits.approval and f"One more step: {traits.approval}"
     return "\n\n".join(filter(None, [notice, traits.advice, approval]))

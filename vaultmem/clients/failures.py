@@ -4,16 +4,26 @@ import os
 import re
 
 _TAIL_BYTES = 200_000
+_ERROR_LINE = r"(?im)^\W*(?:Output: |npm )?(?:\w*error|fatal|panic|traceback)\b"
 
 
 def may_have_failed(payload: dict[str, object]) -> bool:
     """Each client's own module has the last word."""
-    if copilots_error(payload):
+    if copilots_error(payload) or piped_error(payload):
         return True
     response = payload.get("tool_response")
     if isinstance(response, dict):
         return "\nExit Code: " in str(response.get("llmContent"))  # Gemini CLI.
     return bool(payload.get("error")) or (bool(response) and not has_ended_well(payload))
+
+
+def piped_error(payload: dict[str, object]) -> str:
+    """The output of such as `make 2>&1 | tail`, if it tells of an error. The exit code is then that of `tail`."""
+    given, response = payload.get("tool_input"), payload.get("tool_response")
+    if not isinstance(given, dict) or "2>&1" not in (command := str(given.get("command"))):
+        return ""
+    output = str(response.get("stdout") or response.get("llmContent") if isinstance(response, dict) else response)
+    return output if re.search(r"\| *(?:tail|head|tee)\b", command) and re.search(_ERROR_LINE, output) else ""
 
 
 def copilots_error(payload: dict[str, object]) -> str:

@@ -51,7 +51,7 @@ class Setup(NamedTuple):
 
     def detached(self, event: str) -> str:
         """A command that returns at once and works on by itself, for an event that a client does not wait for."""
-        return f"{self.hooks[event]} --detach"
+        return self.hooks[event].replace(f" hook {event} ", f" hook {event} --detach ")
 
 
 class Traits(NamedTuple):
@@ -92,6 +92,10 @@ class Settings(ABC):
     @abstractmethod
     def installed_hooks(self, hooks_file: Path) -> list[str]:
         """Our commands in that file."""
+
+    def forget_folder(self, folder: Path) -> list[str]:
+        """Remove what `install` put elsewhere for a folder that is gone."""
+        return []
 
     def lacks_server(self, hooks_file: Path) -> bool:
         """Whether our MCP server is missing anywhere that these hooks run."""
@@ -179,6 +183,8 @@ class Client(ABC):
     name: str
     """As in `connect NAME`. It also starts the `source` of each captured turn."""
     title: str
+    own_rules = ""
+    """How the paths of the rule files begin that it loads by itself."""
 
     @property
     @abstractmethod

@@ -29,8 +29,8 @@ class Namer(Protocol):
     def __call__(self, facts: RepositoryFacts, *, claim: bool) -> str: ...
 
 
-def namer_of(intake: Intake, *, may_write: bool = True) -> Namer:
-    return lambda facts, *, claim: (intake.claim(facts) if claim and may_write else intake.project(facts)).name
+def namer_of(intake: Intake) -> Namer:
+    return lambda facts, *, claim: (intake.claim(facts) if claim else intake.project(facts)).name
 
 
 class Workplace:
@@ -104,7 +104,7 @@ class Workplace:
         repository = Repository(connection.folder) if is_subfolder else self.repository
         old_file = connection.hooks_file
         with suppress(VaultError):  # The server may be down. The last answer holds meanwhile.
-            connection.project = namer(facts_of(repository, connection), claim=True)
+            connection.project = namer(facts_of(repository, connection), claim=not connection.read_only)
         connection.note(repository)
         if not os.path.isdir(connection.folder) and connection.hooks_file_in(repository.top).exists():
             connection.hooks_file = str(connection.hooks_file_in(repository.top))
@@ -178,7 +178,9 @@ class Workplaces:
         self.excluded = load_machine_settings().capture.exclude
         self._namer = namer_of(intake)
         self._known = load_connections()
-        self.connections = [each for each in self._known if each.place == self.place and each.folder]
+        self.connections = [
+            each for each in self._known if each.place == self.place and each.folder and not each.read_only
+        ]
         self.at = cache(partial(Workplace, known=self._known))
         self.project = cache(self._project)
         self.excludes = cache(self._excludes)
@@ -186,16 +188,19 @@ class Workplaces:
     def is_connected(self, workplace: Workplace) -> bool:
         return bool(workplace.connection_to(self.place))
 
+    def captures(self, workplace: Workplace) -> bool:
+        return any(each.place == self.place and not each.read_only for each in workplace.connections)
+
     def learns(self, workplace: Workplace, client: str) -> bool:
         """Whether this client was connected with --learn, here or for every project."""
         connections = (*workplace.connections, *workplace.for_every_project())
         return any(each.learns and (each.client, each.place) == (client, self.place) for each in connections)
 
     def connected_project(self, workplace: Workplace) -> str | None:
-        """Raises Refused if it is not connected."""
-        if not self.is_connected(workplace):
+        """Raises Refused unless its work is captured."""
+        if not self.captures(workplace):
             raise Refused(
-                f"{workplace.repository.top} is not connected to {self.place}, so nothing of it is shared.",
+                f"{workplace.repository.top} is not connected to {self.place} for capture, so none of it is shared.",
                 "Run `vaultmem connect CLIENT` there first, or name the files to take.",
             )
         return self.project(workplace)

@@ -13,6 +13,7 @@ from vaultmem.base.names import caseless
 from vaultmem.base.results import Skipped
 from vaultmem.base.scopes import Scopes, names_of
 from vaultmem.index.database import IN_LIST, Database
+from vaultmem.index.labels import day_number
 from vaultmem.index.passage import Passage
 from vaultmem.index.profile import Profile, Summary
 from vaultmem.index.records import Document, Record
@@ -49,11 +50,16 @@ create index if not exists by_session on turns (session);
 create index if not exists by_time on turns (time, session, short_order);
 create table if not exists fresh (row integer primary key autoincrement, part text, note integer, document text);
 create table if not exists stale (note integer primary key);
-create table if not exists wanted (id integer primary key, key integer, scope text, checked integer, revision integer);
+create table if not exists wanted (
+    id integer primary key, key integer, scope text, checked integer, revision integer, worth integer);
 create index if not exists unchecked on wanted (id) where not checked;
 create index if not exists newest on wanted (revision);
+create index if not exists best on wanted (worth, revision);
 """
 _COLUMNS = "path, title, kind, heading, start_line, end_line, lead, text, date, entry, source, header"
+_NOTE_WORTH = 10**8  # Above any day's number.
+_FIRST_KINDS = {"lesson": _NOTE_WORTH + 2, "decision": _NOTE_WORTH + 1, "standard": _NOTE_WORTH + 1}
+_OF_THE_PAST = ("session", "log", "episode", "message", "commit")
 _IN_SCOPES = "(?1 = '' or in_scopes(scope, ?1))"
 _WITH_NOTE = f"join notes on notes.id = passages.id >> {NOTE_SHIFT}"
 
@@ -199,9 +205,11 @@ class Catalog:
         self._db.executemany("insert into passages values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         turns = [(first + at, *turn) for at, turn in record.turns.items()]
         self._db.executemany("insert into turns values (?, ?, ?, ?, ?, ?, ?)", turns)
-        self._db.executemany(
-            "insert into wanted values (?, ?, ?, 0, ?)", [(*row[:2], record.scope, revision) for row in rows]
-        )
+        of_passages = zip(rows, record.passages, strict=True)
+        wanted = [
+            (*row[:2], record.scope, revision, _worth(passage.kind, passage.date)) for row, (passage, _) in of_passages
+        ]
+        self._db.executemany("insert into wanted values (?, ?, ?, 0, ?, ?)", wanted)
 
     def add_fresh(self, part: str, documents: Iterable[Document]) -> None:
         """Keep documents that tantivy does not hold yet."""
@@ -353,7 +361,7 @@ class Catalog:
         others = f"passages {_WITH_NOTE} where passages.id not in (select id from wanted)"
         with self._db:
             self._db.rows("update wanted set checked = 0 where checked")
-            self._db.rows(f"insert into wanted select passages.id, key, scope, 0, 0 from {others}")
+            self._db.rows(f"insert into wanted select passages.id, key, scope, 0, 0, worth(kind, date) from {others}")
 
     def unchecked(self) -> dict[int, int]:
         """The first new passages, with their keys. They may well have a vector already."""
@@ -378,15 +386,22 @@ class Catalog:
         return int(self._db.rows(sql, _listed(scopes), revision)[0][0])
 
     def wanted(self, scopes: Scopes, limit: int) -> Sequence[tuple[int, str]]:
-        """The id and scope of passages with no vector. The note that changed last comes first."""
-        sql = f"select id, scope from wanted where {_IN_SCOPES} order by revision desc, id desc limit ?2"
+        """The id and scope of passages with no vector. Of equal worth, the note that changed last comes first."""
+        sql = f"select id, scope from wanted where {_IN_SCOPES} order by worth desc, revision desc, id desc limit ?2"
         return self._db.rows(sql, _listed(scopes), limit)
 
 
 def _connect(file: Path) -> Database:
     database = Database(file, _SCHEMA)
     database.create_scalar_function("in_scopes", _in_scopes, 2, deterministic=True)
+    database.create_scalar_function("worth", _worth, 2, deterministic=True)
     return database
+
+
+def _worth(*kind_and_date: Any) -> int:
+    """Vectors are made for lessons, then decisions and standards, other notes, and the past from its newest on."""
+    kind, date = kind_and_date
+    return _FIRST_KINDS.get(kind, _NOTE_WORTH) if kind not in _OF_THE_PAST else day_number(date)
 
 
 def _listed(scopes: Scopes) -> str:

@@ -254,6 +254,20 @@ class Embeddings:
         generation.catalog.want_all()
 
 
+class BorrowedEmbeddings(Embeddings):
+    """The vectors of a further index, by the model that the vault has adopted."""
+
+    def __init__(self, index: Index, lender: Embeddings) -> None:
+        super().__init__(index, Path(), ModelSettings(), EmbeddingSettings())
+        self._lender = lender
+
+    def embedder(self, *, adopt: bool = False, may_download: bool = True, progress: Progress = no_progress) -> Embedder:
+        return self._lender.embedder(may_download=may_download, progress=progress)
+
+    def reopen(self) -> None:
+        self._lender.reopen()
+
+
 def _check_width(store: VectorStore, width: int) -> None:
     """Raise ModelUnavailable if new vectors cannot be compared with the stored ones."""
     if (stored := store.width()) not in (0, width):

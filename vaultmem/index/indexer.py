@@ -25,7 +25,7 @@ from vaultmem.index.vectors.stores import VectorStores
 from vaultmem.notes.documents import WAITING
 from vaultmem.notes.tree import Tree, is_document
 
-INDEX_FORMAT = 13
+INDEX_FORMAT = 14
 """Raise it whenever the same note would be indexed differently."""
 
 _POINTER = "current"  # The file that names the current generation.

@@ -120,10 +120,10 @@ def _lacks_occasions(note: Note) -> bool:
 
 
 def _list_in(item: dict[str, Any], name: str) -> list[str]:
-    """These are extras, so what is no text is passed over."""
+    """These are extras, so what is no text, or would match anything, is passed over."""
     value = item.get(name)
     texts = (one_line(text) for text in (value if isinstance(value, list) else [value]) if isinstance(text, str))
-    return [text for text in texts if 0 < len(text) <= PATTERN_CHARS][:_MOST_IN_A_LIST]
+    return [text for text in texts if text.strip("*?/. ") and len(text) <= PATTERN_CHARS][:_MOST_IN_A_LIST]
 
 
 def lessons_in(reply: dict[str, Any], chunk: Sequence[EntryPart]) -> list[Proposal]:

@@ -116,6 +116,10 @@ class Intake:
         project = self.project(repository)
         return Project(Projects(self._workspace).claim(repository)) if self._workspace.layout.initialised else project
 
+    def has_met(self, repository: RepositoryFacts) -> bool:
+        """Whether this very checkout, on this machine, was ever connected to the vault."""
+        return Projects(self._workspace).has_folder(repository)
+
     def import_(self, memories: Sequence[SentMemory], **options: Unpack[WriteOptions]) -> ImportReport:
         """Turn a coding client's own memories into lessons."""
         workspace = self._for_team()

@@ -84,6 +84,9 @@ class Projects:
         key = renamed.get(project_key(project), project_key(project))
         return frozenset({key, *(old for old, new in renamed.items() if new == key)})
 
+    def has_folder(self, facts: RepositoryFacts) -> bool:
+        return any(known.marks.folders & facts.marks.folders for known in self._known)
+
     def name_of(self, facts: RepositoryFacts) -> str:
         if facts.is_chosen:
             return checked_name(facts.names[0], "project")

@@ -22,6 +22,7 @@ from vaultmem.base.layout import GUIDES, Layout, is_conflict_copy
 from vaultmem.base.names import caseless, fold, project_key
 from vaultmem.base.scopes import TEAM
 from vaultmem.base.settings.schema import VaultSettings
+from vaultmem.notes.decision_records import date_of_record, is_decision_record, statuses_in
 from vaultmem.notes.ignore import globs
 from vaultmem.notes.note import Note, stem_of
 from vaultmem.notes.obsidian import ObsidianSettings
@@ -88,7 +89,9 @@ class Policy:
     def kind_of(self, note: Note) -> Kind:
         place = self.place_of(note.path)
         declared = note.value("type")[:100].lower()
-        return kinds.of_type(declared) if declared and not place.is_fixed else place
+        if declared and not place.is_fixed:
+            return kinds.DECISION if declared == "adr" else kinds.of_type(declared)
+        return kinds.DECISION if place == kinds.WIKI and is_decision_record(note) else place
 
     def status_of(self, note: Note) -> Status:
         if self.kind_of(note) == kinds.LESSON and self.lesson_problem(note):
@@ -111,7 +114,7 @@ class Policy:
         return bool(successors_of(note)) or self._stated_status(note) in (Status.RETIRED, Status.DONE)
 
     def date_of(self, note: Note) -> str | None:
-        return note.stated_date or self._obsidian.day_of(note.path) or note.date
+        return note.stated_date or date_of_record(note) or self._obsidian.day_of(note.path) or note.date
 
     def leads_to_successor(self, note: Note) -> bool:
         """Whether a note is withheld only because it is retired, so that it may still lead to its successor."""
@@ -184,8 +187,10 @@ def written_statuses(note: Note) -> list[str]:
         if values := note.salvaged_values(name):
             return values
     if "::" not in note.body:
-        return []
-    return [text.strip() for text in _INLINE_STATUS.findall(note.without_comments().markdown.prose) if text.strip()]
+        return statuses_in(note)
+    return [
+        text.strip() for text in _INLINE_STATUS.findall(note.without_comments().markdown.prose) if text.strip()
+    ] or statuses_in(note)
 
 
 def is_start_page(path: str) -> bool:

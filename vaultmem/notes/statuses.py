@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from vaultmem.base.names import fold
 from vaultmem.base.settings.schema import StatusWords
+from vaultmem.notes.decision_records import predecessors_in, successors_in
 from vaultmem.notes.note import Note
 
 # What follows a status without changing it, as in "superseded by [[X]]", "done (March)" or "done 2026-03-01".
@@ -94,13 +95,15 @@ def _plain(text: str) -> str:
 
 
 def successors_of(note: Note) -> list[str]:
-    """The targets of its `superseded_by` property."""
-    return _targets(note, "superseded_by", "superseded-by", "superseded by", "supersededby", "replaced_by")
+    """The targets of its `superseded_by` property, or of a decision record's like line."""
+    return _targets(
+        note, "superseded_by", "superseded-by", "superseded by", "supersededby", "replaced_by"
+    ) or successors_in(note)
 
 
 def predecessors_of(note: Note) -> list[str]:
-    """The targets of its `supersedes` property."""
-    return _targets(note, "supersedes")
+    """The targets of its `supersedes` property, or of a decision record's like line."""
+    return _targets(note, "supersedes") or predecessors_in(note)
 
 
 def successors_in_prose(note: Note) -> list[str]:

@@ -83,7 +83,8 @@ def matching_path(patterns: Sequence[str], file: str) -> str | None:
 
 def _names(pattern: str, file: str) -> bool:
     """Brackets may be part of a name, as in `app/[id]/page.tsx`."""
-    return bool(globs({pattern, re.sub(r"(?<!\\)\[", r"\\[", pattern)})(file))
+    literal = re.sub(r"(?<!\\)\[", r"\\[", pattern)
+    return bool(globs({literal} if re.search(r"(?:^|/)\[\w+\](?:/|$)", pattern) else {pattern, literal})(file))
 
 
 def fragments_of(pattern: str, separator: str) -> list[str]:

@@ -18,6 +18,7 @@ from vaultmem.notes.similarity import subject_words
 from vaultmem.search.novelty import Conversation
 
 _DECISION = "decision:"
+_UNWANTED = "section:asks"  # By an agent that may not write.
 _MOST_ASKS = 2
 _OPENING_CHARS = 1000
 _CORRECTIONS = {
@@ -53,7 +54,7 @@ def ask_after(prompt: str, earlier: Conversation, found: Recall, given: Sequence
         subject = " ".join([prompt[:_OPENING_CHARS], *(earlier.prompts[-2:] if correction else ())])
         decision = next(iter([*quoted, *_quoted_before(given, subject)]), "")
     mark = ASKED + (new_id(*earlier.prompts) if correction else new_id(decision))
-    if not (correction or decision) or mark in given or _asks_in(given) >= _MOST_ASKS:
+    if not (correction or decision) or mark in given or _UNWANTED in given or _asks_in(given) >= _MOST_ASKS:
         return Ask("", marks)
     parts = (correction, correction and _FOR_A_LESSON, decision and _FOR_A_DECISION.format(decision))
     return Ask(one_line(" ".join(parts)), (*marks, mark))

@@ -5,21 +5,26 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 from vaultmem.base import kinds
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.results import Context
-from vaultmem.base.wording import one_line, shortened
+from vaultmem.base.wording import listed, one_line, shortened
 from vaultmem.entries.entry import new_id
 from vaultmem.memory.lesson_notes import Lesson, lesson_notes, lesson_of
 from vaultmem.memory.proposals import proposals_in
 from vaultmem.memory.usage import team_uses
+from vaultmem.notes.decision_records import title_of
 from vaultmem.prompts.activity import Activity
 from vaultmem.prompts.brief import Brief
 from vaultmem.prompts.budget import Section, fit
 from vaultmem.prompts.sources import Sources
 from vaultmem.writing.secrets import without_secrets
 from vaultmem.writing.workspace import Workspace
+
+if TYPE_CHECKING:
+    from vaultmem.repository.source import Source
 
 _GUIDE = """
 Hot topic (`hot set`): when you start, pause or finish a piece of work.
@@ -30,10 +35,12 @@ _WITHHELD = {
     "other_projects": "of other projects",
     "stale_topics": "hot topics older than 14 days (`hot show OPERATOR`)",
     "proposed_lessons": "proposals (`lesson list --proposed`)",
+    "older_records": "older decision records of the repository",
     "older_decisions": "older decisions (`list --kind decision`)",
 }
 _AGE = re.compile(r"\d+ (?:min|h|days) ago")
 _UNCUT_CHARS = 75  # No item is cut shorter.
+_MOST_RECORDS = 40
 _USE_COUNTS_FOR = timedelta(days=90)
 _FRAME_MARK = "context"
 _SECTION_MARK = "section:"
@@ -46,11 +53,12 @@ def build_context(
     notices: Sequence[str],
     last_pull: datetime | None,
     without: Collection[str],
+    repository: "Source | None" = None,
 ) -> Context:
     """Only pinned lessons can take it past its budget."""
     budget = workspace.settings.budgets.context if budget is None else budget
     sources = Sources(workspace, notices)
-    pinned, *sections = map(_without_secrets, _sections(sources))
+    pinned, *sections = map(_without_secrets, _sections(sources, repository))
     marks = [_FRAME_MARK, *(_mark(item) for section in (pinned, *sections) for item in section.items)]
     pinned, *sections = (_without_given(section, without) for section in (pinned, *sections))
     head, guide = _head(workspace, last_pull), _GUIDE
@@ -73,7 +81,7 @@ def build_context(
     return Context(text, left_out | sources.withheld, tuple(marks), tuple(dict.fromkeys(paths)))
 
 
-def _sections(sources: Sources) -> list[Section]:
+def _sections(sources: Sources, repository: "Source | None") -> list[Section]:
     """In the order in which they are read. The first has the pinned lessons."""
     folders, has_project = sources.workspace.layout.folders, bool(sources.workspace.project)
     brief, activity, lessons = Brief(sources), Activity(sources), _by_worth(sources.workspace, served_lessons(sources))
@@ -90,6 +98,7 @@ def _sections(sources: Sources) -> list[Section]:
         Section("others", "What the others are working on", "`hot show OPERATOR`", others_topics, 6, 80),
         Section("tasks", "Open tasks", f"in {folders.tasks}/", brief.open_tasks(), 3),
         Section("decisions", "Recent decisions", f"in {folders.decisions}/", brief.decisions(), 4),
+        *([_decisions_of(sources, repository)] if repository else []),
         Section("linked_notes", "Notes that they link to", "`links`", brief.linked_notes(), 3, 100),
         Section("standards", "Standards", f"in {folders.standards}/", brief.standards(), 4, 80),
         Section("log", "Recent log", "`log show OPERATOR`", activity.log(), 2),
@@ -101,6 +110,17 @@ def _sections(sources: Sources) -> list[Section]:
         Section("notices", "Needs attention", "`status`", notices, 6, 300),
         *sections,
     ]
+
+
+def _decisions_of(sources: Sources, repository: "Source") -> Section:
+    """Only their titles: the agent can open them."""
+    records = repository.decisions()
+    titles = [sources.cite(title_of(note), note.path) for note in records[:_MOST_RECORDS]]
+    if len(records) > _MOST_RECORDS:
+        sources.withheld["older_records"] = len(records) - _MOST_RECORDS
+    folders = dict.fromkeys(f"{note.path.rpartition('/')[0] or '.'}/" for note in records)
+    where = one_line(f"in {listed(list(folders), 2)}")
+    return Section("records", f"This repository's decisions, {where}", where, titles, 4, 80)
 
 
 def served_lessons(sources: Sources) -> list[Lesson]:

@@ -68,7 +68,8 @@ def _without_leading_headings(text: str) -> str:
 def quote(hit: Hit, replaces: str | None) -> str:
     kind = hit.kind.strip("[]")  # A `type` may be a link.
     about = ", ".join(filter(None, (kind, hit.date or "undated", _section(hit), replaces and f"replaces {replaces}")))
-    return "- " + as_reference(one_line(f"{hit.path}:{hit.start_line} ({about})") + "\n" + hit.text)
+    place = hit.path if hit.repository and hit.kind == "commit" else f"{hit.path}:{hit.start_line}"
+    return "- " + as_reference(one_line(f"{place} ({about})") + "\n" + hit.text)
 
 
 def pointer_to(found: ScoredHit) -> Pointer:

@@ -6,7 +6,8 @@ A person's block shares the scoring of queries.
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from vaultmem.base import kinds
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.limits import QUERY_CHARS
 from vaultmem.base.search_results import Hit, Pointer, Recall
+from vaultmem.base.timeouts import run_with_timeout
 from vaultmem.base.wording import shortened
 from vaultmem.entries.entry import new_id
 from vaultmem.entries.retractions import retractions
@@ -22,6 +24,7 @@ from vaultmem.entries.turn import tickets_in
 from vaultmem.index.generation import Generation
 from vaultmem.index.labels import Selection, kind_label, labels_of_project
 from vaultmem.notes.similarity import wording_of
+from vaultmem.prompts import from_repository
 from vaultmem.prompts.budget import pack, round_robin
 from vaultmem.prompts.past_work import Shown, Wanted, past_work
 from vaultmem.prompts.quotes import pointer_line, pointer_to, quote, quoted_hit
@@ -109,8 +112,21 @@ class _Choice(NamedTuple):
     unsure: list[ScoredHit]
 
 
+class Repository(NamedTuple):
+    """The one in which the agent works."""
+
+    top: str
+    open_scorer: Callable[[], RelevanceScorer]
+    seconds: float | None
+    """How long a prompt may wait for it, if there is a limit."""
+
+
 def recall_for_team(
-    workspace: Workspace, scorer: RelevanceScorer, request: RecallRequest, without: Collection[str]
+    workspace: Workspace,
+    scorer: RelevanceScorer,
+    request: RecallRequest,
+    without: Collection[str],
+    repository: Repository | None = None,
 ) -> Recall:
     """The block for an agent's prompt. `without` has the marks, and the sessions, that it must not repeat."""
     project, threshold = workspace.project, workspace.settings.thresholds.recall
@@ -128,6 +144,11 @@ def recall_for_team(
     choices = [_choose(_with_bonuses(found, threshold, near), threshold) for found in notes]
     sure = round_robin(choice.sure for choice in choices)
     room = request.budget - len(_OPEN + CLOSE)
+    of_repository = from_repository.Found()
+    if repository and (asked := list(filter(from_repository.is_worth_searching, queries))):
+        found = _search_repository(repository, request._replace(queries=asked))
+        of_repository = from_repository.block_of(repository.top, found, threshold, without, room // 2)
+    room -= len(of_repository.text)
 
     def find_past_work(generation: Generation) -> Shown:
         threads, prompt = Threads(generation, scorer.everything, selections[1], retracted), "\n".join(queries)
@@ -144,19 +165,36 @@ def recall_for_team(
     block.fill(sure, round_robin(choice.unsure for choice in choices))
     elsewhere = (x for found in results.lists[2:] for x in found if x.is_exact or x.relevance >= threshold)
     block.left_out.update(other_projects=len({x.ranked.id for x in elsewhere}), already_given=shown.already_given)
-    body = block.text + shown.text
+    body = block.text + of_repository.text + shown.text
     return Recall(
         text=_OPEN + body + CLOSE if body else "",
-        hits=(*block.hits, *(replace(found.hit, thread=work.summary) for found, work in shown.quoted)),
+        hits=(
+            *block.hits,
+            *of_repository.hits,
+            *(replace(found.hit, thread=work.summary) for found, work in shown.quoted),
+        ),
         mode=results.mode,
         warnings=results.warnings,
         left_out=dict(+block.left_out),
-        given=(*block.marks, *shown.marks),
+        given=(*block.marks, *of_repository.marks, *shown.marks),
         now=workspace.clock.in_words(),
-        pointers=tuple(block.pointers),
+        pointers=(*block.pointers, *of_repository.pointers),
         period=results.period,
         threads=tuple(work.summary for work in shown.works),
     )
+
+
+def _search_repository(repository: Repository, request: RecallRequest) -> list[ScoredHit]:
+    """While its first index is being built, the vault still answers."""
+
+    def search() -> list[ScoredHit]:
+        scorer = repository.open_scorer()
+        selections = [scorer.everything.servable(or_retired=True)]
+        return merged(score_queries(scorer, request, selections, _SEARCH_DEPTH, is_prompt=True), 1).lists[0]
+
+    with suppress(TimeoutError):
+        return run_with_timeout(repository.seconds, search)
+    return []
 
 
 def _worth_searching(scorer: RelevanceScorer, request: RecallRequest) -> tuple[list[str], float]:

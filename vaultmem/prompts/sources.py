@@ -23,7 +23,7 @@ _BRIEFED_KINDS = (kinds.TASK, kinds.DECISION, kinds.PROJECT, kinds.STANDARD)
 _TRIGGERS = (*PATH_PROPERTIES, *COMMAND_PROPERTIES)
 # Parsing every note would take seconds, so the bytes are looked at first. A note in UTF-16 is always parsed.
 _OF_INTEREST = re.compile(
-    rb"(?i)\n(?:type:\W{0,9}(?:%s)|supersedes:|(?:%s) *:)|\A.?\0|\A[\xfe\xff]"
+    rb"(?i)\n(?:type:\W{0,9}(?:%s)|supersedes:|#+ +context|(?:%s) *:)|\A.?\0|\A[\xfe\xff]"
     % ("|".join(kind.name for kind in _BRIEFED_KINDS).encode(), "|".join(_TRIGGERS).encode())
 )
 _FRONTMATTER_BYTES = 4000

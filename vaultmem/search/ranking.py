@@ -1,5 +1,6 @@
 """Ranking one query against one generation of the index, and a ranked passage as the hit that a caller gets."""
 
+import heapq
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -27,6 +28,7 @@ _BEST_KEYWORD_HITS = 3
 _SPARE_HITS = 5
 """Taken beyond the limit, since newer equals may still move up."""
 _MOST_OF_A_PERIOD = 2000
+_COVERAGE_AS_COSINE = 0.15
 
 Nearest = Callable[[Selection], dict[int, float]]
 """Gives the cosines of the selection's passages that are nearest to the query, highest first."""
@@ -176,6 +178,17 @@ class Ranker:
         ranked.sort(key=lambda found: (found.passage.path, found.passage.start_line))
         ranked.sort(key=lambda found: (found.score, found.passage.date or ""), reverse=True)
         return ranked
+
+
+def interleaved(one: Ranking, other: Ranking) -> list[Ranked]:
+    """The hits of two indexes, each in its own order. Their scores cannot be compared, but cosines and words can."""
+
+    def closeness(ranking: Ranking, ranked: Ranked) -> float:
+        cosine = ranked.cosine if ranked.cosine is not None else min(ranking.cosines, default=0.0)
+        return ranked.is_exact + cosine + _COVERAGE_AS_COSINE * coverage(ranked.passage, ranking.forms, ranking.rarity)
+
+    lists = ([(closeness(ranking, ranked), ranked) for ranked in ranking.best] for ranking in (one, other))
+    return [ranked for _, ranked in heapq.merge(*lists, key=lambda pair: -pair[0])]
 
 
 def coverage(passage: Passage, forms: Forms, rarity: Mapping[str, float]) -> float:

@@ -29,7 +29,7 @@ from vaultmem.search import reranking
 from vaultmem.search.filters import Condition, meeting
 from vaultmem.search.links import near_project
 from vaultmem.search.query import Query, parse_query
-from vaultmem.search.ranking import DEPTH, Nearest, Ranker, Ranking, as_hit
+from vaultmem.search.ranking import DEPTH, Nearest, Ranked, Ranker, Ranking, as_hit, interleaved
 
 if TYPE_CHECKING:
     from vaultmem.models.vectors import Vector
@@ -51,6 +51,14 @@ class Found:
     """One for each selection."""
     vector: Vector | None = None
     """The query's, if vectors were searched."""
+
+
+class Also(NamedTuple):
+    """A repository to search beside the vault."""
+
+    searcher: Searcher
+    selection: Selection
+    repository: str
 
 
 class _Request(NamedTuple):
@@ -91,20 +99,31 @@ class Searcher:
         mode: str,
         today: date,
         rerank: RerankerSettings | None = None,
+        also: Also | None = None,
     ) -> SearchResult:
         if mode not in MODES:
             raise InvalidInput(f"{mode!r} is no search mode.", f"Use one of {', '.join(MODES)}.")
         checked_limit(limit, limits.HITS)
         query = parse_query(text, today)
-        found = self.find(query, [selection], max(limit, reranking.DEPTH) if rerank else limit, mode)
-        best, warnings, is_reranked = found.rankings[0].best, found.warnings, False
+        depth = max(limit, reranking.DEPTH) if rerank else limit
+        found = self.find(query, [selection], depth, mode)
+        best, forms, warnings, is_reranked = found.rankings[0].best, found.rankings[0].forms, found.warnings, False
+        theirs: list[Ranked] = []
+        if also:
+            other = also.searcher.find(query, [also.selection], depth, mode)
+            theirs, warnings = other.rankings[0].best, (*warnings, *other.warnings)
+            best, forms = (
+                interleaved(found.rankings[0], other.rankings[0])[:depth],
+                {**forms, **other.rankings[0].forms},
+            )
         if rerank:
             try:
                 best, is_reranked = reranking.reranked(reranking.ready_reranker(rerank), query.text, best), True
             except ModelUnavailable as error:
                 warnings += (f"the reranker did not run: {error}",)
-        hits = tuple(as_hit(ranked, found.rankings[0].forms) for ranked in best[:limit])
-        return SearchResult(found.mode, warnings, hits, period_of(query), is_reranked)
+        places = dict.fromkeys((each.passage for each in theirs), also.repository) if also else {}
+        hits = tuple(replace(as_hit(each, forms), repository=places.get(each.passage)) for each in best[:limit])
+        return SearchResult(found.mode, tuple(dict.fromkeys(warnings)), hits, period_of(query), is_reranked)
 
     def find(self, query: Query, selections: Sequence[Selection], limit: int, mode: str = "hybrid") -> Found:
         """Rank the passages of each selection. If the model cannot be used, keywords answer."""

@@ -6,6 +6,7 @@ Each method imports its parts when it is called, so that a write or a hook never
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,9 +14,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from vaultmem.base import limits
-from vaultmem.base.errors import Refused
+from vaultmem.base.errors import NotFound, Refused
 from vaultmem.base.limits import FOR_COMMAND, EmbedBudget, checked_limit
 from vaultmem.base.names import checked_id, checked_name, operator_name
+from vaultmem.base.places import connections_file
 from vaultmem.base.scopes import EVERY_SCOPE, TEAM, Scopes, person_scope, site_scope
 from vaultmem.base.version import __version__
 
@@ -43,7 +45,8 @@ if TYPE_CHECKING:
     from vaultmem.memory.log import Log
     from vaultmem.memory.people.person import Person
     from vaultmem.notes.reader import Reader
-    from vaultmem.prompts.recall import RecallRequest
+    from vaultmem.prompts.recall import RecallRequest, Repository
+    from vaultmem.repository.source import Source
     from vaultmem.search.filters import Day, Names, Where
     from vaultmem.search.scorer import RelevanceScorer
     from vaultmem.search.searcher import Searcher
@@ -52,6 +55,7 @@ if TYPE_CHECKING:
     from vaultmem.sync.state import SyncReport
     from vaultmem.vault.hook_texts import HookText
     from vaultmem.vault.people import People
+    from vaultmem.vault.preparing import Prepared
     from vaultmem.vault.runtime import IndexUpkeep, Runtime
     from vaultmem.vault.sessions import Sessions
     from vaultmem.vault.tool_texts import ToolTexts
@@ -187,6 +191,7 @@ class Vault:
 
         workspace = self._workspace()
         report = update(*self._runtime.index_and_embeddings(), self.scopes, workspace.progress, rebuild=rebuild)
+        self._index_repositories()
         unmatched = () if self.is_scoped else unmatched_patterns(workspace.tree, workspace.settings)
         has_site = workspace.layout.initialised and site_folders(workspace)
         of_reader = prepare_reader(workspace.machine.reader, workspace.progress) if has_site else ()
@@ -212,6 +217,7 @@ class Vault:
         """Find passages by their words and their meaning. "Quoted words" are a phrase."""
         from vaultmem.base.clock import Clock
         from vaultmem.search.filters import filtered, parse_conditions, without_people
+        from vaultmem.search.searcher import Also
         from vaultmem.search.threads import with_endings
 
         config, searcher = self._runtime.config(), self._searcher(self.scopes)
@@ -220,13 +226,23 @@ class Vault:
         if not people and not self.is_scoped:
             selection = without_people(selection, config.tree.layout, folder, kind)
         selection, typos = searcher.meeting(selection, parse_conditions(where, day))
-        result = searcher.search(query, selection, limit, mode, day, config.machine.reranker if rerank else None)
+        also = None
+        if source := self._source():
+            other = self._searcher_of(source)
+            its_own = filtered(other.everything, source.policy, folder, tag, kind, since, until, day)
+            also = Also(other, other.meeting(its_own, parse_conditions(where, day))[0], str(source.top))
+        result = searcher.search(query, selection, limit, mode, day, config.machine.reranker if rerank else None, also)
         hits = with_endings(searcher, config.tree.within(self.scopes), result.hits)
         return replace(result, hits=hits, warnings=(*config.warnings, *typos, *result.warnings))
 
     def read(self, note: str, lines: str | tuple[int, int] | None = None) -> NoteText:
         """Read a note, a PDF or a DOCX file. `Note#Heading` or `lines` gives a part."""
-        return self._reader().read(note, lines)
+        try:
+            return self._reader().read(note, lines)
+        except NotFound:
+            if not (source := self._source()) or not source.has(note):
+                raise
+            return source.reader().read(note, lines)
 
     def links(self, note: str) -> NoteLinks:
         """What a note links to and what links to it, each with its sentence."""
@@ -516,6 +532,12 @@ class Vault:
         summarised, warnings = self.sessions.summarise(chat)
         return replace(report, summarised=summarised, warnings=report.warnings + warnings)
 
+    def prepare(self) -> Prepared:
+        """What `connect` does for the first prompt. Unlike `index`, it ends soon however large the vault is."""
+        from vaultmem.vault.preparing import prepare
+
+        return prepare(*self._runtime.index_and_embeddings(), self._source(), self._runtime.progress)
+
     def whoami(self) -> Identity:
         """Who the caller is to the vault, and what they may do."""
         from vaultmem.base.results import Identity
@@ -573,7 +595,7 @@ class Vault:
         from vaultmem.vault.tool_texts import ToolTexts
 
         workspace = self._workspace(TEAM)
-        return ToolTexts(workspace, partial(self._searcher, workspace.tree.scopes, limits.FOR_HOOK))
+        return ToolTexts(workspace, partial(self._searcher, workspace.tree.scopes, limits.FOR_HOOK), self._source)
 
     def backlog(self) -> Backlog:
         """What the remote does not have yet, and why the last sync failed if it did."""
@@ -596,7 +618,9 @@ class Vault:
         workspace = self._workspace(self._scope_of(person))
         scorer = self._scorer(workspace, workspace.clock.day(today), embed_budget)
         if person is None:
-            return recall_for_team(workspace, scorer, request, set(without))
+            return recall_for_team(
+                workspace, scorer, request, set(without), self._repository(workspace, today, embed_budget)
+            )
         return person_block(workspace, scorer, request, person, conversation or None)
 
     def _context(self, of_caller: Iterable[str], budget: int | None, without: Sequence[str]) -> Context:
@@ -607,7 +631,41 @@ class Vault:
 
         workspace = self._workspace(TEAM)
         warnings = [*workspace.settings_warnings, *of_caller, *notices(self._workspace())]
-        return build_context(workspace, budget, warnings, last_pull(self.path), set(without))
+        return build_context(workspace, budget, warnings, last_pull(self.path), set(without), self._source())
+
+    def _source(self) -> Source | None:
+        """The project's repository, if it is connected on the caller's own machine."""
+        if self._is_remote or not self.project or not self.scopes.allows(TEAM) or not connections_file().exists():
+            return None
+        return self._runtime.repositories().of_project(self._workspace().project_keys)
+
+    def _searcher_of(self, source: Source, embed_budget: EmbedBudget | None = None) -> Searcher:
+        from vaultmem.vault.repositories import searcher_of
+
+        _, embeddings = self._runtime.index_and_embeddings()
+        return searcher_of(source, embeddings, embed_budget or self._embed_budget, self._runtime.progress)
+
+    def _repository(self, workspace: Workspace, today: Day, embed_budget: EmbedBudget | None) -> Repository | None:
+        from vaultmem.prompts.recall import Repository
+        from vaultmem.search.scorer import RelevanceScorer
+
+        if not (source := self._source()):
+            return None
+        seconds, day = (
+            limits.REPOSITORY_SECONDS if embed_budget == limits.FOR_HOOK else None,
+            workspace.clock.day(today),
+        )
+        return Repository(
+            str(source.top), lambda: RelevanceScorer(self._searcher_of(source, embed_budget), day), seconds
+        )
+
+    def _index_repositories(self) -> None:
+        from vaultmem.vault.repositories import tend
+
+        _, embeddings = self._runtime.index_and_embeddings()
+        for source in self._runtime.repositories().all() if self.scopes.allows(TEAM) else ():
+            while tend(source, embeddings, sys.maxsize, self._runtime.progress):
+                pass
 
     def _import_memories(
         self, folder: str | os.PathLike[str] | None, include_user: bool, options: WriteOptions

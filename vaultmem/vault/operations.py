@@ -202,6 +202,7 @@ _ROWS = (
     Operation("hook_claim", "intake.claim", "adds", "team"),
     # These use this machine's files, settings or network.
     Operation("index", "index", "adds", is_served=False),
+    Operation("prepare", "prepare", "adds", is_served=False),
     Operation("ingest", "ingest", "adds", is_served=False),
     Operation("site_ingest", "site.ingest", "adds", is_served=False),
     Operation("site_webhook", "site.webhook", "adds", is_served=False),

@@ -29,6 +29,7 @@ from vaultmem.writing.workspace import Workspace
 if TYPE_CHECKING:
     from vaultmem.index.embeddings import Embeddings
     from vaultmem.index.indexer import Index
+    from vaultmem.vault.repositories import Repositories
 
 
 class Config(NamedTuple):
@@ -64,6 +65,7 @@ class Config(NamedTuple):
             self.vault.model,
             self.machine.embedding,
             self.machine.vectors,
+            self.machine.repository,
         )
 
 
@@ -82,24 +84,26 @@ class Runtime:
         self._config = Config.load(root, self._exclude_files)
         self._search: tuple[Index, Embeddings] | None = None
         self._changed_paths: Callable[[], Iterable[str]] | None = None
+        self._repositories: Repositories | None = None
 
     def close(self) -> None:
         with self._lock:
-            search = self._search
-        _close(search)
+            parts = self._search, self._repositories
+        _close(*parts)
 
     def config(self) -> Config:
         """The settings as they are now."""
         if not self.root.is_dir():
             raise NotFound(f"the vault {self.root} is gone.", "Put it back, or open another.")
-        outdated = None
+        outdated: tuple[tuple[Index, Embeddings] | None, Repositories | None] = None, None
         with self._lock:
             if (contents := self._read_files()) != self._contents:
                 old, self._config, self._contents = self._config, Config.load(self.root, self._exclude_files), contents
                 if old.of_index != self._config.of_index:
-                    outdated, self._search = self._search, None
+                    outdated = self._search, self._repositories
+                    self._search = self._repositories = None
             config = self._config
-        _close(outdated)  # Outside the lock: it waits for a search that is under way.
+        _close(*outdated)  # Outside the lock: it waits for a search that is under way.
         return config
 
     def workspace(self, operator: str | None, project: str | None, scopes: Scopes, push: Push) -> Workspace:
@@ -124,6 +128,14 @@ class Runtime:
             self._search = self._search or self._open_index(self._config)
             return self._search
 
+    def repositories(self) -> Repositories:
+        from vaultmem.vault.repositories import Repositories
+
+        config = self.config()
+        with self._lock:
+            self._repositories = self._repositories or Repositories(self.root, config.vault, config.machine)
+            return self._repositories
+
     def _open_index(self, config: Config) -> tuple[Index, Embeddings]:
         from vaultmem.index.embeddings import Embeddings
         from vaultmem.index.indexer import Index
@@ -139,8 +151,9 @@ class Runtime:
     def follow(self, changed_paths: Callable[[], Iterable[str]]) -> None:
         """From its next use on, the index asks a watcher what has changed."""
         with self._lock:
-            outdated, self._search, self._changed_paths = self._search, None, changed_paths
-        _close(outdated)
+            outdated = self._search, self._repositories
+            self._search, self._repositories, self._changed_paths = None, None, changed_paths
+        _close(*outdated)
 
     def _read_files(self) -> list[bytes | None]:
         return list(map(_read, self._files))
@@ -181,6 +194,13 @@ class IndexUpkeep:
         """Move the latest changes into tantivy, where they are a little quicker to search."""
         self._runtime.index_and_embeddings()[0].use(lambda generation: generation.commit())
 
+    def tend_repositories(self, passages: int) -> bool:
+        """One step for each connected repository. Says whether any had something to do."""
+        from vaultmem.vault.repositories import tend
+
+        _, embeddings = self._runtime.index_and_embeddings()
+        return sum(tend(source, embeddings, passages) for source in self._runtime.repositories().all()) > 0
+
     def embed_some(self, passages: int) -> int:
         """Make a few of the missing vectors, and say how many. Raises ModelUnavailable."""
         _, embeddings = self._runtime.index_and_embeddings()
@@ -206,6 +226,8 @@ def _read(file: Path) -> bytes | None:
         return None
 
 
-def _close(search: tuple[Index, Embeddings] | None) -> None:
+def _close(search: tuple[Index, Embeddings] | None, repositories: Repositories | None) -> None:
+    if repositories:
+        repositories.close()
     for part in search or ():
         part.close()

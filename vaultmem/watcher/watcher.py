@@ -26,6 +26,7 @@ _SCAN_SHARE = 0.003
 """Of the time, at most this share goes to scans for lost events."""
 _BATCH_PASSAGES = 16
 """Small, since a fresh edit waits for the batch that is being embedded."""
+_REPOSITORY_PASSAGES = 32
 _CODE_SECONDS = 3.0
 """Between two looks at our own source files."""
 _RETRY_SECONDS = 30.0
@@ -66,6 +67,8 @@ class Watcher:
         self._has_documents = False
         """Whether some documents may still wait for their text."""
         self._has_fresh_changes = False
+        self._next_tending = 0.0
+        """When the connected repositories are looked at again. It is 0 while they have work left."""
         self._code = code_stamp()
 
     @contextmanager
@@ -132,17 +135,18 @@ class Watcher:
                 self._update_keywords(started, changed=changed)
                 self._extract_document()
                 self._embed_batch(started)
+                self._tend_repositories(started)
             except Exception as error:
                 self._report(error)
                 self._has_backlog = False
-                self._next_scan = self._next_embedding = time.monotonic() + _RETRY_SECONDS
-            is_idle = not self._has_backlog and started - self._last_call > self._idle_exit
+                self._next_scan = self._next_embedding = self._next_tending = time.monotonic() + _RETRY_SECONDS
+            is_idle = not self._has_backlog and self._next_tending and started - self._last_call > self._idle_exit
             if self._idle_exit and is_idle:
                 self.stopping.set()
 
     def _wait_for_change(self) -> bool:
         """Whether a file has changed. It waits for one tick at most, and not at all while there is work."""
-        has_work = self._has_backlog or self._has_documents or not self._next_scan
+        has_work = self._has_backlog or self._has_documents or not (self._next_scan and self._next_tending)
         changed = self._changed.wait(0 if has_work else _TICK_SECONDS)
         if changed:
             self._debounce()
@@ -186,6 +190,12 @@ class Watcher:
             embedded = self._vault.upkeep.embed_some(_BATCH_PASSAGES)
             self._has_backlog = embedded > 0
         self._problem = ""
+
+    def _tend_repositories(self, now: float) -> None:
+        """A search catches up with a repository's files by itself. This is for its history and its vectors."""
+        if now >= self._next_tending:
+            has_worked = self._vault.upkeep.tend_repositories(_REPOSITORY_PASSAGES)
+            self._next_tending = 0.0 if has_worked else now + self._settings.scan
 
     def _debounce(self) -> None:
         """Wait until a burst of events has ended, but not for long."""

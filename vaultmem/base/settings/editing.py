@@ -8,7 +8,7 @@ from typing import Any
 from vaultmem.base.encoding import decode
 from vaultmem.base.errors import InvalidInput, InvalidSettings, NotFound, StorageFailed
 from vaultmem.base.files import replace_file
-from vaultmem.base.places import VAULT_FILE
+from vaultmem.base.places import VAULT_FILE, expanded
 from vaultmem.base.processes import locked
 from vaultmem.base.settings import loading
 from vaultmem.base.settings.schema import SECRETS, MachineSettings, Section, VaultSettings
@@ -125,6 +125,17 @@ def remember_operator(root: Path, operator: str, *, was_chosen: bool) -> None:
         store_setting(root, "operator", operator)
     elif was_chosen:
         _set_vault_operator(root, None if operator == of_machine else operator)
+
+
+def follow_vault(old: Path, new: Path) -> None:
+    """Have this machine's settings for a vault hold at its new place."""
+    file = loading.machine_file()
+    values = loading.read_values(file)
+    if operator := values.get(loading.operator_key(old)):
+        _set_vault_operator(new, str(operator))
+        _set_vault_operator(old, None)
+    if values.get("vault") and expanded(str(values["vault"])).resolve() == old:
+        _save(file, "vault", str(new), 0o600)
 
 
 def _set_vault_operator(root: Path, operator: str | None) -> None:

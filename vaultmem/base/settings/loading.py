@@ -49,7 +49,8 @@ def find_vault(given: str | os.PathLike[str] | None = None) -> Path:
         )
     root = expanded(chosen).resolve()
     if not root.is_dir():
-        raise NotFound(f"the vault {root} is not a folder.", "Name an existing one with --vault DIR.")
+        cure = "Name an existing one with --vault DIR. If it has moved, run `vaultmem doctor --fix --vault DIR`."
+        raise NotFound(f"the vault {root} is not a folder.", cure)
     return root
 
 

@@ -175,6 +175,12 @@ class CaptureSettings(Section, frozen=True):
     """Projects, by name or by folder, whose turns are never captured. `*` is a wildcard."""
 
 
+class RepositorySettings(Section, frozen=True):
+    """Whether a connected repository's docs, decision records and commits are searched and recalled."""
+
+    enabled: bool = True
+
+
 class LearnSettings(Section, frozen=True):
     """The limit on what `connect --learn` asks of a coding client."""
 
@@ -212,6 +218,7 @@ class MachineSettings(Section, frozen=True):
     watch: WatchSettings = WatchSettings()
     chat: ChatSettings = ChatSettings()
     capture: CaptureSettings = CaptureSettings()
+    repository: RepositorySettings = RepositorySettings()
     learn: LearnSettings = LearnSettings()
     vectors: VectorSettings = VectorSettings()
     server: ServerSettings = ServerSettings()

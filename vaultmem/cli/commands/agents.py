@@ -46,7 +46,9 @@ def _hook(call: Call) -> None:
     backend = backends.choose(
         call.server, call.token_file, lambda: _root(call), Caller(call.caller.operator), is_hook=True
     )
-    hook = Hook(CLIENTS[call.client], call.event, backend, call.project, sync=not call.no_sync)
+    hook = Hook(
+        CLIENTS[call.client], call.event, backend, call.project, sync=not call.no_sync, read_only=call.read_only
+    )
     if call.detach:
         payload = sys.stdin.buffer.read()
         _detach()
@@ -71,13 +73,14 @@ def _mcp(call: Call) -> None:
     call.scopes = call.scopes or [TEAM]
     scopes = Scopes.parse(call.scopes)
     with suppress(VaultError):  # If a server is down, the team's tools are offered all the same. Each call tells why.
-        scopes = Scopes.parse(call.vault.whoami().scopes)
+        identity = call.vault.whoami()
+        scopes, call.read_only = Scopes.parse(identity.scopes), call.read_only or identity.read_only
     backend, project = call.backend, cache(partial(_project, call))
 
     def carry_out(operation: Operation, arguments: Arguments, request: object) -> object:
         return backend.call(operation.name, {"project": project(operation.effect != "reads")} | arguments)
 
-    offered = filter(backend.offers, OPERATIONS.values())
+    offered = (x for x in OPERATIONS.values() if backend.offers(x) and (x.effect == "reads" or not call.read_only))
     of_use = [operation for operation in offered if not operation.scope or scopes.reaches(operation.scope)]
     if not scopes.reaches("staff") and not scopes.persons:
         of_use = [operation for operation in of_use if operation.name != "handoff_list"]
@@ -96,6 +99,7 @@ COMMANDS = [
             choices=EVENTS,
         ),
         _NO_SYNC,
+        flag("--read-only", "capture nothing, and ask the agent to write nothing"),
         flag("--detach", "return at once and work on in the background, for a client that is exiting"),
         Argument(
             "--client",
@@ -111,6 +115,7 @@ COMMANDS = [
         "mcp",
         "Serve the memory as MCP tools on stdio, confined to the team's scope by default",
         flag("--auto-project", "take the project from the working repository"),
+        flag("--read-only", "offer only the tools that read"),
         example="mcp --scope team",
         run=_mcp,
     ),

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.places import named_vault
 from vaultmem.base.wording import counted
 from vaultmem.cli.command import Argument, Call, Command, flag
-from vaultmem.cli.terminal import printable, table, user_agrees
+from vaultmem.cli.terminal import printable, table
 from vaultmem.clients.registry import CLIENTS
 
 if TYPE_CHECKING:
@@ -21,38 +20,30 @@ _NO_SYNC = flag("--no-sync", "start no watcher, so that nothing is pulled or pus
 
 
 def _connect(call: Call) -> ConnectReport | FoundClients:
-    from vaultmem.base.settings.editing import remember_operator
-    from vaultmem.clients.connections import connect, disconnect, find_clients, retention_question
+    from vaultmem.cli import connecting
+    from vaultmem.clients.connections import disconnect, find_clients
 
+    if call.all and (call.client or call.user or call.vault_path or not call.remove):
+        raise InvalidInput(
+            "--all goes with --remove alone.", "`vaultmem connect --remove --all` ends every connection."
+        )
+    if call.all:
+        return connecting.leave()
     if not call.client and call.remove:
-        raise InvalidInput("name the client to remove.", "`vaultmem connect` lists those that are connected here.")
+        cure = "`vaultmem connect` lists those that are connected here."
+        raise InvalidInput("name the client to remove, or add --all.", cure)
     if not call.client:
         return find_clients()
     if call.remove:
-        return disconnect(
-            CLIENTS[call.client], user=call.user, place=str(named_vault(call.vault_path)) if call.vault_path else None
-        )
-    client = CLIENTS[call.client]
-    target = call.backend.target(client, call.project)
-    question = None if target.token or call.json else retention_question(client)  # A server shows no transcripts.
-    keep = call.keep_transcripts or bool(question and user_agrees(question))
-    report = connect(
-        target,
-        client,
-        user=call.user,
-        sync=not call.no_sync,
-        keep_transcripts=keep,
-        hooks=not call.no_hooks,
-        learn=call.learn,
-    )
-    if not target.token:
-        remember_operator(Path(target.place), target.operator, was_chosen=bool(call.operator))
-    return report
+        place = str(named_vault(call.vault_path)) if call.vault_path else None
+        return disconnect(CLIENTS[call.client], user=call.user, place=place)
+    return connecting.connect(call, CLIENTS[call.client])
 
 
 def _show_connection(report: Any, call: Call) -> str:
-    if call.client:
-        return "\n".join([*(report.changed or ["Nothing needed changing."]), "", report.notice])
+    if call.client or call.all:
+        changed = "\n".join(report.changed) or "Nothing needed changing."
+        return printable("\n\n".join(filter(None, (changed, report.notice, report.knows))))
     if not report.clients:
         return f"No client was found on this machine. `vaultmem connect NAME` knows {', '.join(CLIENTS)}."
     lines = []
@@ -94,7 +85,9 @@ COMMANDS = [
         flag("--user", "context and recall in every folder; turns are still captured only where connected"),
         flag("--no-hooks", "only have this repository captured, by the hooks of --user or of the plugin"),
         flag("--learn", "have the client read each finished session, on your quota, and propose lessons"),
+        flag("--read-only", "give memory, but capture nothing and offer no tool that writes"),
         flag("--remove", "undo it"),
+        flag("--all", "with --remove: every connection of this machine, and its watchers"),
         _NO_SYNC,
         flag("--keep-transcripts", "have the client keep its transcripts for 365 days"),
         example="connect claude-code",

@@ -80,7 +80,7 @@ COMMANDS = [
     Command(
         "doctor",
         "Prove that the memory works, and give each finding its fix",
-        flag("--fix", "first mend what is derived: the index and the vectors"),
+        flag("--fix", "first mend the index, the vectors, and this machine's connections"),
         example="doctor --fix",
         run=lambda call: call.vault.doctor(call.fix),
         show=_show_checks,

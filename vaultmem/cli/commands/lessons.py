@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from vaultmem.base.errors import InvalidInput
+from vaultmem.base.errors import InvalidInput, Refused
 from vaultmem.base.processes import is_run_by_an_agent
 from vaultmem.base.wording import one_line
 from vaultmem.cli.command import Argument, Call, Command, flag
@@ -12,7 +12,7 @@ from vaultmem.cli.terminal import printable, table
 from vaultmem.cli.writes import WRITE_OPTIONS, text, write_command, write_options
 
 if TYPE_CHECKING:
-    from vaultmem import ImportReport, Learnt, Lesson, LessonList
+    from vaultmem import ImportReport, Learnt, Lesson, LessonList, Receipt, WriteOptions
 
 _LESSON = Argument("name", "the lesson's name, as `lesson list` gives it")
 _TASK = Argument("task", "the task's name")
@@ -51,6 +51,13 @@ def _show_learnt(learnt: Learnt, call: Call) -> str:
     if learnt.remaining:
         lines.append(f"{learnt.remaining} more entries wait.")
     return printable("\n".join(lines))
+
+
+def _accept(call: Call, options: WriteOptions) -> Receipt:
+    if is_run_by_an_agent():
+        cure = "Use the `lesson_accept` tool, for which they are asked, or have them run this in their own terminal."
+        raise Refused("only a person accepts a proposal.", cure)
+    return call.vault.lessons.accept(call.name, **options)
 
 
 def _distill(call: Call) -> Learnt:
@@ -110,7 +117,7 @@ COMMANDS = [
         "Serve a proposal, or a retired lesson",
         _LESSON,
         example="lesson accept pin-image-tags",
-        run=lambda call, options: call.vault.lessons.accept(call.name, **options),
+        run=_accept,
     ),
     Command(
         "lesson import",

@@ -42,10 +42,14 @@ def _show_hits(result: SearchResult, call: Call) -> str:
 
 def _show_hit(hit: Hit, thread: str, matched: re.Pattern[str], call: Call) -> str:
     lines = f"{hit.start_line}" if hit.start_line == hit.end_line else f"{hit.start_line}-{hit.end_line}"
-    place = styled(printable(f"{hit.path}:{lines}"), terminal.PATH)
-    if folder := call.backend.folder:
+    is_commit = hit.repository and hit.kind == "commit"
+    place = styled(printable(hit.path if is_commit else f"{hit.path}:{lines}"), terminal.PATH)
+    if hit.repository:
+        place += styled(" (repository)", terminal.DIM)
+    elif folder := call.backend.folder:
         place = terminal.linked(place, "obsidian://open?path=" + quote(str(folder / hit.path), safe=""))
-    about = (place, styled(printable(hit.heading or hit.title), terminal.BOLD), styled(hit.date or "", terminal.DIM))
+    title = "" if is_commit else hit.heading or hit.title
+    about = (place, styled(printable(title), terminal.BOLD), styled(hit.date or "", terminal.DIM))
     mark = styled(printable(retirement(hit.retired, hit.superseded_by)), terminal.MARK)
     ending = f"\n  {printable(thread)}" if thread else ""
     return f"{'  '.join(filter(None, (*about, mark)))}{ending}\n  {_snippet(hit, matched)}".rstrip()

@@ -60,6 +60,11 @@ class ClaudeCodeSettings(Settings):
         is_in_folder = SERVER in JsonFile(folder / _SHARED_SERVERS).at("mcpServers")
         return not is_in_folder or (folder == top and repository.has_worktrees())
 
+    def forget_folder(self, folder: Path) -> list[str]:
+        state = _state()
+        state.set_server(_servers_of(folder), None)
+        return save_files({state: "MCP server"}, is_set=False, user=True)
+
     def retention_days(self) -> int:
         days = None
         with suppress(InvalidSettings):

@@ -64,10 +64,15 @@ class CopilotSettings(Settings):
         servers.set_server(("mcpServers",), setup.server if setup else None)
         permissions = self._permissions()
         if not user:  # It keeps approvals only for a repository.
-            _set_approvals(permissions, setup)
+            _set_approvals(permissions, setup, Path.cwd())
         files = {hooks: "hooks", servers: "MCP server", skill_file(folder, is_set=bool(setup)): "skill"}
         changed = save_files(files, is_set=bool(setup), user=user)
         return changed + save_files({permissions: "approvals"}, is_set=bool(setup), user=True)
+
+    def forget_folder(self, folder: Path) -> list[str]:
+        permissions = self._permissions()
+        _set_approvals(permissions, None, folder)
+        return save_files({permissions: "approvals"}, is_set=False, user=True)
 
     def _permissions(self) -> JsonFile:
         return JsonFile(self.home() / "permissions-config.json")
@@ -76,9 +81,9 @@ class CopilotSettings(Settings):
 SETTINGS = CopilotSettings()
 
 
-def _set_approvals(permissions: JsonFile, setup: Setup | None) -> None:
+def _set_approvals(permissions: JsonFile, setup: Setup | None, folder: Path) -> None:
     """By itself, the client runs only the tools that read."""
-    keys = _approvals_in(Path.cwd())
+    keys = _approvals_in(folder)
     approvals = permissions.at(*keys, kind=list)
     approvals[:] = [approval for approval in approvals if not _is_ours(approval)]
     for tool in setup.unasked_tools if setup else ():

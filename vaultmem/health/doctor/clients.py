@@ -13,7 +13,7 @@ from vaultmem.base.repository import Repository
 from vaultmem.base.results import FAIL, OK, WARN, Check
 from vaultmem.base.wording import listed
 from vaultmem.clients.capture import Capture, Destination
-from vaultmem.clients.connected import Connection
+from vaultmem.clients.connected import Connection, load_connections
 from vaultmem.clients.connections import installed, retention_problem
 from vaultmem.clients.events import BEFORE_TOOL, NO_TIME, UNREAD_TURNS
 from vaultmem.clients.memories import connected_memories
@@ -35,14 +35,15 @@ def client_checks(workspace: Workspace) -> Iterator[Check]:
     """The hooks, what they have captured, and how long the transcripts last."""
     root = workspace.tree.root
     connections = {client: installed(client, root) for client in CLIENTS.values()}
-    connected = {client: [Path(each.hooks_file) for each in found] for client, found in connections.items()}
     problems = list(_failing_hooks(root))
     for connection in chain(*connections.values()):
         problems += [*_broken_hooks(connection), *_unused_hooks(root, connection)]
-    names = [str(file) for files in connected.values() for file in files]
+    problems += _lost_vaults()
+    names = [connection.hooks_file for connection in chain(*connections.values())]
     yield from problems or [Check("hooks", OK, f"connected in {listed(names)}" if names else "not in use")]
     has_turns = bool(workspace.tree.notes([f"{workspace.own_folder}/{SESSIONS}"]))
-    for client, files in connected.items():
+    for client, found in connections.items():
+        files = [Path(each.hooks_file) for each in found if not each.read_only]
         if files and client.settings.TRAITS.has_hooks and not client.settings.TRAITS.is_for_people:
             yield _capture_check(workspace, client, files, has_turns)
             transcripts = [path for file in files for path in client.transcripts.find_all(file)]
@@ -66,6 +67,13 @@ def hook_problems(place: Path, connection: Connection) -> list[Check]:
     return [*_failing_hooks(place), *_broken_hooks(connection), *_unused_hooks(place, connection)]
 
 
+def _lost_vaults() -> Iterator[Check]:
+    places = {each.place for each in load_connections() if not each.token_file}
+    for place in sorted(place for place in places if not os.path.isdir(place)):
+        fix = "If it has moved, run `vaultmem doctor --fix --vault NEW`. If this stays, connect those clients again."
+        yield Check("hooks", WARN, f"clients are connected to {place}, which is gone", fix)
+
+
 def _failing_hooks(root: Path) -> Iterator[Check]:
     for event, (count, why) in HookRecord(root).failures().items():
         state = FAIL if count >= _FAILURES_IN_A_ROW else WARN
@@ -76,6 +84,7 @@ def _failing_hooks(root: Path) -> Iterator[Check]:
 def _broken_hooks(connection: Connection) -> Iterator[Check]:
     client, file = CLIENTS[connection.client], Path(connection.hooks_file)
     fix = f"Run `vaultmem connect {client.name}` again."
+    mend = "Run `vaultmem doctor --fix`."
     commands = [shlex.split(command) for command in client.settings.installed_hooks(file)]
     programs = {next(word for word in words if not word.startswith("VAULTMEM_")) for words in commands}
     if not programs:
@@ -84,12 +93,12 @@ def _broken_hooks(connection: Connection) -> Iterator[Check]:
         yield Check("hooks", WARN, f"the MCP server is missing in some folders where the hooks of {file} run", fix)
     has_triggers = any(BEFORE_TOOL in words for words in commands)
     if programs and not has_triggers and client.settings.TRAITS.has_hooks and not client.settings.TRAITS.is_for_people:
-        yield Check("hooks", WARN, f"{file} has no hooks for tool calls, so no lesson's trigger works", fix)
+        yield Check("hooks", WARN, f"{file} has no hooks for tool calls, so no lesson's trigger works", mend)
     if programs and client.settings.runs_every_tool(file):
         yield Check("hooks", FAIL, f"{client.title} is set to run even the tools that delete without asking", fix)
     for program in sorted(programs):
         if not os.access(program, os.X_OK):
-            yield Check("hooks", FAIL, f"{file} points to {program}, which is gone", fix)
+            yield Check("hooks", FAIL, f"{file} points to {program}, which is gone", mend)
 
 
 def _unused_hooks(root: Path, connection: Connection) -> Iterator[Check]:
