@@ -45,7 +45,7 @@ def test_the_commands_pin_the_program_the_vault_and_the_operator(settings, proje
     run_json("connect", "claude-code", "--operator", "it's $me")
     program, *arguments = shlex.split(load(settings)["hooks"]["Stop"][1]["hooks"][0]["command"])[2:]
     assert program.startswith("/")
-    assert arguments == ["hook", "stop", "--vault", str(root), "--operator=it's $me"]
+    assert arguments == ["hook", "stop", "--vault", str(root), "--operator=it's $me", "||", "true"]
     assert load(project / ".mcp.json")["mcpServers"]["vaultmem"]["command"] == program
 
 

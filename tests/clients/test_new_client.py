@@ -38,7 +38,7 @@ def fire(root, tmp_path, machine, monkeypatch):
     hooks = json.loads((tmp_path / "shop/quill.json").read_text())
 
     def fire(event, **payload):
-        words = shlex.split(hooks[event])
+        words = shlex.split(hooks[event].partition(" || ")[0])
         return run_with_quill(*words[words.index("hook") :], stdin=json.dumps({"chat": "c1", **payload}))
 
     return fire

@@ -91,7 +91,7 @@ def test_a_redirect_is_not_followed(command, relay):
 
 
 def test_a_proxy_is_used_for_another_host(command, relay, server, monkeypatch):
-    monkeypatch.setattr("vaultmem.backends.server.LOOPBACK", ())
+    monkeypatch.setattr("vaultmem.base.proxies._is_this_machine", lambda host: False)
     monkeypatch.setenv("http_proxy", relay.url)
     monkeypatch.setenv("no_proxy", "")
     assert "35 days" in command("search", "backups", server=("--server", server.url))[1]

@@ -156,7 +156,7 @@ def test_an_excluded_project_sends_nothing(agent, relay, machine):
     put(machine, {"config/config.toml": '[capture]\nexclude = ["shop"]\n'})
     agent.works("Move the zone.")
     agent.hook("session-end")
-    assert set(relay.paths) == {"/v1/whoami", "/v1/hook/claim"}
+    assert set(relay.paths) == {"/v1/whoami", "/v1/hook/claim", "/v1/context"}
 
 
 def test_the_clients_own_memories_wait_for_an_import(agent, machine, relay):
@@ -182,7 +182,7 @@ def test_the_token_is_in_one_private_file_that_git_passes_over(shop, relay, mach
     assert holding(token, machine, shop) == []
 
 
-@pytest.mark.parametrize(("scopes", "read_only"), [(["team"], True), (["people"], False)])
+@pytest.mark.parametrize(("scopes", "read_only"), [(["sites"], True), (["people"], False)])
 def test_a_token_that_the_hooks_could_not_use_connects_nothing(shop, server, operator, monkeypatch, scopes, read_only):
     monkeypatch.setenv("VAULTMEM_TOKEN", server.tokens.add(f"{operator}-2", None, scopes, read_only).token)
     assert run(["connect", "claude-code", "--server", server.url]) == 1

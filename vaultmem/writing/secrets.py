@@ -209,7 +209,8 @@ def _assigned_secret(match: re.Match[str], text: str) -> Secret | None:
     if len(value) < 3 or _PLACEHOLDER.fullmatch(value) or (not sign and not is_flag):
         return None
     is_variable = not match["quoted"] and match["sign"] == "=" and text[match.start() : match.start("sign")].isupper()
-    is_word = value.isalpha() and (value[1:].islower() or value.lower() == value.upper())  # In any script.
+    word = value if match["password"] else value.strip("*")  # It may be in italics.
+    is_word = word.isalpha() and (word[1:].islower() or word.lower() == word.upper())  # In any script.
     is_words = is_word or bool(WORDS.fullmatch(value) or _ERROR_CODE.fullmatch(value))
     if not match["quoted"] and _is_code(value, match["sign"], is_variable=is_variable):
         return None
