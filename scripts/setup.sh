@@ -99,12 +99,16 @@ check_platform() {
     esac
 }
 
-# needs_new_venv KIND: pip cannot mend a half-unpacked first install, nor the absolute paths in a venv that has moved.
-# Nor does it make a full install light.
+has_moved() {
+    [[ -e $setup_state/location ]] && ! file_holds "$setup_state/location" "$root"
+}
+
+# needs_new_venv KIND: pip cannot mend a half-unpacked first install, nor the absolute paths in the tools of a
+# developer's venv that has moved. Nor does it make a full install light.
 needs_new_venv() {
     [[ $1 == light && ! -e $setup_state/is-light ]] && return 0
     [[ -e $setup_state/unfinished ]] && return 0
-    [[ -e $setup_state/location ]] && ! file_holds "$setup_state/location" "$root" && return 0
+    has_moved && [[ -e $venv/bin/pytest ]] && return 0
     ! is_recent_python "$venv/bin/python"
 }
 
@@ -186,6 +190,9 @@ except BlockingIOError:
         touch "$setup_state/unfinished"
         rm -rf "${venv:?}"/*
         "$python" -m venv "$venv" || fail "$python cannot make a venv. On Debian or Ubuntu, install python3-venv."
+    elif has_moved; then
+        # Its packages stay. Their commands name the old place, and pip writes ours anew.
+        find "$venv/bin" -type f ! -name 'python*' -delete
     fi
     rm -f "$setup_state/is-light"
     [[ $1 == light ]] && touch "$setup_state/is-light"

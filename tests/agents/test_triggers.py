@@ -112,7 +112,7 @@ def test_a_lesson_counts_from_the_moment_it_is_added_until_it_is_retired(agent, 
 
 
 def test_many_long_lessons_fit_and_stop_the_call_only_once(agent, root):
-    put(root, {f"lessons/{n}.md": lesson(f"规则{n}。" * 400, commands=["make"]) for n in range(40)})
+    put(root, {f"lessons/{n}.md": lesson(f"规则{n}。" * 400, commands=["make"]) for n in range(80)})
     reason = agent.runs("make")
     assert len(reason.encode()) < 10_000
     assert "more. `vaultmem told` names them" in reason

@@ -101,9 +101,10 @@ def test_a_records_date_status_and_successor_are_read(agent, shop, place):
     hits = {hit.path[8:12]: hit for hit in shop.search("queue orders", 50).hits}
     assert [hits[name].date for name in ("0001", "0002", "0003")] == ["2024-03-01", "2025-06-07", "2025-08-09"]
     assert hits["0001"].superseded_by == "doc/adr/0002-postgres.md"
+    assert "kafka" not in shop.context().text.lower()
     for text in (shop.context().text, shop.recall("why do we queue orders in RabbitMQ?").text):
         assert "postgres" in text.lower()
-        assert "kafka" not in text.lower()
+        assert "Chosen: Kafka" not in text
         assert "We queue orders in RabbitMQ" not in text
 
 
@@ -151,3 +152,54 @@ def test_a_secret_in_a_doc_reaches_no_prompt(agent):
     given = agent.fire("session-start") + agent.fire("prompt", prompt="which bucket key do we upload with?")
     assert "Bucket key" in given
     assert key not in given
+
+
+def test_a_revert_may_name_only_the_pull_request(agent, shop):
+    commit(
+        agent.folder, {"a": "1"}, message="Pin the walrus (#245)\n\nIt moves, so that builds differ from day to day."
+    )
+    commit(agent.folder, {"a": "2"}, message="fix: revert to a tag (#250)\n\nPR #245 broke the release.")
+    (hit,) = shop.search("walrus").hits
+    assert hit.text.startswith("Reverted on")
+
+
+def madr(title, status, chosen):
+    sections = f"## Context and Problem Statement\n\n{title}?\n\n## Decision Outcome\n\n{chosen}\n"
+    return f"---\nstatus: {status}\n---\n# {title}\n\n{sections}"
+
+
+def test_a_record_that_does_not_hold_is_never_given_as_decided(agent, root):
+    (root / "vaultmem.toml").write_text("")
+    records = {
+        "docs/decisions/0001-graphql.md": madr("Add a GraphQL endpoint to the public API", "rejected", "Use Apollo."),
+        "docs/decisions/0002-rabbit.md": madr(
+            "Send emails through RabbitMQ", "superseded by ADR-0003", "Use RabbitMQ."
+        ),
+        "docs/decisions/0003-sqs.md": madr("Hand outgoing mail to SQS", "accepted", "Use SQS."),
+        "docs/decisions/0004-k8s.md": madr("Deploy the shop on Kubernetes", "proposed", "Use Kubernetes."),
+    }
+    commit(agent.folder, records)
+    agent.backend.call("prepare", {"project": "shop"})
+    rejected, replaced, proposed = (
+        agent.other(prompt[:3]).fire("prompt", prompt=prompt)
+        for prompt in (
+            "add a GraphQL endpoint to the public API",
+            "send the emails through RabbitMQ",
+            "do we deploy the shop on Kubernetes?",
+        )
+    )
+    assert "REJECTED" in rejected and "Apollo" not in rejected
+    assert "0003-sqs.md" in replaced and "Use RabbitMQ" not in replaced
+    assert "Only proposed" in proposed and "Decided" not in proposed
+
+
+def test_of_many_records_on_a_file_the_narrowest_is_told_and_the_rest_are_named(agent):
+    broad = {
+        f"doc/adr/00{n}-wide.md": '---\nfiles: ["**/*.ts"]\n---\n' + record(n, "Wide", "Accepted", "So. " * 90)
+        for n in range(10, 29)
+    }
+    narrow = '---\nfiles: ["src/app.ts"]\n---\n' + record(1, "Narrow", "Accepted", "Keep the app small.", "2020-01-01")
+    commit(agent.folder, broad | {"doc/adr/0001-narrow.md": narrow})
+    reason = agent.edits("src/app.ts")
+    assert "Keep the app small." in reason
+    assert all(path in reason for path in broad)

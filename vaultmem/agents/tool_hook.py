@@ -90,7 +90,8 @@ class ToolHook:
                 marks[path] = (_mark(path, how), _mark(path, READ))
         if not reasons:
             return _NOTHING
-        found = self._vault.tool_texts.notes(reasons)
+        narrowest_first = sorted(reasons.items(), key=lambda item: -len(item[1].replace("*", "")))
+        found = self._vault.tool_texts.notes(dict(narrowest_first))
         self._conversation.mark([mark for given in found.told for mark in marks[given.path]])
         return _led_by(lead, found)
 

@@ -23,6 +23,7 @@ from vaultmem.clients.workplace import Workplace
 _NEW_VAULT = "~/team-memory"
 _CLONE_SECONDS = 1800
 _SHOWN_LINES = 25
+_ONLY_LIGHT = "a light install cannot search a vault on this machine by meaning. Run `scripts/run --full --version`."
 _NOT_WITH_A_SERVER = (
     "With a server, this repository's own docs, decision records and commits are not searched, and its rule files are "
     "no triggers. That needs a clone of the vault on this machine."
@@ -50,13 +51,16 @@ def connect(call: Call, client: Client) -> ConnectReport:
     )
     if not target.token:
         remember_operator(Path(target.place), target.operator, was_chosen=bool(call.operator))
-    report = replace(report, changed=(*made, *report.changed))
+    unasked = (warning for warning in report.warnings if not (question and "--keep-transcripts" in warning))
+    report = replace(report, changed=(*made, *report.changed), warnings=tuple(unasked))
     try:
         if is_for_one and not target.read_only and client.settings.TRAITS.has_hooks:
             report = replace(report, notice=f"{report.notice}\n\n{_offer_past(call, asks=asks)}".strip())
         return _with_knowledge(report, call, client, target, is_for_one=is_for_one)
     except VaultError as error:  # The connection stands all the same.
         return replace(report, warnings=(*report.warnings, str(error)))
+    except ModuleNotFoundError:
+        return replace(report, warnings=(*report.warnings, _ONLY_LIGHT))
 
 
 def _provide_vault(call: Call, *, asks: bool) -> list[str]:

@@ -317,6 +317,11 @@ class Catalog:
             _unpacked(path): id for path, id in self._db.rows(f"select path, id from notes where name {IN_LIST}", names)
         }
 
+    def ids_in(self, folder: str) -> dict[str, int]:
+        """Each note's, by its path. `folder` is "" or ends in a slash."""
+        sql = "select path, id from notes where path >= ? and path < ?"
+        return {_unpacked(path): id for path, id in self._db.rows(sql, _packed(folder), _packed(folder) + b"\xff")}
+
     def claiming_to_supersede(self, paths: Iterable[str]) -> list[int]:
         """The notes whose `supersedes` could mean one of these."""
         names = json.dumps([_name_of(path) for path in paths])

@@ -14,6 +14,8 @@ _DECISION = re.compile(r"(?im)^#{2,3} +Decision(?: Outcome)? *$")
 _STATUS_SECTION = re.compile(r"(?im)^#{2,3} +Status *\n((?:(?!#).*\n?)*)")
 _RELATION = re.compile(r"(?i)(?!super[sc]eded|replaced)[a-z ]{4,20} \[")  # Such as "Amends [2. Logging](…)".
 _REPLACED_BY = re.compile(r"(?i)(?:super[sc]eded|replaced) by +\[[^\n]*?\]\(<?([^)>#]+)")
+NUMBER = re.compile(r"(?i)ADR[- ]?0*(\d{1,6})")
+_REPLACED_BY_NUMBER = re.compile(r"(?i)(?:super[sc]eded|replaced) by +(ADR[- ]?\d{1,6})\b")
 _REPLACES = re.compile(r"(?i)\Asuper[sc]edes +\[[^\n]*?\]\(<?([^)>#]+)")
 
 
@@ -32,9 +34,10 @@ def date_of_record(note: Note) -> str | None:
 
 
 def successors_in(note: Note) -> list[str]:
-    """The targets of the links in "Superseded by …"."""
+    """The targets of the links in "Superseded by …", or else such as `ADR-0003`."""
     lines = [*note.values("status"), *_status_lines(note)]
-    return [unquote(target).strip() for line in lines for target in _REPLACED_BY.findall(line)]
+    linked = [unquote(target).strip() for line in lines for target in _REPLACED_BY.findall(line)]
+    return linked or [number for line in lines for number in _REPLACED_BY_NUMBER.findall(line)]
 
 
 def predecessors_in(note: Note) -> list[str]:

@@ -17,7 +17,7 @@ from vaultmem.search.scorer import ScoredHit
 
 _HEADING = "In this repository, which you can open:\n"
 _MOST_ITEMS = 3
-_QUOTE_CHARS, _COMMIT_CHARS = 700, 200
+_QUOTE_CHARS, _COMMIT_CHARS = 1200, 200
 _CHORES = subject_words(
     "git commit push pull request branch main master merge rebase conflict resolve revert undo stash diff status "
     "test lint format build check passing fail error warning fix run review change message open create last code file"
@@ -49,7 +49,9 @@ def block_of(top: str, found: Iterable[ScoredHit], threshold: float, without: Co
     """The best passage is quoted if it is sure. The others are pointed to, each file once in a conversation."""
     best: dict[str, ScoredHit] = {}
     for scored in sorted(map(_weighed, found), key=lambda scored: -scored.relevance):
-        if quoted_hit(scored).text:
+        if quoted_hit(scored).text and (
+            not scored.ranked.is_retired or scored.ranked.passage.kind == kinds.DECISION.name
+        ):
             best.setdefault(scored.ranked.passage.path, scored)
     ranked = list(best.values())[:_MOST_ITEMS]
     least = max(threshold + _POINTER_MARGIN, ranked[0].relevance - _BEHIND_BEST) if ranked else 0
@@ -57,14 +59,14 @@ def block_of(top: str, found: Iterable[ScoredHit], threshold: float, without: Co
     hits, pointers, marks = [], [], []
     for scored in (each for each in ranked if each.relevance >= least):
         hit = replace(quoted_hit(scored), repository=top)
-        is_sure = scored is ranked[0] and scored.relevance >= threshold + _SURE_MARGIN
+        is_sure = scored is ranked[0] and scored.relevance >= threshold + _SURE_MARGIN and not scored.ranked.is_retired
         mark = new_id(top, hit.path, hit.text if is_sure else "")
         item = shortened(quote(hit, scored.replaces), _QUOTE_CHARS) if is_sure else _line(scored)
         if mark not in without and len(_HEADING + "\n".join([*items, item])) < room:
             items.append(item)
             marks += [mark, new_id(top, hit.path, "")]
             hits += [hit] if is_sure else []
-            pointers += [] if is_sure else [replace(pointer_to(scored), repository=top)]
+            pointers += [] if is_sure else [replace(_pointer(scored), repository=top)]
     text = _HEADING + "".join(f"{item}\n" for item in items) if items else ""
     return Found(text, tuple(hits), tuple(pointers), tuple(marks))
 
@@ -77,4 +79,10 @@ def _line(scored: ScoredHit) -> str:
     passage = scored.ranked.passage
     if passage.kind == COMMIT.name:
         return "- " + as_reference(f"{passage.path} ({passage.date}) {shortened(passage.text, _COMMIT_CHARS)}")
-    return pointer_line(pointer_to(scored))
+    return pointer_line(_pointer(scored))
+
+
+def _pointer(scored: ScoredHit) -> Pointer:
+    """Of what was turned down, only that it was. Its own words would argue for it."""
+    pointer, title = pointer_to(scored), scored.ranked.passage.heading.partition(" > ")[0]
+    return replace(pointer, text=f"REJECTED or no longer in force: {title}") if scored.ranked.is_retired else pointer

@@ -12,10 +12,12 @@ from vaultmem.index.terms import matching_words
 from vaultmem.notes.markdown import Markdown
 from vaultmem.notes.note import is_outcome_heading
 from vaultmem.notes.prose import opening, says_something, without_code_and_tables, without_link_definitions
+from vaultmem.notes.statuses import Status
 from vaultmem.search.ranking import searched_terms
 from vaultmem.search.scorer import ScoredHit
 
 _POINTER_CHARS = 90
+_ONLY_PROPOSED = "Only proposed:"
 _TRAILING_HEADINGS = re.compile(r"(?:\n#{1,6} .*\s*)+\Z")
 _OPTIONS = re.compile(r"(?i)option|alternativ|considered|rejected|pros and cons|opci[oó]n|descartad")
 _PICTURE = re.compile(r"(?i)\S+\.(?:png|jpe?g|gif|webp|svg|avif)")
@@ -50,10 +52,11 @@ def _quotable(passage: Passage, profile: Profile | None) -> str:
 def _outcome(found: ScoredHit, body: str) -> list[str]:
     """What a decision chose, to go before any other part of it. That part may argue for what was rejected."""
     profile, headings = found.ranked.profile, (found.ranked.opening or found.ranked.passage).heading.split(" > ")
+    is_proposed = bool(profile and profile.status == Status.PROPOSED)
     if not (body and profile and profile.outcome) or is_outcome_heading(headings[-1]):
-        return []
+        return [_ONLY_PROPOSED] if body and is_proposed and found.ranked.passage.kind == kinds.DECISION.name else []
     is_decision = found.ranked.passage.kind == kinds.DECISION.name or any(map(_OPTIONS.search, headings))
-    return [f"Decided: {profile.outcome}"] if is_decision else []
+    return [f"{_ONLY_PROPOSED if is_proposed else 'Decided:'} {profile.outcome}"] if is_decision else []
 
 
 def _without_leading_headings(text: str) -> str:
@@ -78,6 +81,8 @@ def pointer_to(found: ScoredHit) -> Pointer:
     if hit.page and section != f"Page {hit.page}":
         section = f"Page {hit.page}, {section}"
     words = opening(without_code_and_tables(hit.text), max(_POINTER_CHARS - len(section), _POINTER_CHARS // 2))
+    if section and words.startswith(("Decided:", _ONLY_PROPOSED)):  # Those words are not the section's.
+        return Pointer(hit.path, hit.title, hit.start_line, f"{words} (see {section})")
     return Pointer(hit.path, hit.title, hit.start_line, ": ".join(filter(None, (section, words))))
 
 

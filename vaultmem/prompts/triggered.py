@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _ROOM_CHARS = 2400  # In any script, this is within what a hook may print.
 _SHORTEST_CHARS = 120
+_MOST_QUOTED = 6
 _RULE_CHARS, _GIST_CHARS = 1200, 200
 _CUT = " (Cut: read the rest.)"
 _MOST_FOLDERS = 100
@@ -70,12 +71,15 @@ def _read(sources: Sources, repository: "Source | None") -> Triggered:
 
 
 def notes_block(workspace: Workspace, notes: Sequence[Note], of_repository: Collection[Note] = ()) -> str:
-    """Lessons come first. Those notes that do not fit are counted."""
+    """Lessons come first. Past the first few, notes are only named, and then counted."""
     notes = sorted(notes, key=lambda note: (note in of_repository, workspace.policy.kind_of(note) != kinds.LESSON))
-    items = [as_reference(_in_short(note) if note in of_repository else _in_full(workspace, note)) for note in notes]
-    packed = pack(items, _ROOM_CHARS, shortest=_SHORTEST_CHARS, margin=len(f"- {_CUT}\n"))
-    shown = [text + (_CUT if text.endswith("…") else "") for text in packed.values()]
-    if left_out := len(items) - len(shown):
+    texts = (_in_short(note) if note in of_repository else _in_full(workspace, note) for note in notes[:_MOST_QUOTED])
+    others = [as_reference(one_line(f"Also: {note.path}")) for note in notes[_MOST_QUOTED:]]
+    named = list(pack(others, _ROOM_CHARS // 2, margin=len("- \n"), gapless=True).values())
+    room = _ROOM_CHARS - sum(map(len, named))
+    packed = pack(list(map(as_reference, texts)), room, shortest=_SHORTEST_CHARS, margin=len(f"- {_CUT}\n"))
+    shown = [text + (_CUT if text.endswith("…") else "") for text in packed.values()] + named
+    if left_out := len(notes) - len(shown):
         shown.append(f"And {left_out} more. `vaultmem told` names them.")
     return block_of(shown)
 

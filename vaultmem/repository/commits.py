@@ -26,6 +26,7 @@ _NO_PROSE = re.compile(
 _LISTED_SUBJECT = re.compile(r"(?m)^\* .*$")  # A squash lists the subjects of its commits so.
 _GIVES_A_REASON = re.compile(r"(?i)\b(?:because|since|so that|to (?:avoid|prevent|stop)|due to|otherwise|porque)\b")
 _REVERTS_HASH = re.compile(r"(?i)\breverts? (?:commit )?([0-9a-f]{7,64})\b")
+_OWN_NUMBER = re.compile(r"\((#\d+)\)\Z")
 _REVERTS_SUBJECT = re.compile(r'(?i)\Arevert:? "(.+)"')
 
 
@@ -35,7 +36,7 @@ class Commit(NamedTuple):
     body: str
     """Its prose. Empty if that gives no reason."""
     reverts: list[str]
-    """Hashes."""
+    """Hashes, or a pull request's number with its `#`."""
 
     @property
     def says_why(self) -> bool:
@@ -110,6 +111,8 @@ def _parsed(day: str, author: str, message: str) -> Commit:
         return Commit(day, "", "", [])
     prose = _NO_PROSE.sub("", rest[:20_000])
     reverts = _REVERTS_HASH.findall(message)
+    if not reverts and "revert" in subject.lower():  # Where work is squashed, the first pull request that it names.
+        reverts = re.findall(r"#\d+", f"{_OWN_NUMBER.sub('', subject)} {rest[:2000]}")[:1]
     own_words = _LISTED_SUBJECT.sub("", prose).split()
     is_telling = (
         len(own_words) >= _LEAST_WORDS or _GIVES_A_REASON.search(prose) or "revert" in subject.lower() or reverts
@@ -124,17 +127,22 @@ def _texts(commits: dict[str, Commit]) -> dict[str, Text]:
     told: set[str] = set()
     texts = {}
     for hash, commit in commits.items():
-        revert = by_hash.pop(hash[:7], None) or by_subject.pop(commit.subject, None)
+        number = "".join(_OWN_NUMBER.findall(commit.subject))
+        revert = by_hash.pop(hash[:7], None) or by_hash.pop(number, None) or by_subject.pop(commit.subject, None)
         text = f"{commit.subject.rstrip('.')}. {commit.body}"
         if revert:
             text = f"{_ending(revert, commits[revert])} It had said: {text}"
             told.add(revert)
         else:  # A revert that was itself reverted undoes nothing.
             by_hash |= {reverted[:7]: hash for reverted in commit.reverts}
-            by_subject |= {commit.reverted_subject: hash} if commit.reverted_subject and not commit.reverts else {}
+            by_subject |= {commit.reverted_subject: hash} if _goes_by_subject(commit) else {}
         if revert or commit.says_why:
             texts[hash] = Text(commit.day, shortened(text.strip(), _TEXT_CHARS))
     return {PREFIX + hash[:_HASH_CHARS]: text for hash, text in texts.items() if hash not in told}
+
+
+def _goes_by_subject(revert: Commit) -> bool:
+    return bool(revert.reverted_subject) and all(reverted.startswith("#") for reverted in revert.reverts)
 
 
 def _ending(hash: str, revert: Commit) -> str:

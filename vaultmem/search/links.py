@@ -1,6 +1,7 @@
 """Following links from the best hits: to the notes that they link to, and from a superseded note to its successor."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from vaultmem.base.names import project_key
@@ -8,6 +9,7 @@ from vaultmem.index.catalog import NOTE_SHIFT
 from vaultmem.index.generation import Generation
 from vaultmem.index.labels import Selection, label
 from vaultmem.index.profile import Profile
+from vaultmem.notes import decision_records
 from vaultmem.notes.links import Resolver
 
 _VOTERS = 3
@@ -88,6 +90,15 @@ def successors(generation: Generation, profiles: Mapping[int, Profile], among: S
     return {old: new for old, new in latest.items() if new != old}
 
 
+def _numbered_successors(generation: Generation, profile: Profile) -> list[int]:
+    """For `ADR-0003`, the record beside it whose name begins with that number."""
+    numbers = [found[1] for found in map(decision_records.NUMBER.fullmatch, profile.successors) if found]
+    folder = profile.path[: profile.path.rfind("/") + 1]
+    beside = generation.catalog.ids_in(folder) if numbers else {}
+    pattern = rf"(?i){re.escape(folder)}(?:adr[-_]?)?0*(?:{'|'.join(numbers)})\D[^/]*"
+    return [id for path, id in beside.items() if re.fullmatch(pattern, path)]
+
+
 def _direct_successors(generation: Generation, profiles: Mapping[int, Profile], among: Selection) -> dict[int, int]:
     catalog = generation.catalog
     pairs: list[tuple[int, int]] = []
@@ -95,6 +106,7 @@ def _direct_successors(generation: Generation, profiles: Mapping[int, Profile], 
     for new, profile in catalog.profiles(claimants).items() if claimants else ():
         pairs += ((old, new) for old in linked_notes(generation, profile.path, profile.predecessors) if old in profiles)
     for old, profile in profiles.items():
-        pairs += ((old, new) for new in linked_notes(generation, profile.path, profile.successors)[:1])
+        named = linked_notes(generation, profile.path, profile.successors) or _numbered_successors(generation, profile)
+        pairs += ((old, new) for new in named[:1])
     visible = generation.passages.selected([new << NOTE_SHIFT for _, new in pairs], among)
     return {old: new for old, new in pairs if new << NOTE_SHIFT in visible}

@@ -131,7 +131,9 @@ class ScoredResults:
 class RelevanceScorer:
     """With `today`, the times that queries name are favoured."""
 
-    def __init__(self, searcher: Searcher, today: date | None = None) -> None:
+    def __init__(self, searcher: Searcher, today: date | None = None, *, with_rejected: bool = False) -> None:
+        """`with_rejected` keeps the retired notes that nothing has replaced."""
+        self._with_rejected = with_rejected
         self.everything = searcher.everything
         self.near_project = searcher.near_project
         self.use = searcher.use
@@ -179,6 +181,7 @@ class RelevanceScorer:
             _scored(query, ranking, Relevance(ranking, unrelated, found.mode), generic if is_prompt else None)
             for ranking in found.rankings
         ]
+        lists = [_without_retired(scored, self._with_rejected) for scored in lists]
         return ScoredResults(found.mode, (*warnings, *found.warnings), lists, period_of(query))
 
 
@@ -189,12 +192,14 @@ def _scored(query: Query, ranking: Ranking, measure: Relevance, generic: float |
         if query.period:
             relevance += _PERIOD_BONUS * period_closeness(ranked.passage.date, query.period)
         scored.append(ScoredHit(ranked, relevance, ranking.forms, measure))
-    return _without_retired(scored)
+    return scored
 
 
-def _without_retired(scored: list[ScoredHit]) -> list[ScoredHit]:
+def _without_retired(scored: list[ScoredHit], with_rejected: bool) -> list[ScoredHit]:
     """A superseded note hands its relevance to its successor's best passage."""
-    current = [found for found in scored if not found.ranked.is_retired]
+    current = [
+        found for found in scored if not found.ranked.is_retired or (with_rejected and not found.ranked.successor)
+    ]
     for old in scored:
         if not old.ranked.successor:
             continue

@@ -656,7 +656,9 @@ class Vault:
             workspace.clock.day(today),
         )
         return Repository(
-            str(source.top), lambda: RelevanceScorer(self._searcher_of(source, embed_budget), day), seconds
+            str(source.top),
+            lambda: RelevanceScorer(self._searcher_of(source, embed_budget), day, with_rejected=True),
+            seconds,
         )
 
     def _index_repositories(self) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from vaultmem.base.errors import Busy, ModelUnavailable
 from vaultmem.base.progress import Progress
 from vaultmem.base.scopes import EVERY_SCOPE
+from vaultmem.index.labels import EVERYTHING
 
 if TYPE_CHECKING:
     from vaultmem.index.embeddings import Embeddings
@@ -46,6 +47,6 @@ def prepare(index: Index, embeddings: Embeddings, source: Source | None, progres
         pass  # A watcher is at it.
     except ModelUnavailable as error:
         warnings.append(f"search goes by keywords alone for now: {error}")
-    notes = index.use(lambda generation: generation.catalog.totals(EVERY_SCOPE)[0])
+    notes = index.use(lambda generation: generation.notes.count(EVERYTHING.servable()))
     docs, commits = (len(source.tree.listed()[0]), len(source.tree.history.texts)) if source else (0, 0)
     return Prepared(notes, docs, commits, tuple(warnings))

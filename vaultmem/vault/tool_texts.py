@@ -56,7 +56,7 @@ class ToolTexts:
         from vaultmem.prompts.triggered import notes_block, triggered_in
 
         triggered = triggered_in(self._workspace, self._source())
-        notes = [note for note in triggered.notes if note.path in reasons]
+        notes = [note for path in reasons for note in triggered.notes if note.path == path]
         holding = {note.path: reasons[note.path] for note in notes}
         told = told_of(self._workspace, holding, used=holding)
         return HookText(notes_block(self._workspace, notes, triggered.of_repository), (), (), told=told)
