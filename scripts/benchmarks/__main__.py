@@ -29,6 +29,7 @@ from benchmarks import (
     sync,
     tombstones,
     wiki,
+    year,
 )
 from benchmarks.process import BenchError
 from benchmarks.report import Figure, print_table
@@ -46,6 +47,7 @@ SECTIONS: dict[str, Callable[[Workspace], list[Figure]]] = {
     "hub": hub.measure,
     "wiki": wiki.measure,
     "growth": growth.measure,
+    "year": year.measure,
     "sync": sync.measure,
     "people": people.measure,
     "load": load.measure,

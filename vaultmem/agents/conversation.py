@@ -111,9 +111,11 @@ class ConversationRecord:
         return self.marks_file.read_text().split() if self.marks_file.exists() else []
 
     def _write_marks(self, marks: Sequence[str], mode: str) -> None:
-        self._make_folder()
-        with self.marks_file.open(mode) as file:
-            file.write("".join(f"{mark}\n" for mark in marks))
+        """On a full disk something may be given twice, which is better than nothing."""
+        with suppress(OSError):
+            self._make_folder()
+            with self.marks_file.open(mode) as file:
+                file.write("".join(f"{mark}\n" for mark in marks))
 
     def _make_folder(self) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)

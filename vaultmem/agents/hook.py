@@ -35,6 +35,7 @@ _DEFAULT_SECONDS = 20.0
 _STARTS = ("session-start", "subagent-start")
 _CATCH_UP_SECONDS = 3.0
 """How long a session's start spends on the writes that earlier sessions left."""
+_PROMPT_END_CHARS = 35_000
 _REMARK_BYTES = 300
 _LIMIT_BYTES = 10_000 - _REMARK_BYTES
 """The most that the vault may give. Claude Code takes 10,000 UTF-16 units and Codex 10,000 bytes. This suits both."""
@@ -117,7 +118,7 @@ class Hook:
         conversation = self._conversation(event)
         vault = vault_behind(self._backend.call, self._project(event))
         found = vault.hook_prompt(
-            prompt=event.prompt,
+            prompt=_cut(event.prompt),
             limit=_LIMIT_BYTES,
             earlier=conversation.so_far(event.earlier())._asdict(),
             without=[*conversation.marks(), *self._unwanted],
@@ -217,7 +218,7 @@ class Hook:
         if self._name == "prompt":
             self._ensure_watcher()
             vault = vault_behind(self._backend.call, self._chosen_project)
-            return vault.hook_prompt(event.prompt, _LIMIT_BYTES, person=event.person).text
+            return vault.hook_prompt(_cut(event.prompt), _LIMIT_BYTES, person=event.person).text
         for name, arguments in () if self._read_only else event.writes:
             self._queue.add(name, arguments | {"person": event.person, "project": self._chosen_project})
         if self._name == "session-start":
@@ -281,3 +282,13 @@ class Hook:
         from vaultmem.backends.queue import WriteQueue
 
         return WriteQueue(self._backend)
+
+
+def _cut(prompt: str) -> str:
+    """Of a huge paste, its two ends. A server would refuse the whole."""
+    if len(prompt) > 2 * _PROMPT_END_CHARS:
+        from vaultmem.clients.withheld import without_withheld
+
+        prompt = without_withheld(prompt)  # First, since the cut could take a `<private>` tag away.
+    end = max(len(prompt) - _PROMPT_END_CHARS, _PROMPT_END_CHARS)
+    return prompt[:_PROMPT_END_CHARS] + prompt[end:]

@@ -91,8 +91,10 @@ class ToolHook:
         if not reasons:
             return _NOTHING
         found = self._vault.tool_texts.notes(reasons)
-        self._conversation.mark([mark for given in found.told for mark in marks[given.path]])
-        return _led_by(lead, found)
+        new = [mark for given in found.told for mark in marks[given.path]]
+        self._conversation.mark(new)
+        is_noted = set(new) <= set(self._conversation.marks())  # Or on a full disk, the repeat would be stopped too.
+        return _led_by(lead, found) if is_noted else _NOTHING
 
     def _error(self) -> HookText:
         output = self._act.error or piped_error(self._payload)

@@ -86,3 +86,7 @@ _BY_TYPE = {kind.name: kind for kind in KINDS if not kind.is_fixed}
 def of_type(name: str) -> Kind:
     """The kind that a `type` property names. A vault's own types are wiki pages."""
     return _BY_TYPE.get(name) or _wiki(name)
+
+
+OF_THE_PAST = (LOG, MESSAGE, SESSION, EPISODE)
+"""Their files are only appended to, and in time they are most of a vault."""

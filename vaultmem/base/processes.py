@@ -10,8 +10,9 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,7 +37,9 @@ AGENTS_VARIABLES = (
 _MAX_POLLING_SECONDS = 10.0
 """A shorter wait for a lock polls. A longer one blocks in flock, which is fair but cannot be cancelled."""
 _POLL_SECONDS = 0.005
+_LOOK_SECONDS = 0.25
 _EXIT_WAIT_SECONDS = 2
+_HOLDER = "holder"
 
 _queues: dict[tuple[int, int, int], deque[threading.Event]] = {}
 """By process, device and inode, the threads that want a lock. It is the first one's turn."""
@@ -59,20 +62,39 @@ def end_process_group(process: "Popen[bytes]") -> None:
 
 
 @contextmanager
-def locked(folder: Path, timeout: float = 600.0) -> Iterator[None]:
+def locked(folder: Path, timeout: float = 600.0, meanwhile: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Hold the lock of an existing folder. Raises Busy after `timeout` seconds.
 
-    It is not re-entrant. Threads get it in the order in which they asked.
+    It is not re-entrant. Threads get it in the order in which they asked. A long wait calls `meanwhile` now and then,
+    which may end it with an error.
     """
     deadline = time.monotonic() + timeout
     with ExitStack() as queued, ExitStack() as opened:
         handle = os.open(folder, os.O_RDONLY)
         opened.callback(os.close, handle)
         turn = queued.enter_context(_place_in_queue(os.fstat(handle)))
-        wait = _wait_blocking if timeout > _MAX_POLLING_SECONDS else _poll
+        wait = partial(_wait_blocking, meanwhile=meanwhile) if timeout > _MAX_POLLING_SECONDS else _poll
         if not (_wait_until(turn, deadline) and (_try_lock(handle) or wait(handle, deadline))):
             raise Busy(f"another vaultmem process is busy in {folder}.", "Try again when it is done.")
         yield
+
+
+@contextmanager
+def locked_unless_frozen(folder: Path) -> Iterator[None]:
+    """For a folder of the cache, which may note who holds it. Raises Busy at once if that process was stopped."""
+    with locked(folder, meanwhile=partial(_check_holder, folder)):
+        with suppress(OSError), open(os.open(folder / _HOLDER, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+            file.write(b"%10d" % os.getpid())
+        yield
+
+
+def _check_holder(folder: Path) -> None:
+    import psutil
+
+    with suppress(OSError, ValueError, psutil.Error):
+        holder = psutil.Process(int((folder / _HOLDER).read_bytes()))
+        if holder.status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP):
+            raise Busy(f"process {holder.pid} is frozen, and holds the index.", f"Run `kill -CONT {holder.pid}`.")
 
 
 @contextmanager
@@ -112,7 +134,7 @@ def _try_lock(handle: int) -> bool:
     return False
 
 
-def _wait_blocking(handle: int, deadline: float) -> bool:
+def _wait_blocking(handle: int, deadline: float, meanwhile: Callable[[], None]) -> bool:
     """flock has no timeout, so a thread waits, on a copy of the handle. If we give up, it lets go at once."""
     taken = threading.Event()
 
@@ -124,4 +146,6 @@ def _wait_blocking(handle: int, deadline: float) -> bool:
             taken.set()
 
     threading.Thread(target=take, args=(os.dup(handle),), name="lock", daemon=True).start()
-    return _wait_until(taken, deadline) and _try_lock(handle)
+    while not _wait_until(taken, min(deadline, time.monotonic() + _LOOK_SECONDS)) and time.monotonic() < deadline:
+        meanwhile()
+    return taken.is_set() and _try_lock(handle)

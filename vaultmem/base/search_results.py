@@ -111,3 +111,6 @@ class Recall:
     period: Period | None = None
     threads: tuple[ThreadSummary, ...] = ()
     """The past work that it tells of, in full or by a line."""
+
+
+STILL_BUILDING = "the index is still being built, so some notes and past work are not found yet."

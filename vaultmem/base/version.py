@@ -1,6 +1,7 @@
 """Which release this is, and whether its files have changed under a running process."""
 
 import os
+import zlib
 
 __version__ = "0.2.0"
 
@@ -15,4 +16,4 @@ def code_stamp() -> int:
             except FileNotFoundError:  # An upgrade is under way.
                 continue
             stamps.append((path, status.st_mtime_ns, status.st_size))
-    return hash(frozenset(stamps))
+    return zlib.crc32(ascii(sorted(stamps)).encode())

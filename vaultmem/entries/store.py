@@ -1,5 +1,6 @@
 """The entries of one operator or person: reading that obeys tombstones, and writing that is masked and done once."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -243,6 +244,15 @@ class ServedEntries(EntryStore):
         # A message that a forgotten fact came from would tell it again.
         told = (entry for entry in served if entry.id not in self.tombstones.evidence)
         return [replace(entry, text=without_secrets(entry.text)) for entry in told]
+
+
+def operators_folders(workspace: Workspace) -> list[str]:
+    """Without a look inside them."""
+    top = workspace.layout.folders.operators
+    with suppress(OSError):
+        names = sorted(entry.name for entry in os.scandir(workspace.tree.root / top) if entry.is_dir())
+        return [f"{top}/{name}" for name in names if workspace.layout.initialised]
+    return []
 
 
 def in_parts(root: Path, path: str, entries: Iterable[Entry]) -> dict[str, list[Entry]]:

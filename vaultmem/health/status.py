@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 
 from vaultmem.base import kinds
 from vaultmem.base.clock import stamp
-from vaultmem.base.errors import ModelUnavailable, VaultError
+from vaultmem.base.errors import Busy, ModelUnavailable, StorageFailed, VaultError
 from vaultmem.base.kinds import KINDS
+from vaultmem.base.search_results import STILL_BUILDING
 from vaultmem.index.embeddings import Embeddings
 from vaultmem.index.generation import ERASURE_PENDING, Generation
 from vaultmem.index.indexer import Index
@@ -84,6 +85,7 @@ def status(workspace: Workspace, index: Index, embeddings: Embeddings) -> Status
         mode = "keyword" if warnings else _search_mode(passages, missing)
         if missing and not warnings:
             warnings.append(f"{missing:,} passages have no vector yet. Run `vaultmem index`.")
+        warnings += [STILL_BUILDING] if generation.unread else []
         if generation.holds_forgotten_text:
             warnings.append(f"{ERASURE_PENDING}. Run `vaultmem index` to erase it now.")
         return Status(
@@ -92,7 +94,7 @@ def status(workspace: Workspace, index: Index, embeddings: Embeddings) -> Status
             open_handoffs=waiting,
             notes=notes,
             passages=passages,
-            vectors=passages - missing,
+            vectors=max(passages - missing - generation.catalog.count_needing_no_vector(scopes), 0),
             skipped=len(generation.catalog.problems(scopes)[0]),
             mode=mode,
             model=workspace.settings.model.name,
@@ -108,7 +110,11 @@ def status(workspace: Workspace, index: Index, embeddings: Embeddings) -> Status
             learn_cap=workspace.machine.learn.daily_calls,
         )
 
-    return index.use(read_status, scopes)
+    try:
+        return index.use(read_status, scopes)
+    except (Busy, StorageFailed) as error:
+        embedder, problems = None, [str(error)]
+        return index.stand_in().use(read_status, scopes)
 
 
 def _search_mode(passages: int, without_vector: int) -> str:

@@ -1,6 +1,7 @@
 """Which version of each note is indexed, its passages, and which of them still want a vector."""
 
 import json
+import random
 import sys
 from collections.abc import Container, Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -8,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from vaultmem.base import kinds
 from vaultmem.base.layout import TOMBSTONES
 from vaultmem.base.names import caseless
 from vaultmem.base.results import Skipped
@@ -16,7 +18,7 @@ from vaultmem.index.database import IN_LIST, Database
 from vaultmem.index.labels import day_number
 from vaultmem.index.passage import Passage
 from vaultmem.index.profile import Profile, Summary
-from vaultmem.index.records import Document, Record
+from vaultmem.index.records import NO_VECTOR, Document, Record
 from vaultmem.notes.tasks import Checkbox
 
 NOTE_SHIFT = 24
@@ -53,13 +55,14 @@ create table if not exists stale (note integer primary key);
 create table if not exists wanted (
     id integer primary key, key integer, scope text, checked integer, revision integer, worth integer);
 create index if not exists unchecked on wanted (id) where not checked;
-create index if not exists newest on wanted (revision);
+create index if not exists by_scope on wanted (scope, revision);
 create index if not exists best on wanted (worth, revision);
 """
 _COLUMNS = "path, title, kind, heading, start_line, end_line, lead, text, date, entry, source, header"
 _NOTE_WORTH = 10**8  # Above any day's number.
 _FIRST_KINDS = {"lesson": _NOTE_WORTH + 2, "decision": _NOTE_WORTH + 1, "standard": _NOTE_WORTH + 1}
-_OF_THE_PAST = ("session", "log", "episode", "message", "commit")
+_PREFERRED_WORTH = _NOTE_WORTH // 2
+_OF_THE_PAST = (*(kind.name for kind in kinds.OF_THE_PAST), "commit")
 _IN_SCOPES = "(?1 = '' or in_scopes(scope, ?1))"
 _WITH_NOTE = f"join notes on notes.id = passages.id >> {NOTE_SHIFT}"
 
@@ -207,7 +210,9 @@ class Catalog:
         self._db.executemany("insert into turns values (?, ?, ?, ?, ?, ?, ?)", turns)
         of_passages = zip(rows, record.passages, strict=True)
         wanted = [
-            (*row[:2], record.scope, revision, _worth(passage.kind, passage.date)) for row, (passage, _) in of_passages
+            (*row[:2], record.scope, revision, _worth(passage.kind, passage.date))
+            for row, (passage, _) in of_passages
+            if row[1] != NO_VECTOR
         ]
         self._db.executemany("insert into wanted values (?, ?, ?, 0, ?, ?)", wanted)
 
@@ -263,7 +268,7 @@ class Catalog:
 
     def turns_of(self, session: str) -> list[tuple[str, str]]:
         """The id and the entry of each turn of a session that may be served, as they were written."""
-        return self._db.rows("select id, entry from turns where session = ? order by passage", session)
+        return self._db.rows("select id, entry from turns where session = ? order by time, passage", session)
 
     def session_of(self, turn: str) -> str:
         sql = "select session from passages join turns on passage = passages.id where passages.entry = ?"
@@ -327,7 +332,7 @@ class Catalog:
         return self._db.rows(f"select id, key from passages where key {IN_LIST}", json.dumps(list(keys)))
 
     def keys(self) -> list[int]:
-        return [key for (key,) in self._db.rows("select distinct key from passages")]
+        return [key for (key,) in self._db.rows(f"select distinct key from passages where key != {NO_VECTOR}")]
 
     def has_tombstones(self) -> bool:
         return bool(self._db.rows("select 1 from notes where cast(path as text) like ? limit 1", f"%/{TOMBSTONES}"))
@@ -339,10 +344,12 @@ class Catalog:
             f"select {columns} from passages {_WITH_NOTE} where {_IN_SCOPES} group by notes.id", _listed(scopes)
         )
 
-    def sample(self, size: int) -> dict[int, Passage]:
-        """Random passages that have a vector, or should have."""
-        sql = "select id from passages where id not in (select id from wanted) and text != '' order by random() limit ?"
-        return self.passages(id for (id,) in self._db.rows(sql, size))
+    def sample(self, size: int) -> dict[int, int]:
+        """The ids and keys of random passages that have a vector, or should have."""
+        sql = f"""select id, key from passages where key > ? and key > {NO_VECTOR} and text != ''
+            and not exists (select 1 from wanted where wanted.id = passages.id) order by key limit ?"""
+        after = self._db.rows(sql, random.getrandbits(63), size)  # A key is a hash, so its order is a random one.
+        return dict(after + self._db.rows(sql, 0, size - len(after)))
 
     def totals(self, scopes: Scopes) -> tuple[int, int]:
         """How many notes and passages there are."""
@@ -358,7 +365,7 @@ class Catalog:
         return skipped, [warning for *_, warning in rows if warning]
 
     def want_all(self) -> None:
-        others = f"passages {_WITH_NOTE} where passages.id not in (select id from wanted)"
+        others = f"passages {_WITH_NOTE} where key != {NO_VECTOR} and passages.id not in (select id from wanted)"
         with self._db:
             self._db.rows("update wanted set checked = 0 where checked")
             self._db.rows(f"insert into wanted select passages.id, key, scope, 0, 0, worth(kind, date) from {others}")
@@ -382,8 +389,21 @@ class Catalog:
 
     def count_wanted(self, scopes: Scopes, revision: int = sys.maxsize) -> int:
         """How many passages, of those indexed up to a revision, have no vector."""
-        sql = f"select count(*) from wanted where {_IN_SCOPES} and revision <= ?2"
-        return int(self._db.rows(sql, _listed(scopes), revision)[0][0])
+        counts = self._db.rows("select scope, count(*) from wanted where revision <= ? group by scope", revision)
+        return sum(count for scope, count in counts if not scopes.names or _in_scopes(scope, _listed(scopes)))
+
+    def wants_notes(self) -> bool:
+        """Whether any passage that is not of the past has no vector."""
+        return bool(self._db.rows("select 1 from wanted where worth >= ? limit 1", _NOTE_WORTH))
+
+    def prefer(self, ids: Iterable[int]) -> None:
+        """Of the past, these get their vectors first."""
+        sql = f"update wanted set worth = worth + ?1 where worth < ?1 and id {IN_LIST}"
+        self._db.rows(sql, _PREFERRED_WORTH, json.dumps(list(ids)))
+
+    def count_needing_no_vector(self, scopes: Scopes) -> int:
+        sql = f"select count(*) from passages {_WITH_NOTE} where key = {NO_VECTOR} and {_IN_SCOPES}"
+        return int(self._db.rows(sql, _listed(scopes))[0][0])
 
     def wanted(self, scopes: Scopes, limit: int) -> Sequence[tuple[int, str]]:
         """The id and scope of passages with no vector. Of equal worth, the note that changed last comes first."""

@@ -30,6 +30,7 @@ REFUSAL_CURE = "Change the text or raise the server's limit, then run `vaultmem 
 if TYPE_CHECKING:
     from vaultmem.models.vectors import Vector, Vectors
 _BATCH = 128  # Passages that are embedded and stored together.
+_AUDIT_SAMPLE = 5000
 _BROAD_FILTER = 0.2  # A filter that keeps this share of the passages is applied after a deeper search of them all.
 _OVERFETCH = 1.25  # That search asks for this many times the hits that should pass the filter.
 
@@ -234,6 +235,13 @@ class Embeddings:
             if len(found) < min(depth, selected):
                 found = holders(store.nearest(query, depth, among=passages.keys(selection)))
         return dict(sorted(found.items(), key=lambda item: (-item[1], item[0]))[:depth])
+
+    def has_lost(self, generation: Generation, embedder: Embedder) -> bool:
+        """Whether the store lacks a vector that it should have, by a sample. A small vault's is all of them."""
+        self.missing(generation, embedder, Scopes())
+        keys = set(generation.catalog.sample(_AUDIT_SAMPLE).values())
+        with self._stores.open(embedder.fingerprint) as store:
+            return store.known(keys) != keys
 
     def audit(self, generation: Generation, embedder: Embedder) -> int:
         """Ask the store about every passage, and say how many it has lost."""

@@ -14,7 +14,7 @@ from vaultmem.index.database import Damaged
 from vaultmem.index.keywords import Fresh, FreshDocument, Keywords
 from vaultmem.index.labels import languages_in_labels
 from vaultmem.index.records import Document, Record, RecordBuilder, note_document, passage_document
-from vaultmem.index.scan import Batch, Changes, Scan
+from vaultmem.index.scan import Batch, Changes, Limit, Scan
 from vaultmem.index.segments import Segments, Writer
 from vaultmem.notes.tree import Tree
 
@@ -68,6 +68,11 @@ class Generation:
         return bool(self.catalog.fact("forgot"))
 
     @property
+    def unread(self) -> int:
+        """How many files its first build has yet to read."""
+        return self.catalog.fact("unread") or 0
+
+    @property
     def needs_rebuild(self) -> bool:
         """Whether it holds forgotten text, or much that was deleted. Only building it again removes those."""
         waste = max(self.passages.deleted, self.catalog.fact("dropped") or 0)
@@ -79,18 +84,21 @@ class Generation:
             self.commit()
         self._reload()
 
-    def catch_up(self, tree: Tree, under: Sequence[str], changes: Changes, progress: Progress) -> None:
-        """Index what differs between these folders or files and the catalog."""
+    def catch_up(
+        self, tree: Tree, under: Sequence[str], changes: Changes, progress: Progress, limit: Limit | None = None
+    ) -> int:
+        """Index what differs between these folders or files and the catalog. Says how many files are left unread."""
         if not under:
-            return
+            return 0
         scan = Scan(tree, under, self.catalog, self._record_builder)
-        for are_many, parts in groupby(self._by_route(scan.batches(changes, progress)), itemgetter(0)):
+        for are_many, parts in groupby(self._by_route(scan.batches(changes, progress, limit)), itemgetter(0)):
             batches = (batch for _, batch in parts)
             if are_many:
                 self._add_many(batches, scan)
             else:
                 for batch in batches:
                     self._add_few(batch, scan)
+        return scan.unread
 
     def commit(self) -> None:
         """Move the fresh documents to tantivy. To do it twice does no harm."""

@@ -1,31 +1,35 @@
 """The index of one vault: always caught up before use, shared by processes, and rebuilt when it is no good."""
 
-import atexit
 import os
 import shutil
 import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from vaultmem.base.encoding import without_surrogates
-from vaultmem.base.errors import NotFound, StorageFailed, UnreadableNote, VaultError
+from vaultmem.base.errors import NotFound, StorageFailed, UnreadableNote
 from vaultmem.base.files import replace_file
-from vaultmem.base.processes import locked
+from vaultmem.base.giving_way import give_way
+from vaultmem.base.places import vault_id
+from vaultmem.base.processes import locked, locked_unless_frozen
 from vaultmem.base.progress import Progress, no_progress
+from vaultmem.base.runtime_folder import RUNTIME_FOLDER, is_private
 from vaultmem.base.scopes import EVERY_SCOPE, Scopes
 from vaultmem.index.catalog import Catalog
 from vaultmem.index.database import Damaged, damage_in
 from vaultmem.index.generation import Generation
+from vaultmem.index.pacing import BackgroundTask, Pace
 from vaultmem.index.records import RecordBuilder
 from vaultmem.index.scan import Changes
 from vaultmem.index.vectors.stores import VectorStores
 from vaultmem.notes.documents import WAITING
 from vaultmem.notes.tree import Tree, is_document
 
-INDEX_FORMAT = 14
+INDEX_FORMAT = 15
 """Raise it whenever the same note would be indexed differently."""
 
 _POINTER = "current"  # The file that names the current generation.
@@ -39,6 +43,10 @@ _READERS = 4  # Searches that may run side by side.
 Result = TypeVar("Result")
 
 
+class _Interrupted(Exception):
+    """A first build has let go of the lock, since someone waits."""
+
+
 class Index:
     """A vault's index. Its folder holds one generation and a pointer to it, so that another can be built beside it."""
 
@@ -50,14 +58,21 @@ class Index:
         signature: str,
         vector_stores: VectorStores,
         changed_paths: Callable[[], Iterable[str]] | None = None,
+        *,
+        is_hurried: bool = False,
     ) -> None:
         """`changed_paths` is a watcher's list of the paths that may have changed. With it, no scan is needed."""
         self.folder = folder
+        self.is_hurried = is_hurried
+        """Then a use does not wait for a first build. It gets what is there, and `build` does the rest."""
         self.vector_stores = vector_stores
         self.is_watched = changed_paths is not None
         self._changed_paths = changed_paths
         self._tree = tree
         self._record_builder = record_builder
+        self._policy_signature = signature
+        self._stand_in: Index | None = None
+        self._stand_ins_folder = Path(RUNTIME_FOLDER, "indexes", vault_id(folder))
         self._signature = f"{INDEX_FORMAT} {signature}"
         self._generation: Generation | None = None
         self._unindexed: set[str] = {""}  # Reported by the watcher and not indexed yet. "" is the whole vault.
@@ -65,7 +80,7 @@ class Index:
         self._notices: list[str] = []
         self._mutex = threading.Lock()
         self._readers = threading.Semaphore(_READERS)
-        self._rebuilding: _BackgroundTask | None = None
+        self._rebuilding: BackgroundTask | None = None
 
     def close(self) -> None:
         if self._rebuilding:
@@ -73,6 +88,18 @@ class Index:
         with self._mutex:
             self._close()
         self.vector_stores.close()
+        if self._stand_in:
+            self._stand_in.close()
+
+    def stand_in(self) -> "Index":
+        """An index of keywords outside the cache, for while this one is frozen or its disk is full."""
+        os.makedirs(RUNTIME_FOLDER, mode=0o700, exist_ok=True)
+        if not is_private():
+            raise StorageFailed(f"neither {self.folder} nor {RUNTIME_FOLDER} can be used.", "Run `vaultmem doctor`.")
+        folder = self._stand_ins_folder
+        parts = (self._tree, self._record_builder, self._policy_signature, VectorStores(folder / "vectors", ""))
+        self._stand_in = self._stand_in or Index(folder, *parts, is_hurried=self.is_hurried)
+        return self._stand_in
 
     @property
     def exists(self) -> bool:
@@ -94,14 +121,44 @@ class Index:
 
         A damaged index is rebuilt, and the work is done again.
         """
+        is_for_repository = self.is_watched and not self.is_hurried  # It is built within a call, which must not wait.
+        pace = None if is_for_repository else Pace(self.is_hurried, with_past=not self.is_watched)
+        while True:
+            with suppress(_Interrupted):
+                return self._use(work, catch_up, changes or Changes(), progress, pace)
+            give_way()
+
+    def build(self, *, with_past: bool) -> bool:
+        """For the watcher: go on with a first build, or else catch up. Says whether it is complete.
+
+        It gives way to whoever waits. Within the past it then returns, so that other work gets its turn.
+        """
+        pace = Pace(with_past=with_past)
+        while unread := self._use(lambda generation: generation.unread, EVERY_SCOPE, Changes(), no_progress, pace):
+            give_way()
+            if pace.has_met_past:
+                break
+        return not unread
+
+    def _use(
+        self,
+        work: Callable[[Generation], Result],
+        catch_up: Scopes | None,
+        changes: Changes,
+        progress: Progress,
+        pace: Pace | None,
+    ) -> Result:
         asked = time.monotonic()
         for _ in range(_ATTEMPTS):
             with self._mutex, suppress(Damaged), damage_in(self.folder):
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                with locked(self.folder):
+                with locked_unless_frozen(self.folder):
                     try:
                         with damage_in(self.folder):
-                            return work(self._caught_up(catch_up, changes or Changes(), progress, asked))
+                            generation = self._caught_up(catch_up, changes, progress, asked, pace)
+                            if os.path.isdir(self._stand_ins_folder):  # It would keep what is forgotten later.
+                                shutil.rmtree(self._stand_ins_folder, ignore_errors=True)
+                            return work(generation)
                     except Damaged as damage:
                         self._notices.append(
                             f"the index was damaged ({damage}), so it was rebuilt. No note was touched."
@@ -140,17 +197,23 @@ class Index:
 
     def compact(self, progress: Progress) -> None:
         """Erase what was forgotten or deleted, if that is due."""
-        if self.use(lambda generation: generation.needs_rebuild):
-            self.rebuild(Changes(), progress)
+
+        def is_due() -> bool:
+            return self.use(lambda generation: generation.needs_rebuild)
+
+        if is_due():
+            self.rebuild(Changes(), progress, is_due)
             self.use(lambda generation: None)
 
-    def rebuild(self, changes: Changes, progress: Progress) -> None:
+    def rebuild(self, changes: Changes, progress: Progress, is_due: Callable[[], bool] = lambda: True) -> None:
         """Build a new generation without the lock, so that searches are answered meanwhile."""
         staging = self.folder / _STAGING
         with suppress(Damaged), damage_in(self.folder):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             staging.mkdir(exist_ok=True)
             with locked(staging):
+                if not is_due():  # Another process has done it meanwhile.
+                    return
                 _clear(staging)
                 built = self._create(staging)
                 try:
@@ -180,14 +243,20 @@ class Index:
             self.use(lambda generation: generation.catalog.begin(done))
         return len(done)
 
-    def _caught_up(self, scopes: Scopes | None, changes: Changes, progress: Progress, asked: float) -> Generation:
+    def _caught_up(
+        self, scopes: Scopes | None, changes: Changes, progress: Progress, asked: float, pace: Pace | None
+    ) -> Generation:
         generation = self._open()
         if scopes is not None:  # Once for each search, whose later steps catch up with nothing.
             generation.check_files()
         generation.refresh()
         catalog = generation.catalog
         if not catalog.fact("complete"):
-            generation.catch_up(self._tree, [""], changes, progress)
+            self._go_on_building(generation, scopes, changes, progress, pace)
+            if generation.unread and self.is_hurried:
+                return generation
+            if generation.unread:
+                raise _Interrupted
             self.vector_stores.sweep(catalog)
             self._record_builder.documents.keep_only(filter(is_document, catalog.indexed([""])))
             catalog.set_fact("complete", 1)
@@ -210,10 +279,28 @@ class Index:
             return generation
         if generation.passages.size <= _REBUILT_AT_ONCE:
             self._discard()
-            return self._caught_up(scopes, Changes(), progress, asked)
+            return self._caught_up(scopes, Changes(), progress, asked, pace)
         if not (self._rebuilding and self._rebuilding.is_running):
-            self._rebuilding = _BackgroundTask(self.compact, _REBUILD_DELAY)
+            self._rebuilding = BackgroundTask(self.compact, _REBUILD_DELAY)
         return generation
+
+    def _go_on_building(
+        self, generation: Generation, scopes: Scopes | None, changes: Changes, progress: Progress, pace: Pace | None
+    ) -> None:
+        """Once it has begun, a hurried use only catches up with what has changed. Without a watcher, that is a scan."""
+        only_catches_up = bool(pace and pace.is_hurried and generation.unread)
+        if only_catches_up and scopes is None:
+            return
+        if self._changed_paths:
+            self._unindexed.update(self._changed_paths())
+        is_whole = not only_catches_up or not self._changed_paths or "" in self._unindexed
+        limit = partial(pace.stops, generation.passages.size + generation.notes.size) if pace else None
+        unread = generation.catch_up(
+            self._tree, [""] if is_whole else sorted(self._unindexed), changes, progress, limit
+        )
+        self._unindexed = set()
+        if is_whole:
+            generation.catalog.set_fact("unread", unread)
 
     def _open(self) -> Generation:
         """Another process may have built a new generation, or someone may have deleted the folder."""
@@ -267,35 +354,3 @@ def _clear(folder: Path) -> None:
     for child in folder.iterdir():
         if child.is_dir() and child.name != _STAGING:
             shutil.rmtree(child, ignore_errors=True)
-
-
-class _Stopped(Exception):
-    pass
-
-
-class _BackgroundTask:
-    """Runs work on a thread after a delay. If it fails or is stopped between two steps, it is simply still to do."""
-
-    def __init__(self, work: Callable[[Progress], object], delay: float) -> None:
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, args=(work, delay), name="rebuild", daemon=True)
-        atexit.register(self.stop)  # Python must not exit while the thread is inside tantivy.
-        self._thread.start()
-
-    @property
-    def is_running(self) -> bool:
-        return self._thread.is_alive()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        self._thread.join()
-
-    def _run(self, work: Callable[[Progress], object], delay: float) -> None:
-        with suppress(_Stopped, VaultError):
-            if not self._stopping.wait(delay):
-                work(self._between_steps)
-        atexit.unregister(self.stop)
-
-    def _between_steps(self, task: str, done: int, total: int) -> None:
-        if self._stopping.is_set():
-            raise _Stopped

@@ -40,9 +40,10 @@ from vaultmem.notes.tree import Tree, is_document
 from vaultmem.writing.secrets import masked_note, without_secrets
 
 Labelled = tuple[Passage, list[str]]
+NO_VECTOR = 1
+"""The key of a passage that needs none."""
 _APPLIES_WHEN_NAMES = ("applies_when", "applies-when", "applies when", "applieswhen")
 _MOST_APPLIES_WHEN = 20  # Values of that property that get a passage each.
-_APPEND_ONLY = (kinds.LOG, kinds.MESSAGE, kinds.SESSION, kinds.EPISODE)
 _NOT_INDEXED = (kinds.TOMBSTONE, kinds.REPOSITORY, kinds.MERGE, kinds.RETRACTION, kinds.USE)
 _QUOTED = re.compile(r"^  > (.*)", re.MULTILINE)
 _LANGUAGE_SAMPLE = 4000  # Characters at the end of a file, from which the language of new entries is guessed.
@@ -73,7 +74,12 @@ class Record:
 
     @cached_property
     def keys(self) -> list[int]:
-        return [passage.key for passage, _ in self.passages]
+        return [passage.key if _needs_a_vector(passage, own) else NO_VECTOR for passage, own in self.passages]
+
+
+def _needs_a_vector(passage: Passage, own: list[str]) -> bool:
+    """A trivial or rewound turn, or a session's end in the log, is never served. Keywords still find it."""
+    return passage.kind not in (kinds.SESSION.name, kinds.LOG.name) or labels.RECALLABLE in own
 
 
 class RecordBuilder:
@@ -119,7 +125,7 @@ class RecordBuilder:
     def grown(self, note: Note, stamp: str, tail: bytes, indexed: int) -> Record:
         """For a file that has only gained a tail since it gave `indexed` passages. New entries are cut alone."""
         kind = self.policy.kind_of(note)
-        if not (kind in _APPEND_ONLY and is_appended(note.source, tail)):
+        if not (kind in kinds.OF_THE_PAST and is_appended(note.source, tail)):
             return self.record(note, stamp)
         record = Record(note.path, stamp, self._layout.scope_of(note.path), note.version, follows=indexed)
         source = Source(tail.decode())

@@ -1,6 +1,6 @@
 """What differs between the files and the catalog, read in batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -18,7 +18,10 @@ from vaultmem.notes.tree import Tree, is_document
 
 _BATCH_SIZE = 500
 """Notes and passages together."""
+_AFTER_LESSONS = (kinds.DECISION, kinds.STANDARD, kinds.HOT)
 
+Limit = Callable[[int, bool], bool]
+"""Whether to stop before a new file, given the notes and passages that were read, and whether it is of the past."""
 Batch = dict[str, Record | None]
 """What each path holds now. None if it is gone."""
 
@@ -38,14 +41,20 @@ class Scan:
         self._record_builder = record_builder
         self._stamps = tree.stamps(under)
         self.indexed = tree.held(catalog.indexed(under))
+        self.unread = 0
+        """How many new files a limit has left for later."""
 
-    def batches(self, changes: Changes, progress: Progress) -> Iterator[Batch]:
+    def batches(self, changes: Changes, progress: Progress, limit: Limit | None) -> Iterator[Batch]:
+        """What the catalog holds already is brought up to date whatever the limit."""
         to_check = self._to_check()
         batch: Batch = {}
         same: dict[str, str] = {}
-        size = 0
+        size = read = 0
         for done, path in enumerate(to_check, 1):
-            known = self.indexed.get(path)
+            known, kind = self.indexed.get(path), self._tree.layout.kind_of(path)
+            if limit and not known and kind != kinds.TOMBSTONE and limit(read + size, kind in kinds.OF_THE_PAST):
+                self.unread = len(to_check) - done + 1
+                break
             record = self._read(path, known) if path in self._stamps else None
             if record and known and record.version == known.version:
                 same[path] = record.stamp
@@ -59,7 +68,7 @@ class Scan:
                     self._record_builder.documents.discard(path)
             if size >= _BATCH_SIZE:
                 yield batch
-                batch, size = {}, 0
+                batch, size, read = {}, 0, read + size
             progress("Reading notes", done, len(to_check))
         yield batch
         if same:
@@ -72,7 +81,16 @@ class Scan:
         tombstones = [path for path in differing if self._tree.layout.kind_of(path) == kinds.TOMBSTONE]
         holds_text = bool(tombstones and self._catalog.fact("revision"))
         reached = [path for changed in tombstones if holds_text for path in self._apply_tombstones(changed)]
-        return list(dict.fromkeys([*tombstones, *reached, *differing]))
+        known = (path for path in differing if path in self.indexed)
+        return list(dict.fromkeys([*tombstones, *reached, *known, *self._by_worth(differing)]))
+
+    def _by_worth(self, paths: list[str]) -> list[str]:
+        """Lessons, then decisions, standards and hot topics, other notes, and the past from its newest day on."""
+        kind_of = {path: self._tree.layout.kind_of(path) for path in paths}
+        notes = [path for path in paths if kind_of[path] not in kinds.OF_THE_PAST]
+        past = [path for path in paths if kind_of[path] in kinds.OF_THE_PAST]
+        notes.sort(key=lambda path: (kind_of[path] != kinds.LESSON, kind_of[path] not in _AFTER_LESSONS))
+        return notes + sorted(past, key=lambda path: path.rpartition("/")[2][:10], reverse=True)
 
     def _apply_tombstones(self, tombstones_path: str) -> list[str]:
         """If tombstones have changed, the index must be erased. Gives the files to read again."""

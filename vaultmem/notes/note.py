@@ -3,6 +3,7 @@
 import copy
 import html
 import re
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -94,7 +95,7 @@ class Note:
             return self
         visible = copy.copy(self)
         visible.text = self.text[: self.body_start] + body
-        for derived in ("markdown", "lines"):
+        for derived in ("markdown", "lines", "_heading_forms"):
             vars(visible).pop(derived, None)
         return visible
 
@@ -169,6 +170,20 @@ class Note:
             last = next((h.line - 1 for h in within if h.line > first and h.level <= level), last)
         return first, last
 
+    def has_anchor(self, anchor: str) -> bool:
+        """Whether `section` would find it. A note may have thousands of headings, and as many links to them."""
+        if anchor.startswith("^"):
+            return anchor[1:].lower() in self.markdown.block_ids
+        if "#" not in anchor:
+            return any(form(nfc(anchor)) in self._heading_forms[form] for form in _HEADING_FORMS)
+        with suppress(NotFound):
+            return bool(self.section(anchor))
+        return False
+
+    @cached_property
+    def _heading_forms(self) -> dict[object, set[str]]:
+        return {form: {form(heading.text) for heading in self.markdown.headings} for form in _HEADING_FORMS}
+
     def _block(self, block_id: str) -> tuple[int, int]:
         first = last = self.markdown.block_ids.get(block_id, 0)
         if not last:
@@ -195,7 +210,7 @@ def _date_of_folders(path: str) -> str | None:
 
 def _heading_named(name: str, headings: "list[Heading]") -> "Heading | None":
     """One that is spelt just so, else one that is spelt alike, else one that reads alike."""
-    for form in (str.strip, _letters_and_digits, _as_shown):
+    for form in _HEADING_FORMS:
         for heading in headings:
             if form(heading.text) == form(name):
                 return heading
@@ -209,6 +224,9 @@ def _letters_and_digits(heading: str) -> str:
 
 def _as_shown(heading: str) -> str:
     return _letters_and_digits(html.unescape(_UNSHOWN.sub("", heading)))
+
+
+_HEADING_FORMS = (str.strip, _letters_and_digits, _as_shown)
 
 
 def sections_of(note: Note) -> list[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """A note's text as prose: without machine data or markup, cut to a line, or as the sentence around a link."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -172,7 +173,9 @@ def _sentence_around(note: Note, link: "Link") -> str:
     if link.start < note.body_start:
         return _property_with(note, link)
     start, end = max(link.start - _SENTENCE_WINDOW_CHARS, note.body_start), link.end + _SENTENCE_WINDOW_CHARS
-    for comment_start, comment_end in note.markdown.comments:  # The cut must not fall within one.
+    comments = note.markdown.comments
+    near = comments[max(bisect_left(comments, (start,)) - 1, 0) : bisect_left(comments, (end,))]
+    for comment_start, comment_end in near:  # The cut must not fall within one.
         start = comment_end if comment_start < start < comment_end else start
         end = comment_start if comment_start < end < comment_end else end
     before = _SENTENCE_BREAK.split(without_comments(note.text[start : link.start]))[-1]

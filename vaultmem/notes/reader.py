@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -20,6 +22,10 @@ from vaultmem.notes.tree import Tree, is_document, is_note
 
 if TYPE_CHECKING:
     from vaultmem.notes.markdown import Link
+
+
+_LINK_AND_REST = re.compile(r"(?:\[\[|\][(:]\s*|(?:href|src)=).*")
+_WORD = re.compile(r"\w+")
 
 
 def target_of(link: Link, source: str, resolver: Resolver) -> str | None:
@@ -108,9 +114,32 @@ class Reader:
         )
 
     def links_to(self, path: str, files: list[str], resolver: Resolver) -> Iterator[tuple[Note, list[Link]]]:
-        for note in self.each((file for file in files if is_note(file) or is_canvas(file)), mentioning=stem_of(path)):
+        for note in self.each(self.link_finder(files)(path), mentioning=stem_of(path)):
             if links := [link for link in note.markdown.links if target_of(link, note.path, resolver) == path]:
                 yield note, links
+
+    def link_finder(self, files: list[str]) -> Callable[[str], list[str]]:
+        """It gives those of the files that may link to a path: their links hold each word of its name."""
+        from vaultmem.notes.memo import digest, memo_of
+
+        def link_words(file: str) -> list[int]:
+            with suppress(NotFound, UnreadableNote):
+                text = Source.of(self._tree.read(file)).text
+                return sorted({digest(word) for part in _LINK_AND_REST.findall(text) for word in _words_in(part)})
+            return []
+
+        holders = defaultdict(set)
+        with memo_of(self._tree, "links", self._tree.stamps()) as memo:
+            for file in filter(is_note, files):
+                for word in memo(file, partial(link_words, file)):
+                    holders[word].add(file)
+        canvases = set(filter(is_canvas, files))
+
+        def may_link_to(path: str) -> list[str]:
+            of_each_word = [holders[digest(word)] for word in _WORD.findall(caseless(stem_of(path)))]
+            return sorted(canvases.union(set.intersection(*of_each_word) if of_each_word else filter(is_note, files)))
+
+        return may_link_to
 
     def _parsed(self, path: str, data: bytes) -> Note:
         if not is_document(path):
@@ -128,6 +157,10 @@ class Reader:
 
 def _mentions(text: str, name: str) -> bool:
     return caseless(name) in caseless(text) or caseless(name) in caseless(unquote(text).replace("\\", ""))
+
+
+def _words_in(text: str) -> list[str]:
+    return _WORD.findall(caseless(text)) + _WORD.findall(caseless(unquote(text).replace("\\", "")))
 
 
 def suggestion(name: str, notes: list[str]) -> str:

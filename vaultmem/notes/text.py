@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -58,18 +59,14 @@ class Source:
 
     def spliced(self, *splices: Splice) -> "Source":
         """With stretches of `text` replaced. New lines end as most of the file's do."""
-        raw = self.raw
-        for start, end, new in sorted(splices, reverse=True):
-            new = new.replace("\r\n", "\n").replace("\n", self.newline)
-            raw = raw[: self._raw_offset(start)] + new + raw[self._raw_offset(end) :]
-        return replace(self, raw=raw)
-
-    def _raw_offset(self, offset: int) -> int:
-        found = self.raw.find("\r\n")
-        while 0 <= found < offset:
-            offset += 1
-            found = self.raw.find("\r\n", found + 2)
-        return offset
+        # Where in `text` each line feed stands that has a carriage return before it in `raw`.
+        shortened = [found.start() - before for before, found in enumerate(re.finditer("\r\n", self.raw))]
+        pieces, done = [], 0
+        for start, end, new in sorted(splices):
+            pieces.append(self.raw[done : start + bisect_left(shortened, start)])
+            pieces.append(new.replace("\r\n", "\n").replace("\n", self.newline))
+            done = end + bisect_left(shortened, end)
+        return replace(self, raw="".join(pieces) + self.raw[done:])
 
     def encode(self, *, verify: bool = True) -> bytes:
         """The bytes, in the file's own encoding. Raises Refused rather than save what would read differently.

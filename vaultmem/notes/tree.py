@@ -43,6 +43,7 @@ class Tree:
         self.root = root
         self.layout = layout
         self.scopes = EVERY_SCOPE
+        self.unlisted: str | None = None
         personal = tuple(f"{folder}/" for folder in layout.personal_folders)
         self._exclude = Ignore(globs(exclude), personal, ((0, git_excludes),) if git_excludes else ())
 
@@ -51,6 +52,12 @@ class Tree:
         confined = copy.copy(self)
         confined.scopes = scopes
         return confined
+
+    def without_operators(self) -> "Tree":
+        """The same tree, which does not list their folders. In time those hold most of the files."""
+        rest = copy.copy(self)
+        rest.unlisted = f"{self.layout.folders.operators}/" if self.layout.initialised else None
+        return rest
 
     def holds(self, path: str) -> bool:
         if self.scopes.persons and below(path, self.layout.folders.handoffs):
@@ -200,7 +207,7 @@ class Tree:
                 name = entry.name
                 path = folder + name
                 if entry.is_dir(follow_symlinks=False):
-                    if self.holds(path + "/") and not ignore.reason(path + "/", name):
+                    if folder != self.unlisted and self.holds(path + "/") and not ignore.reason(path + "/", name):
                         folders.append((path + "/", ignore))
                     continue
                 is_wanted = not notes_only or has_text(name) or entry.is_dir()  # A link to a folder is named too.

@@ -11,7 +11,7 @@ from vaultmem.base.kinds import Kind
 from vaultmem.base.names import project_key
 from vaultmem.base.wording import one_line
 from vaultmem.entries.entry import Entry, clashes, only_ends_a_session
-from vaultmem.entries.store import ServedEntries, in_written_order
+from vaultmem.entries.store import ServedEntries, in_written_order, operators_folders
 from vaultmem.memory.hot import is_of_another_machine
 from vaultmem.prompts.budget import round_robin
 from vaultmem.prompts.sources import Sources
@@ -24,7 +24,7 @@ _RECENT_LOG_LINES = 15
 _LAST_THREADS = 3
 _TURNS_TO_READ = 60
 """Of each operator's last turns on the project, from which those threads are chosen."""
-_FILES_OF_TURNS = 60
+_MOST_FILES = 60
 """How many of each operator's daily files are looked through for them."""
 _CLOCK_SLACK = timedelta(hours=1)
 _MOST_THREADS_OF_A_RARE_WORD = 3
@@ -38,7 +38,7 @@ class Activity:
         self._workspace = sources.workspace
         self._clock = sources.workspace.clock
         self._now = self._clock.now()
-        self._owners = [owner for owner in sources.paths_by_owner if owner]
+        self._owners = operators_folders(sources.workspace)
 
     def hot_topics(self) -> tuple[list[str], list[str]]:
         """Your own, and the others'. Everyone's newest topic comes before anyone's second."""
@@ -104,7 +104,7 @@ class Activity:
     def _last_turns(self, owner: str) -> list[Entry]:
         store, keys = ServedEntries(self._workspace, owner), self._workspace.project_keys
         turns: list[Entry] = []
-        for path in reversed(self._paths(owner, kinds.SESSION)[-_FILES_OF_TURNS:]):
+        for path in reversed(self._paths(owner, kinds.SESSION)):
             if sum(not turn.fields.get("scripted") for turn in turns) >= _TURNS_TO_READ:
                 break
             if self._may_hold_project(path):
@@ -120,8 +120,9 @@ class Activity:
             return False
 
     def _paths(self, owner: str, kind: Kind) -> list[str]:
-        paths = self._sources.paths_by_owner[owner]
-        return in_written_order(path for path in paths if self._workspace.layout.kind_of(path) == kind)
+        """The last ones."""
+        paths = in_written_order(self._workspace.tree.notes([f"{owner}/{kind.in_operator_folder}"]))[-_MOST_FILES:]
+        return [path for path in paths if not self._workspace.policy.is_hidden(path)]
 
     def _age(self, entry: Entry) -> timedelta:
         """One that was typed by hand counts as new."""

@@ -2,11 +2,14 @@
 
 from collections import Counter
 from functools import cached_property
+from typing import NamedTuple
 
 from vaultmem.base import kinds
 from vaultmem.base.git_log import days_added
 from vaultmem.base.names import project_key
 from vaultmem.base.wording import one_line
+from vaultmem.memory.lesson_notes import Lesson, lesson_notes, lesson_of
+from vaultmem.memory.proposals import proposals_in
 from vaultmem.notes.markdown import Markdown
 from vaultmem.notes.note import Note, outcome_of, sections_of
 from vaultmem.notes.policy import names_of_project, projects_of, written_statuses
@@ -14,8 +17,10 @@ from vaultmem.notes.prose import opening
 from vaultmem.notes.reader import Reader, target_of
 from vaultmem.notes.statuses import Status
 from vaultmem.notes.tasks import DUE_PROPERTIES, due_of, owners_of
+from vaultmem.prompts.kept import Kept, state_of
 from vaultmem.prompts.sources import Sources
 from vaultmem.writing.secrets import as_served
+from vaultmem.writing.workspace import Workspace
 
 _LEAD_CHARS = 400
 _SECTION_CHARS = 240
@@ -25,6 +30,54 @@ _MOST_SECTIONS = 4
 _MOST_LINKED = 12
 _MOST_FOLDERS = 12
 _RECENT_DECISIONS = 10
+
+
+class Wiki(NamedTuple):
+    """All that the context takes from the notes. `sources` has their counts, notices and origins."""
+
+    sources: Sources
+    lessons: list[Lesson]
+    items: dict[str, list[str]]
+    """By the section's name."""
+    all_decisions: list[tuple[Note, str]]
+
+
+_kept: Kept[Wiki] = Kept()
+
+
+def wiki_of(workspace: Workspace) -> Wiki:
+    """A watcher or a server reads the notes only if one has changed."""
+    return _kept.get(workspace, state_of(workspace.tree.without_operators().stamps()), lambda: _read(workspace))
+
+
+def _read(workspace: Workspace) -> Wiki:
+    sources = Sources(workspace)
+    brief, lessons = Brief(sources), _served_lessons(sources)
+    parts = (
+        brief.project,
+        brief.client,
+        brief.tasks,
+        brief.decisions,
+        brief.linked_notes,
+        brief.standards,
+        brief.wiki_map,
+    )
+    return Wiki(sources, lessons, {part.__name__: part() for part in parts}, brief.all_decisions())
+
+
+def _served_lessons(sources: Sources) -> list[Lesson]:
+    """Those that are served. This project's own come first."""
+    workspace, policy = sources.workspace, sources.workspace.policy
+    notes = [note for note in lesson_notes(workspace) if not policy.is_hidden(note.path)]
+    for proposal in proposals_in([*notes, *sources.of_kind(kinds.DECISION), *sources.of_kind(kinds.STANDARD)], policy):
+        if proposal.proposed_everywhere or workspace.in_project(*proposal.projects):
+            sources.withheld["proposed_lessons"] += 1
+    for note in notes:
+        if (warning := policy.warning(note)) and workspace.in_project(*lesson_of(note, policy).projects):
+            sources.withheld["unclear_lessons"] += 1
+            sources.notices.append(warning[0].upper() + warning[1:])
+    served = [lesson_of(note, policy) for note in sources.served(notes)]
+    return sorted(served, key=lambda lesson: bool(lesson.project) != bool(workspace.project))
 
 
 class Brief:
@@ -64,10 +117,10 @@ class Brief:
 
     def all_decisions(self) -> list[tuple[Note, str]]:
         """Each that is served, with its line."""
-        notes = self._sources.served(self._sources.of_kind(kinds.DECISION))
+        notes = self._sources.served(self._sources.of_kind(kinds.DECISION), counting=False)
         return [(note, self._decision(note, self._policy.date_of(note) or "")) for note in notes]
 
-    def open_tasks(self) -> list[str]:
+    def tasks(self) -> list[str]:
         """What is due first comes first."""
         tasks = [note for note in self._sources.of_kind(kinds.TASK) if self._policy.status_of(note) != Status.DONE]
         tasks = sorted(self._sources.served(tasks), key=lambda note: note.date or "", reverse=True)
@@ -75,7 +128,7 @@ class Brief:
 
     def wiki_map(self) -> list[str]:
         """One line with the largest folders, and how many notes each has."""
-        paths = [path for path in self._sources.paths_by_owner[None] if self._policy.place_of(path).is_wiki]
+        paths = [path for path in self._sources.paths if self._policy.place_of(path).is_wiki]
         folders = Counter("/".join(path.split("/")[:-1][:2]) for path in paths if "/" in path)
         if not folders or not self._workspace.project:
             return []

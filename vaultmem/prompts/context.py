@@ -7,17 +7,15 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from vaultmem.base import kinds
 from vaultmem.base.errors import InvalidInput
 from vaultmem.base.results import Context
 from vaultmem.base.wording import listed, one_line, shortened
 from vaultmem.entries.entry import new_id
-from vaultmem.memory.lesson_notes import Lesson, lesson_notes, lesson_of
-from vaultmem.memory.proposals import proposals_in
+from vaultmem.memory.lesson_notes import Lesson
 from vaultmem.memory.usage import team_uses
 from vaultmem.notes.decision_records import title_of
 from vaultmem.prompts.activity import Activity
-from vaultmem.prompts.brief import Brief
+from vaultmem.prompts.brief import wiki_of
 from vaultmem.prompts.budget import Section, fit
 from vaultmem.prompts.sources import Sources
 from vaultmem.writing.secrets import without_secrets
@@ -84,25 +82,27 @@ def build_context(
 def _sections(sources: Sources, repository: "Source | None") -> list[Section]:
     """In the order in which they are read. The first has the pinned lessons."""
     folders, has_project = sources.workspace.layout.folders, bool(sources.workspace.project)
-    brief, activity, lessons = Brief(sources), Activity(sources), _by_worth(sources.workspace, served_lessons(sources))
+    wiki = wiki_of(sources.workspace)
+    sources.take_in(wiki.sources)
+    activity, lessons = Activity(sources), _by_worth(sources.workspace, wiki.lessons)
     pinned = [sources.cite(_rule(lesson, has_project), lesson.path) for lesson in lessons if lesson.pinned]
     rules = [sources.cite(_rule(lesson, has_project), lesson.path) for lesson in lessons if not lesson.pinned]
     sources.recall_marks |= {_rule(lesson, has_project): (new_id(lesson.path),) for lesson in lessons}
     own_topics, others_topics = activity.hot_topics()
     sections = [
-        Section("project", "The project", "`read` its note", brief.project(), 6),
-        Section("client", "Its client", "`read` its note", brief.client(), 4),
+        Section("project", "The project", "`read` its note", wiki.items["project"], 6),
+        Section("client", "Its client", "`read` its note", wiki.items["client"], 4),
         Section("hot", "Your hot cache", "`hot show`", own_topics, 6, 150),
         Section("lessons", "Lessons: follow these", "`lesson list`", rules, 8, 400),
         Section("last_work", "The last work on this project", "`activity`", activity.last_work(), 4, 600),
         Section("others", "What the others are working on", "`hot show OPERATOR`", others_topics, 6, 80),
-        Section("tasks", "Open tasks", f"in {folders.tasks}/", brief.open_tasks(), 3),
-        Section("decisions", "Recent decisions", f"in {folders.decisions}/", brief.decisions(), 4),
+        Section("tasks", "Open tasks", f"in {folders.tasks}/", wiki.items["tasks"], 3),
+        Section("decisions", "Recent decisions", f"in {folders.decisions}/", wiki.items["decisions"], 4),
         *([_decisions_of(sources, repository)] if repository else []),
-        Section("linked_notes", "Notes that they link to", "`links`", brief.linked_notes(), 3, 100),
-        Section("standards", "Standards", f"in {folders.standards}/", brief.standards(), 4, 80),
+        Section("linked_notes", "Notes that they link to", "`links`", wiki.items["linked_notes"], 3, 100),
+        Section("standards", "Standards", f"in {folders.standards}/", wiki.items["standards"], 4, 80),
         Section("log", "Recent log", "`log show OPERATOR`", activity.log(), 2),
-        Section("folders", "The wiki", "`search`", brief.wiki_map(), 1),
+        Section("folders", "The wiki", "`search`", wiki.items["wiki_map"], 1),
     ]
     notices = [one_line(notice) for notice in sources.notices]  # Last, since reading the others adds to them.
     return [
@@ -121,21 +121,6 @@ def _decisions_of(sources: Sources, repository: "Source") -> Section:
     folders = dict.fromkeys(f"{note.path.rpartition('/')[0] or '.'}/" for note in records)
     where = one_line(f"in {listed(list(folders), 2)}")
     return Section("records", f"This repository's decisions, {where}", where, titles, 4, 80)
-
-
-def served_lessons(sources: Sources) -> list[Lesson]:
-    """Those that are served. This project's own come first."""
-    workspace, policy = sources.workspace, sources.workspace.policy
-    notes = [note for note in lesson_notes(workspace) if not policy.is_hidden(note.path)]
-    for proposal in proposals_in([*notes, *sources.of_kind(kinds.DECISION), *sources.of_kind(kinds.STANDARD)], policy):
-        if proposal.proposed_everywhere or workspace.in_project(*proposal.projects):
-            sources.withheld["proposed_lessons"] += 1
-    for note in notes:
-        if (warning := policy.warning(note)) and workspace.in_project(*lesson_of(note, policy).projects):
-            sources.withheld["unclear_lessons"] += 1
-            sources.notices.append(warning[0].upper() + warning[1:])
-    served = [lesson_of(note, policy) for note in sources.served(notes)]
-    return sorted(served, key=lambda lesson: bool(lesson.project) != bool(workspace.project))
 
 
 def _by_worth(workspace: Workspace, lessons: list[Lesson]) -> list[Lesson]:

@@ -16,9 +16,9 @@ from vaultmem.entries.thread_text import id_mark
 from vaultmem.entries.threads import SHORT_ID_CHARS
 from vaultmem.memory.lesson_notes import Lesson, all_lessons
 from vaultmem.prompts.activity import Activity
-from vaultmem.prompts.brief import Brief
+from vaultmem.prompts.brief import wiki_of
 from vaultmem.prompts.budget import Section, fit
-from vaultmem.prompts.context import served_lessons
+from vaultmem.prompts.kept import Kept
 from vaultmem.prompts.sources import Sources
 from vaultmem.writing.secrets import without_secrets
 from vaultmem.writing.workspace import Workspace
@@ -30,12 +30,11 @@ _LESSON, _DECISION, _HOT = kinds.LESSON.name, kinds.DECISION.name, kinds.HOT.nam
 _RETRACTION = kinds.RETRACTION.name
 _NEWS_CHARS = 2000
 _TOPIC_CHARS = 400
-_MOST_KEPT = 64  # Results of `standing_in` that one process keeps.
 
 Standing = dict[str, str]
 """The line of each item that holds, by its mark."""
 
-_kept: dict[tuple[object, ...], tuple[object, Standing]] = {}
+_kept: Kept[Standing] = Kept()
 
 
 class _Mark(NamedTuple):
@@ -58,9 +57,10 @@ class _Mark(NamedTuple):
 
 def standing_in(sources: Sources) -> Standing:
     """All that holds for this operator and project, from the files."""
-    lessons = sorted(served_lessons(sources), key=lambda lesson: not lesson.pinned)
+    wiki = wiki_of(sources.workspace)
+    lessons = sorted(wiki.lessons, key=lambda lesson: not lesson.pinned)
     items = [(_Mark(_LESSON, new_id(lesson.rule), lesson.path), _with_origin(lesson)) for lesson in lessons]
-    for note, line in Brief(sources).all_decisions():
+    for note, line in wiki.all_decisions:
         items.append((_Mark(_DECISION, new_id(note.title, note.value("status")), note.path), line))
     for topic in Activity(sources).teammates_topics():
         day = (topic.time or "undated")[:10]
@@ -106,16 +106,8 @@ def news_since(workspace: Workspace, searcher: "Searcher", known: Collection[str
 def _standing_now(workspace: Workspace, searcher: "Searcher") -> Standing:
     """To read the files would slow every prompt. So they are read only if the index shows that one has changed."""
     versions = searcher.use(lambda generation: generation.catalog.versions_of((_LESSON, _DECISION, _HOT)))
-    policy = workspace.policy
-    state = (versions, retractions(workspace.tree).keys(), policy.signature, policy.today, workspace.project_keys)
-    key = (workspace.tree.root, workspace.operator, workspace.project)
-    kept_state, standing = _kept.get(key, (None, {}))
-    if kept_state != state:
-        standing = standing_in(Sources(workspace))
-        if len(_kept) >= _MOST_KEPT:
-            _kept.clear()
-        _kept[key] = state, standing
-    return standing
+    state = (versions, retractions(workspace.tree).keys())
+    return _kept.get(workspace, state, lambda: standing_in(Sources(workspace)), workspace.operator)
 
 
 def _retractions_of(workspace: Workspace, given: Collection[str]) -> Standing:

@@ -1,7 +1,7 @@
 """The notes and entries that the opening context draws on, with a count of what it must leave out."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -39,22 +39,25 @@ class Sources:
         self.origins: dict[str, str] = {}
         """The file that each item comes from."""
 
+    def take_in(self, other: "Sources") -> None:
+        self.notices += other.notices
+        self.withheld += other.withheld
+        self.origins |= other.origins
+
     def cite(self, item: str, path: str) -> str:
         self.origins[item] = path
         return item
 
     @cached_property
-    def paths_by_owner(self) -> dict[str | None, list[str]]:
-        """The paths in each operator's folder. Those under None are the wiki's."""
-        workspace, by_owner = self.workspace, defaultdict(list)
-        for path in workspace.tree.notes():
-            if not workspace.policy.is_hidden(path):
-                by_owner[workspace.layout.owner_of(path)].append(path)
-        return by_owner
+    def paths(self) -> list[str]:
+        """Those of the wiki and the lessons."""
+        workspace = self.workspace
+        listed = workspace.tree.without_operators().notes()
+        return [path for path in listed if not workspace.policy.is_hidden(path) and not workspace.layout.owner_of(path)]
 
     @cached_property
     def resolver(self) -> Resolver:
-        return Resolver(self.paths_by_owner[None])
+        return Resolver(self.paths)
 
     def of_kind(self, kind: Kind) -> list[Note]:
         """Every note of one of the kinds that the context lists, whether or not it is served."""
@@ -89,7 +92,7 @@ class Sources:
         return list(self._notes_of_interest())
 
     def _notes_of_interest(self) -> Iterator[Note]:
-        for path in self.paths_by_owner[None]:
+        for path in self.paths:
             with suppress(NotFound, UnreadableNote):
                 data = self.workspace.tree.read(path)
                 in_its_folder = self.workspace.policy.place_of(path) in _BRIEFED_KINDS

@@ -5,7 +5,6 @@ from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from vaultmem.base import kinds
-from vaultmem.base.files import UNSETTLED
 from vaultmem.base.wording import as_reference, one_line, shortened
 from vaultmem.memory.lesson_notes import lesson_of
 from vaultmem.notes.decision_records import title_of
@@ -14,6 +13,7 @@ from vaultmem.notes.prose import opening
 from vaultmem.notes.statuses import Status
 from vaultmem.notes.triggers import commands_of, paths_of
 from vaultmem.prompts.budget import pack
+from vaultmem.prompts.kept import Kept, state_of
 from vaultmem.prompts.sources import Sources
 from vaultmem.repository.docs import RULE_FOLDERS
 from vaultmem.writing.workspace import Workspace
@@ -26,7 +26,6 @@ _SHORTEST_CHARS = 120
 _RULE_CHARS, _GIST_CHARS = 1200, 200
 _CUT = " (Cut: read the rest.)"
 _MOST_FOLDERS = 100
-_MOST_KEPT = 32  # Projects whose triggers one process keeps.
 
 
 class Triggered(NamedTuple):
@@ -38,22 +37,14 @@ class Triggered(NamedTuple):
     """Where another is likely to turn up, the likeliest first. The repository's are absolute."""
 
 
-_kept: dict[tuple[object, ...], tuple[object, Triggered]] = {}
+_kept: Kept[Triggered] = Kept()
 
 
 def triggered_in(workspace: Workspace, repository: "Source | None") -> Triggered:
     """Each turn of each conversation asks. So a watcher or a server reads the notes only if one has changed."""
-    stamps = {path: stamp for path, stamp in workspace.tree.stamps().items() if not workspace.layout.owner_of(path)}
     theirs = repository.tree.stamps_of(chain(*repository.tree.listed())) if repository else {}
-    state = (stamps, theirs, workspace.policy.signature, workspace.policy.today)
-    key = (workspace.tree.root, workspace.project_keys, repository and repository.top)
-    kept_state, triggered = _kept.get(key, (None, None))
-    if triggered is None or kept_state != state or UNSETTLED in (*stamps.values(), *theirs.values()):
-        triggered = _read(Sources(workspace), repository)
-        if len(_kept) >= _MOST_KEPT:
-            _kept.clear()
-        _kept[key] = state, triggered
-    return triggered
+    state = state_of(workspace.tree.without_operators().stamps()), state_of(theirs)
+    return _kept.get(workspace, state, lambda: _read(Sources(workspace), repository), repository and repository.top)
 
 
 def _read(sources: Sources, repository: "Source | None") -> Triggered:
@@ -64,7 +55,7 @@ def _read(sources: Sources, repository: "Source | None") -> Triggered:
     theirs = [note for note in (*repository.decisions(), *repository.rules()) if paths_of(note)] if repository else []
     patterns |= {note: (paths_of(note), []) for note in theirs}
     outside = (str((repository.top / note.path).parent) for note in theirs if repository)
-    parents = (path.rpartition("/")[0] for path in (*(note.path for note in notes), *sources.paths_by_owner[None]))
+    parents = (path.rpartition("/")[0] for path in (*(note.path for note in notes), *sources.paths))
     to_watch = dict.fromkeys(["", folders.lessons, folders.wiki, folders.decisions, *outside, *parents])
     return Triggered(patterns, frozenset(theirs), list(to_watch)[:_MOST_FOLDERS])
 

@@ -12,18 +12,18 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from vaultmem.base import limits
-from vaultmem.base.errors import Busy, InvalidInput, ModelUnavailable
+from vaultmem.base import kinds, limits
+from vaultmem.base.errors import Busy, InvalidInput, ModelUnavailable, StorageFailed
 from vaultmem.base.limits import EmbedBudget, checked_limit
 from vaultmem.base.progress import Progress
 from vaultmem.base.scopes import Scopes
-from vaultmem.base.search_results import Period, SearchResult
+from vaultmem.base.search_results import STILL_BUILDING, Period, SearchResult
 from vaultmem.base.settings.schema import RerankerSettings
 from vaultmem.base.wording import counted, listed
 from vaultmem.index.embeddings import Embeddings
 from vaultmem.index.generation import Generation
 from vaultmem.index.indexer import Index
-from vaultmem.index.labels import UNDATED, Selection
+from vaultmem.index.labels import UNDATED, Selection, kind_label
 from vaultmem.models.embedder import Embedder
 from vaultmem.search import reranking
 from vaultmem.search.filters import Condition, meeting
@@ -88,6 +88,8 @@ class Searcher:
         self._scopes = scopes
         self._embed_budget = embed_budget
         self._has_caught_up = False
+        self._trouble: tuple[str, ...] = ()
+        """Why the index's stand-in answers, if it does."""
         self._document_seconds = embed_budget.document_seconds
         self._progress = progress
 
@@ -131,7 +133,7 @@ class Searcher:
         found = self._find(request)
         if found.warnings and self.extract_documents():  # Documents that wait are among the skipped notes.
             found = self._find(request)
-        warnings = dict.fromkeys((*self._index.take_notices(), *found.warnings))
+        warnings = dict.fromkeys((*self._trouble, *self._index.take_notices(), *found.warnings))
         return replace(found, warnings=tuple(warnings))
 
     def extract_documents(self) -> bool:
@@ -141,8 +143,9 @@ class Searcher:
 
     def _find(self, request: _Request) -> Found:
         try:
-            found = self._by_keywords(request) if request.mode == "keyword" else self._with_vectors(request)
-        except ModelUnavailable as error:
+            by_keywords = request.mode == "keyword" or self._trouble
+            found = self._by_keywords(request) if by_keywords else self._with_vectors(request)
+        except (ModelUnavailable, Busy, StorageFailed) as error:
             self.embeddings.reopen()
             found = self._by_keywords(request)
             found = replace(found, warnings=(f"only keywords were searched: {error}", *found.warnings))
@@ -154,7 +157,13 @@ class Searcher:
 
     def use(self, work: Callable[[Generation], Result]) -> Result:
         """Read the index, which catches up with the files the first time."""
-        return self._index.read(work, self._scopes_to_catch_up(), self._progress)
+        try:
+            return self._index.read(work, self._scopes_to_catch_up(), self._progress)
+        except (Busy, StorageFailed) as error:
+            if self._trouble:
+                raise
+            self._index, self._trouble = self._index.stand_in(), (f"only keywords were searched: {error}",)
+            return self._index.read(work, self._scopes, self._progress)
 
     def _scopes_to_catch_up(self) -> Scopes | None:
         scopes, self._has_caught_up = None if self._has_caught_up else self._scopes, True
@@ -168,7 +177,7 @@ class Searcher:
 
     def near_project(self, project: str) -> set[str]:
         """The paths of a project's own note, and of the notes that it links to."""
-        return self._index.use(lambda generation: near_project(generation, project, self.everything))
+        return self.use(lambda generation: near_project(generation, project, self.everything))
 
     def _by_keywords(self, request: _Request) -> Found:
         work = partial(self._rank, request._replace(mode="keyword"), lambda selection: {})
@@ -216,12 +225,19 @@ class Searcher:
         # What others wrote after this search began is no gap in its answer.
         revision = asked_at.revision if asked_at.folder == generation.folder else generation.revision
         missing = generation.catalog.count_wanted(self._scopes, revision)
-        if not missing:
+        if (not missing and not generation.unread) or self._has_all_it_needs(request, generation):
             return self._rank(request, nearest, generation)
         mode = "partial" if missing < generation.passages.count(self.everything) else "keyword"
         found = self._rank(request._replace(mode=mode), nearest, generation)
         warning = f"{missing:,} passages have no vector yet, so only their words count. Run `vaultmem index`."
-        return replace(found, warnings=(warning, *found.warnings))
+        return replace(found, warnings=(warning, *found.warnings)) if missing else found
+
+    def _has_all_it_needs(self, request: _Request, generation: Generation) -> bool:
+        """The past gets its vectors last. A search that leaves it out need not care."""
+        past = [kind_label(kind) for kind in kinds.OF_THE_PAST]
+        if generation.catalog.wants_notes() or self.everything in request.selections:
+            return False
+        return not any(generation.passages.count(selection.having(*past)) for selection in request.selections)
 
     def _rank(self, request: _Request, nearest: Nearest, generation: Generation) -> Found:
         query, count = request.query, generation.passages.count
@@ -247,12 +263,13 @@ def _query_threads(process: int) -> ThreadPoolExecutor:
 
 
 def skipped_warning(generation: Generation, scopes: Scopes) -> list[str]:
-    """Skipped notes are missing from every result, so every result says so."""
+    """Notes that are skipped or still unread are missing from every result, so every result says so."""
     skipped, _ = generation.catalog.problems(scopes)
+    building = [STILL_BUILDING] if generation.unread else []
     if not skipped:
-        return []
+        return building
     names = listed([note.path for note in skipped], _MOST_NAMED)
-    return [f"{len(skipped)} skipped and not searched: {names}. `vaultmem index` says why."]
+    return [*building, f"{len(skipped)} skipped and not searched: {names}. `vaultmem index` says why."]
 
 
 def _undated_warning(generation: Generation, selection: Selection) -> list[str]:

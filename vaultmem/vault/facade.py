@@ -584,11 +584,12 @@ class Vault:
 
         request = prompt_request(self._workspace(), prompt, earlier)
         recall = partial(self._recall, embed_budget=limits.FOR_HOOK)
-        if person:
-            return person_text(self._workspace(), request, partial(recall, person=person))
-        workspace = self._workspace(TEAM)
-        news = news_since(workspace, self._searcher(workspace.tree.scopes), standing, without)
-        return prompt_text(workspace, request, recall, news, limit, without)
+        with self._runtime.hurried():
+            if person:
+                return person_text(self._workspace(), request, partial(recall, person=person))
+            workspace = self._workspace(TEAM)
+            news = news_since(workspace, self._searcher(workspace.tree.scopes), standing, without)
+            return prompt_text(workspace, request, recall, news, limit, without)
 
     @property
     def tool_texts(self) -> ToolTexts:

@@ -97,6 +97,7 @@ def prompt_text(
     without: Sequence[str],
 ) -> HookText:
     """The time, the news, what recall finds in the room that is left, and after a correction a line that asks."""
+    from vaultmem.base.search_results import STILL_BUILDING
     from vaultmem.prompts.asking import ask_after
 
     room = limit - _HEADER_BYTES - len(news.text.encode(errors="replace"))
@@ -106,7 +107,9 @@ def prompt_text(
 
     found = _fit_to_bytes(within, None, room)
     header = f"It is {found.now}.{news.text}"
-    if found.text and found.mode != "hybrid":
+    if STILL_BUILDING in found.warnings:
+        header += f"\nOf the team's memory, {STILL_BUILDING}"
+    elif found.text and found.mode != "hybrid":
         header += f"\nMemory was searched in {found.mode} mode only."
     ask = ask_after(request.texts[0], request.earlier, found, without)
     quoted = [hit.path for hit in found.hits if not hit.thread]

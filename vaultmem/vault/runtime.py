@@ -6,12 +6,14 @@ Parts are imported and built on first use, so a write never pays for search.
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from vaultmem.base.clock import Clock
 from vaultmem.base.errors import Busy, ModelUnavailable, NotFound
+from vaultmem.base.giving_way import awaited
 from vaultmem.base.layout import Layout
 from vaultmem.base.names import operator_name
 from vaultmem.base.places import VAULT_FILE, cache_dir, vault_id
@@ -128,6 +130,17 @@ class Runtime:
             self._search = self._search or self._open_index(self._config)
             return self._search
 
+    @contextmanager
+    def hurried(self) -> Iterator[None]:
+        """For a hook. A first build is not waited for, and one in another process gives way."""
+        index, _ = self.index_and_embeddings()
+        index.is_hurried = True
+        try:
+            with awaited():
+                yield
+        finally:
+            index.is_hurried = index.is_watched
+
     def repositories(self) -> Repositories:
         from vaultmem.vault.repositories import Repositories
 
@@ -145,7 +158,15 @@ class Runtime:
         name, records = vault_id(self.root), RecordBuilder(config.tree, config.policy)
         stores = VectorStores(self._cache / "embeddings" / name, config.machine.vectors.postgres)
         folder = self._cache / "indexes" / name
-        index = Index(folder, config.tree, records, config.policy.signature, stores, self._changed_paths)
+        index = Index(
+            folder,
+            config.tree,
+            records,
+            config.policy.signature,
+            stores,
+            self._changed_paths,
+            is_hurried=self._changed_paths is not None,
+        )
         return index, Embeddings(index, self._cache / "models", config.vault.model, config.machine.embedding)
 
     def follow(self, changed_paths: Callable[[], Iterable[str]]) -> None:
@@ -173,9 +194,23 @@ class IndexUpkeep:
     def index_exists(self) -> bool:
         return self._runtime.index_and_embeddings()[0].exists
 
-    def catch_up(self) -> None:
-        """Make the keywords of every changed note searchable."""
-        self._runtime.index_and_embeddings()[0].use(lambda generation: None, EVERY_SCOPE)
+    def catch_up(self, *, with_past: bool) -> bool:
+        """Make the keywords of every changed note searchable. False if a first build has more to read."""
+        return self._runtime.index_and_embeddings()[0].build(with_past=with_past)
+
+    def notes_lack_vectors(self) -> bool:
+        return self._runtime.index_and_embeddings()[0].use(lambda generation: generation.catalog.wants_notes())
+
+    def prefer_connected_projects(self) -> None:
+        """Of the past, their part gets its vectors first."""
+        from vaultmem.clients.connected import load_connections
+        from vaultmem.index.labels import EVERYTHING, project_label
+
+        ours = (each for each in load_connections() if each.place == str(self._runtime.root) and each.folder)
+        if labels := [project_label(each.pinned or each.project) for each in ours]:
+            self._runtime.index_and_embeddings()[0].use(
+                lambda built: built.catalog.prefer(built.passages.ids(EVERYTHING.having(*labels), built.passages.size))
+            )
 
     def missing_vectors(self) -> int:
         """How many passages have no vector yet. While the model cannot be used, that is all of them."""

@@ -11,6 +11,7 @@ from typing import Any
 from vaultmem import SyncReport, Vault
 from vaultmem.backends.watcher_control import WatcherLock, WatcherState
 from vaultmem.base.errors import CodeChanged, InvalidInput, NotFound, VaultError
+from vaultmem.base.giving_way import awaited
 from vaultmem.base.limits import FOR_WARM_CALL
 from vaultmem.base.places import VAULT_FILE
 from vaultmem.base.version import __version__, code_stamp
@@ -67,6 +68,8 @@ class Watcher:
         self._has_documents = False
         """Whether some documents may still wait for their text."""
         self._has_fresh_changes = False
+        self._is_building = False
+        """Whether the index's first build has more to read."""
         self._next_tending = 0.0
         """When the connected repositories are looked at again. It is 0 while they have work left."""
         self._code = code_stamp()
@@ -139,14 +142,24 @@ class Watcher:
             except Exception as error:
                 self._report(error)
                 self._has_backlog = False
+                self.stopping.wait(_TICK_SECONDS if self._is_building else 0)
                 self._next_scan = self._next_embedding = self._next_tending = time.monotonic() + _RETRY_SECONDS
-            is_idle = not self._has_backlog and self._next_tending and started - self._last_call > self._idle_exit
+            is_idle = (
+                not (self._has_backlog or self._is_building)
+                and self._next_tending
+                and started - self._last_call > self._idle_exit
+            )
             if self._idle_exit and is_idle:
                 self.stopping.set()
 
     def _wait_for_change(self) -> bool:
         """Whether a file has changed. It waits for one tick at most, and not at all while there is work."""
-        has_work = self._has_backlog or self._has_documents or not (self._next_scan and self._next_tending)
+        has_work = (
+            self._is_building
+            or self._has_backlog
+            or self._has_documents
+            or not (self._next_scan and self._next_tending)
+        )
         changed = self._changed.wait(0 if has_work else _TICK_SECONDS)
         if changed:
             self._debounce()
@@ -156,8 +169,13 @@ class Watcher:
         scan = self._is_scan_due(started)
         if scan:
             self._changes.request_full_scan()
-        if changed or scan or not self._vault.upkeep.index_exists:
-            self._vault.upkeep.catch_up()
+        upkeep = self._vault.upkeep
+        # In a first build, the notes get their vectors before the past is read.
+        goes_on = self._is_building and not (self._has_backlog and upkeep.notes_lack_vectors())
+        if changed or scan or goes_on or not upkeep.index_exists:
+            was_building, self._is_building = self._is_building, not upkeep.catch_up(with_past=goes_on)
+            if was_building and not self._is_building:
+                upkeep.prefer_connected_projects()
             self._has_backlog = self._has_documents = self._has_fresh_changes = True
         elif self._has_fresh_changes and not self._has_backlog:  # A whole tick has passed with no change.
             self._vault.upkeep.commit()
@@ -172,7 +190,9 @@ class Watcher:
 
     def _schedule_scan(self, last_started: float) -> None:
         pause = self._settings.scan
-        if self._next_scan:  # The first scan may build the index, so it says nothing of what a scan costs.
+        if (
+            self._next_scan and not self._is_building
+        ):  # The first scan may build the index, so it says nothing of what a scan costs.
             cost = time.monotonic() - last_started
             pause += cost / _SCAN_SHARE
         self._next_scan = last_started + pause
@@ -245,7 +265,8 @@ class Watcher:
             raise InvalidInput(f"a watcher does not do {name!r}.", "Use the library or a command.")
         # What a caller leaves out must not be taken from the watcher's own view.
         view = self._vault.view(caller.get("operator") or "", "", caller.get("scopes"), FOR_WARM_CALL)
-        return OPERATIONS[name].run(view, arguments)
+        with awaited():
+            return OPERATIONS[name].run(view, arguments)
 
     def _state(self) -> WatcherState:
         return WatcherState(

@@ -19,6 +19,7 @@ from vaultmem.base.git_log import GitLog
 from vaultmem.base.kinds import Kind
 from vaultmem.base.layout import GUIDES
 from vaultmem.base.names import fold
+from vaultmem.base.search_results import STILL_BUILDING
 from vaultmem.base.wiki_results import Activity, Event
 from vaultmem.base.wording import counted, listed, shortened
 from vaultmem.entries.entry import Entry, only_ends_a_session
@@ -85,6 +86,10 @@ def entry_events(workspace: Workspace, request: ActivityRequest, warnings: list[
     paths = workspace.tree.notes([layout.folders.operators]) if layout.initialised else []
     spans = {path: _span_of(workspace, path) for path in paths if layout.kind_of(path) in _ENTRY_KINDS}
     stores = {owner: ServedEntries(workspace, owner or "") for owner in map(layout.owner_of, spans)}
+    if request.by:
+        newest = {layout.owner_of(path): path for path in sorted(spans, key=spans.__getitem__)}
+        theirs = {owner for owner, path in newest.items() if _is_asked_for(request, stores[owner], path)}
+        spans = {path: span for path, span in spans.items() if layout.owner_of(path) in theirs}
     found: dict[tuple[str | None, str], Timed] = {}
     for path in sorted(spans, key=lambda path: -spans[path][1]):
         first, last = spans[path]
@@ -101,6 +106,15 @@ def entry_events(workspace: Workspace, request: ActivityRequest, warnings: list[
             (event.id, event.text): (time, event) for time, event in _events_in_file(workspace, request, path, entries)
         }
     return list(found.values())
+
+
+def _is_asked_for(request: ActivityRequest, store: EntryStore, path: str) -> bool:
+    """An operator writes only in their own folder. Its name may be a hash, so one of its files has a say too."""
+    if request.is_by(store.owner.rpartition("/")[2]):
+        return True
+    with suppress(UnreadableNote):
+        return any(request.is_by(entry.operator) for entry in store.read(path).entries[-1:])
+    return True
 
 
 def _span_of(workspace: Workspace, path: str) -> tuple[float, float]:
@@ -262,7 +276,10 @@ def activity(workspace: Workspace, searcher: Searcher, request: ActivityRequest,
     """The newest events, up to the limit. `workspace` is the team's, and `whole_vault` says if the caller sees more."""
     warnings: list[str] = []
     rulings = searcher.use(lambda generation: _rulings(generation, searcher.everything))
+    warnings += searcher.use(lambda generation: [STILL_BUILDING] if generation.unread else [])
     timed = entry_events(workspace, request, warnings)
+    if len(timed) > request.limit:  # Nothing older than these can be shown.
+        request = request._replace(start=sorted(time for time, _ in timed)[-request.limit - 1])
     timed += NoteEvents(workspace, request, rulings, whole_vault=whole_vault).find(warnings)
     events = [event for _, event in sorted(timed, key=lambda pair: pair[0])]
     if request.by and not events:

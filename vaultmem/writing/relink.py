@@ -52,8 +52,9 @@ class Relinking:
     def _of_notes(self) -> Iterator[_Edit]:
         reader = Reader(self._tree)
         notes = {self._old: reader.load(self._old)} if self._old else {}
-        for name in {stem_of(self._old or self._new), stem_of(self._new)}:
-            notes |= {note.path: note for note in reader.each(filter(is_note, self._files), mentioning=name)}
+        may_link_to = reader.link_finder(self._files)
+        for path in {self._old or self._new, self._new}:
+            notes |= {note.path: note for note in reader.each(filter(is_note, may_link_to(path)), stem_of(path))}
         for note in notes.values():
             if splices := self._splices(note):
                 yield _Edit(self._moved(note.path), note.version, note.source.spliced(*splices))

@@ -1,9 +1,11 @@
 """Is search really hybrid, and does the index agree with the files?"""
 
+import random
 import sys
 from collections.abc import Iterator
 from functools import partial
 
+from vaultmem.base import kinds
 from vaultmem.base.errors import ModelUnavailable, NotFound, UnreadableNote
 from vaultmem.base.limits import FOR_COMMAND
 from vaultmem.base.progress import Progress
@@ -25,6 +27,7 @@ from vaultmem.notes.tree import Tree
 from vaultmem.search.closeness import baseline
 
 _SAMPLE = 8  # Passages that are checked.
+_PAST_FILES = 200  # Files of the past that are compared with the index. Each run takes others.
 _AMONG_FIRST = 50  # A passage must be among this many hits for its own text.
 _SAME_VECTOR = 0.98  # The least cosine between a stored vector and one that is made again.
 _MAX_BASELINE = 0.95
@@ -81,8 +84,10 @@ class SearchChecks:
         skipped_paths = [note.path for note in skipped]
         comparable = indexed.keys() - skipped_paths
         stale = []
+        past = [path for path in stamps if self._tree.layout.kind_of(path) in kinds.OF_THE_PAST]
+        passed_over = set(random.sample(past, max(len(past) - _PAST_FILES, 0)))
         for path, stamp in stamps.items():
-            looks_current = stamp and path in comparable and indexed[path].stamp == stamp
+            looks_current = stamp and path in comparable and path not in passed_over and indexed[path].stamp == stamp
             if looks_current and self._version(path) not in (None, indexed[path].version):
                 stale.append(path)
         checks = []
@@ -105,10 +110,14 @@ class SearchChecks:
 
     def _coverage(self, embedder: Embedder, generation: Generation) -> Check:
         """Count the passages that have no vector."""
-        lost = self._embeddings.audit(generation, embedder)
+        lost = self._embeddings.audit(generation, embedder) if self._embeddings.has_lost(generation, embedder) else 0
         missing, total = generation.catalog.count_wanted(EVERY_SCOPE), generation.passages.size
         if not missing:
-            return Check("vectors", OK, f"all {total:,} passages have one")
+            return Check(
+                "vectors",
+                OK,
+                f"all {total - generation.catalog.count_needing_no_vector(EVERY_SCOPE):,} passages have one",
+            )
         state = FAIL if lost or missing > FOR_COMMAND.passages else WARN
         if refused := self._embeddings.refusals.describe(generation.catalog, EVERY_SCOPE):
             detail = f"{missing:,} of {total:,} passages have none; {refused}"
@@ -117,13 +126,16 @@ class SearchChecks:
 
     def _stored_vectors(self, embedder: Embedder) -> Check:
         """Embed a few passages again, and compare. An endpoint may swap its model under the same name."""
-        sample = list(self._index.use(lambda generation: generation.catalog.sample(_SAMPLE)).values())
+        sample = self._sample(_SAMPLE)
         vectors = embedder.embed_passages([passage.meaning for passage in sample])
         fresh = [(passage.key, vector) for passage, vector in zip(sample, vectors, strict=True)]
         cosines = self._index.use(partial(self._cosines, embedder, fresh))
         if min(cosines, default=1.0) < _SAME_VECTOR:
             return Check("stored vectors", FAIL, f"the model now gives others (cosine {min(cosines):.2f})", _FIX)
         return Check("stored vectors", OK, f"{len(sample)} that were made again match")
+
+    def _sample(self, size: int) -> list[Passage]:
+        return list(self._index.use(lambda built: built.catalog.passages(built.catalog.sample(size))).values())
 
     def _cosines(self, embedder: Embedder, fresh: list[tuple[int, Vector]], generation: Generation) -> list[float]:
         return [self._embeddings.agreement(embedder, key, vector) for key, vector in fresh]
@@ -132,7 +144,7 @@ class SearchChecks:
         if baseline(embedder) >= _MAX_BASELINE:
             fix = "Check the endpoint, or choose another model."
             return Check("meaning", FAIL, "the model gives unrelated texts the same vector", fix)
-        for passage in self._index.use(lambda generation: generation.catalog.sample(1)).values():
+        for passage in self._sample(1):
             vector = embedder.embed_query(passage.meaning)
             if not self._index.use(partial(self._finds, embedder, passage, vector)):
                 return Check("meaning", FAIL, f"a passage of {passage.path} is not found by its meaning", _FIX)

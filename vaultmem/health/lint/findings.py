@@ -20,7 +20,7 @@ from vaultmem.notes.links import Resolver
 from vaultmem.notes.markdown import Link
 from vaultmem.notes.note import Note, name_key, stem_of
 from vaultmem.notes.policy import is_start_page
-from vaultmem.notes.reader import target_of
+from vaultmem.notes.reader import Reader, target_of
 from vaultmem.notes.similarity import repeats
 from vaultmem.notes.statuses import Status
 from vaultmem.notes.text import Source
@@ -200,7 +200,7 @@ class LinkChecker:
         if len(visible) > 1:
             return AMBIGUOUS_LINK.at(note.path, link.line, f"{_quoted(link.target)} can mean {', '.join(visible[:5])}")
         target = self._load(found[0]) if link.anchor and is_note(found[0]) else None
-        if target and not _has_anchor(target, link.anchor):
+        if target and not target.has_anchor(link.anchor):
             part = "block" if link.anchor.startswith("^") else "heading"
             return BROKEN_LINK.at(note.path, link.line, f"{target.path} has no {part} {_quoted(link.anchor)}", state)
         return None
@@ -228,14 +228,24 @@ class LinkChecker:
             or _DATE.fullmatch(path)
             or is_conflict_copy(path)
             or path in self._linked
+            or self._is_linked_by_operators(path)
         )
+
+    def _is_linked_by_operators(self, path: str) -> bool:
+        notes = map(self._load, self._of_operators(path))
+        return any(target_of(link, x.path, self._resolver) == path for x in notes if x for link in x.markdown.links)
+
+    @cached_property
+    def _of_operators(self) -> Callable[[str], list[str]]:
+        tree = self._workspace.tree
+        return Reader(tree).link_finder(tree.notes([tree.layout.folders.operators]) if tree.layout.initialised else [])
 
     @cached_property
     def _linked(self) -> set[str]:
         """The notes at either end of a link."""
         ends = (
             (path, target_of(link, path, self._resolver))
-            for path in self._workspace.tree.notes()
+            for path in self._workspace.tree.without_operators().notes()
             if (note := self._load(path)) and "[" in note.text
             for link in note.markdown.links
         )
@@ -256,14 +266,6 @@ def is_copied(note: Note) -> bool:
 def _leads_to_notes(link: Link) -> bool:
     """Whether a link leads to a note, or to a view of notes."""
     return bool(link.target) and (link.target.endswith((".base", ".canvas")) or not _ATTACHMENT.search(link.target))
-
-
-def _has_anchor(note: Note, anchor: str) -> bool:
-    try:
-        note.section(anchor)
-    except NotFound:
-        return False
-    return True
 
 
 def _quoted(text: str) -> str:

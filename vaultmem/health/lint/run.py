@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
 from vaultmem.base import kinds
@@ -25,6 +27,7 @@ from vaultmem.health.lint.findings import (
 from vaultmem.health.lint.review import Staleness, Twins, lessons_without_files
 from vaultmem.memory.lesson_notes import all_lessons
 from vaultmem.notes.documents import is_canvas
+from vaultmem.notes.memo import memo_of
 from vaultmem.notes.note import Note
 from vaultmem.notes.tree import Tree, is_note
 from vaultmem.writing.workspace import Workspace
@@ -88,6 +91,7 @@ def _named(tree: Tree, files: list[str], names: Sequence[str], from_root: bool, 
 def _findings(
     workspace: Workspace, find_close: FindClose, files: list[str], wanted: set[str], strict: bool, warnings: list[str]
 ) -> Iterator[Check]:
+    yield from name_findings(files, wanted)
     unreadable = {}
 
     @cache
@@ -101,6 +105,7 @@ def _findings(
     links = LinkChecker(workspace, load, strict=strict)
     for path in filter(is_canvas, wanted):
         yield from links.canvas_findings(path)
+    wanted = wanted - _sound_past(workspace, wanted)
     for path in filter(is_note, wanted):
         if not (note := load(path)):
             yield UNREADABLE.at(path, 1, unreadable[path])
@@ -120,4 +125,20 @@ def _findings(
     yield from twins.of_notes()
     warnings += twins.warnings
     yield from Staleness(workspace, load).findings(filter(is_note, wanted))
-    yield from name_findings(files, wanted)
+
+
+def _sound_past(workspace: Workspace, wanted: set[str]) -> set[str]:
+    """The logs and turns that have no finding. Theirs depend on nothing else, so each is read only once."""
+    tree, layout = workspace.tree, workspace.layout
+
+    def is_sound(path: str) -> bool:
+        with suppress(NotFound, UnreadableNote):
+            note = Note(path, tree.read(path))
+            return not any(chain(text_findings(note, layout), frontmatter_findings(note)))
+        return False
+
+    past = [path for path in wanted if is_note(path) and layout.kind_of(path) in (kinds.LOG, kinds.SESSION)]
+    if not past:
+        return set()
+    with memo_of(tree, "lint", tree.stamps([layout.folders.operators])) as memo:
+        return {path for path in past if memo(path, partial(is_sound, path))}
