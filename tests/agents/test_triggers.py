@@ -267,3 +267,10 @@ def test_an_error_behind_a_pipe_counts_although_the_exit_code_hides_it(agent, ro
 
     assert after("cat build.log 2>&1 | tail") == after("npm run dev") == ""
     assert "Raise the limit" in after("npm run dev 2>&1 | tail -20")
+
+
+def test_a_cache_that_cannot_be_written_costs_no_context_and_stops_no_command_for_ever(agent, root, machine):
+    put(root, PUSH)
+    (machine / "cache/hooks").write_text("")
+    assert RULE in agent.fire("session-start")
+    assert agent.runs("git push --force") == ""

@@ -1,3 +1,3 @@
-from tests.searching import endpoint
+from tests.searching import cheap, endpoint
 
-__all__ = ["endpoint"]
+__all__ = ["cheap", "endpoint"]

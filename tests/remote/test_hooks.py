@@ -224,3 +224,9 @@ def test_a_command_in_a_connected_folder_goes_to_its_server(agent, root):
     assert run(["log", "add", "Moved the zone."]) == 0
     assert [(entry.text, entry.project) for entry in agent.local.log.show().entries] == [("Moved the zone.", "shop")]
     assert not (root / "operators").exists()
+
+
+def test_a_huge_paste_is_cut_before_it_is_sent(agent):
+    paste = "é" * 600_000
+    assert "35 days" in agent.hook("prompt", prompt=f"<private>{paste}</private> How long are backups kept?")
+    assert "not working" not in agent.hook("prompt", prompt=f"Why this? {paste}")

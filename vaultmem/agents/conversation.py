@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -108,7 +109,7 @@ class ConversationRecord:
         return project
 
     def _read_marks(self) -> list[str]:
-        return self.marks_file.read_text().split() if self.marks_file.exists() else []
+        return self.marks_file.read_text().split() if os.path.exists(self.marks_file) else []
 
     def _write_marks(self, marks: Sequence[str], mode: str) -> None:
         """On a full disk something may be given twice, which is better than nothing."""

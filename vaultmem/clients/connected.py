@@ -55,6 +55,11 @@ class Connection:
         return Marks(frozenset(self.remotes), frozenset(self.roots), frozenset(self.folders))
 
     @property
+    def name(self) -> str:
+        """Its project's, as far as this machine knows."""
+        return self.pinned or self.project or Path(self.folder).name
+
+    @property
     def top(self) -> Path:
         """That of the checkout in which it was made."""
         folder = Path(self.folder)

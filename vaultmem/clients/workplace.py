@@ -91,7 +91,7 @@ class Workplace:
         if connection := self.connection_to(place):
             if not self.is_gone and not (connection.project and self._is_noted(connection)):
                 return self.refresh(place, namer)
-            return connection.pinned or connection.project or Path(connection.folder).name
+            return connection.name
         if self.is_gone or not self.repository.name:
             return self.repository.name or None
         return namer(facts_of(self.repository), claim=claim and self.repository.is_git)

@@ -52,10 +52,7 @@ class Repositories:
 
         ours = (each for each in load_connections() if each.place == str(self._root) and each.folder)
         in_git = (each for each in ours if (each.top / ".git").exists() and not each.top.is_relative_to(self._root))
-        return [
-            (project_key(each.pinned or each.project or Path(each.folder).name), (each.top, each.package))
-            for each in in_git
-        ]
+        return [(project_key(each.name), (each.top, each.package)) for each in in_git]
 
     def _open(self, top: Path, package: str) -> Source:
         from vaultmem.repository.source import Source

@@ -207,7 +207,7 @@ class IndexUpkeep:
         from vaultmem.index.labels import EVERYTHING, project_label
 
         ours = (each for each in load_connections() if each.place == str(self._runtime.root) and each.folder)
-        if labels := [project_label(each.pinned or each.project) for each in ours]:
+        if labels := [project_label(each.name) for each in ours]:
             self._runtime.index_and_embeddings()[0].use(
                 lambda built: built.catalog.prefer(built.passages.ids(EVERYTHING.having(*labels), built.passages.size))
             )
