@@ -32,7 +32,12 @@ class Run:
 
 
 def timed(
-    command: Sequence[str | Path], env: Mapping[str, str] | None = None, cwd: Path | None = None, stdin: bytes = b""
+    command: Sequence[str | Path],
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    stdin: bytes = b"",
+    *,
+    may_fail: bool = False,
 ) -> Run:
     """Run a command to its end. Raises BenchError, with the last of its output, unless it exits 0.
 
@@ -51,7 +56,7 @@ def timed(
         out.seek(0)
         err.seek(0)
         stdout, stderr = (file.read().decode(errors="replace") for file in (out, err))
-    if child.returncode:
+    if child.returncode and not (may_fail and child.returncode == 1):
         ending = (stdout + stderr)[-OUTPUT_SHOWN_ON_FAILURE:]
         raise BenchError(f"`{shlex.join(map(str, command))}` exited with {child.returncode}:\n{ending}")
     return Run(seconds, usage.ru_maxrss * BYTES_PER_RSS_UNIT / 1e6, stdout, stderr)

@@ -36,7 +36,12 @@ class Clone(NamedTuple):
         return [VAULTMEM, *arguments, "--vault", self.vault, "--project", "shop"]
 
     def run(self, *arguments: str) -> Run:
-        return timed(self.command(*arguments, "--json"), self.workspace.environment(self.cache), self.workspace.root)
+        """`doctor` rightly fails synthetic vectors, and `lint` may fail real turns."""
+        environment, may_fail = self.workspace.environment(self.cache), arguments[0] in ("doctor", "lint")
+        run = timed(self.command(*arguments, "--json"), environment, self.workspace.root, may_fail=may_fail)
+        if "error" in run.json():
+            raise BenchError(run.stdout)
+        return run
 
     def hook(self, event: str, **fields: str) -> Run:
         stdin = json.dumps({"session_id": str(uuid.uuid4()), "cwd": str(self.workspace.root), **fields}).encode()

@@ -118,6 +118,11 @@ class Keywords:
             return fresh + committed.frequency(present[0])
         return fresh + committed.count_matches(any_of(map(word, present)), among)
 
+    def is_rare(self, terms: Collection[str], among: Selection, most: float) -> bool:
+        """Whether at most so many documents hold any of these terms. Their frequencies mostly tell, with no search."""
+        bound = len(list(self._fresh.holding(terms, among))) + sum(map(self._committed.frequency, terms))
+        return bound <= most or self.holding(terms, among) <= most
+
     def starting_with(self, start: str, among: Selection, limit: int) -> list[str]:
         """The most frequent terms, or stems, that start so."""
         counts = Counter(self._committed.terms_starting_with(start, among, limit))

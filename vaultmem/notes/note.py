@@ -3,9 +3,11 @@
 import copy
 import html
 import re
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary
 
 from vaultmem.base.dates import date_in, valid_day
 from vaultmem.base.errors import NotFound
@@ -16,6 +18,10 @@ from vaultmem.notes.text import Source, version_of, without_comments
 if TYPE_CHECKING:
     from vaultmem.notes.markdown import Heading, Markdown
 
+More = ParamSpec("More")
+Result = TypeVar("Result")
+
+_KEPT_NOTES, _KEPT_NOTE_BYTES = 3000, 20_000
 _DATE_PROPERTIES = ("date", "fecha", "datum", "created", "published", "updated", "modified")
 _SEPARATORS = re.compile(r"(?<!\d)[ _.-]+|[ _.-]+(?!\d)")
 _PROPERTY_AFFIXES = re.compile(r"^(?:date|last)[ _-]?(?=.)|[ _-]?(?:at|on|date|time)$(?<=.{5})")
@@ -252,3 +258,25 @@ def outcome_section_of(note: Note) -> str:
 
 def is_outcome_heading(heading: str) -> bool:
     return bool(_OUTCOME_HEADING.match(heading))
+
+
+def shared_note(path: str, data: bytes) -> Note:
+    """For reading only. A watcher or a server parses a short note once, however many calls go through all of them."""
+    return _kept_note(path, data) if len(data) <= _KEPT_NOTE_BYTES else Note(path, data)
+
+
+def once_for_each_note(
+    function: Callable[Concatenate[Note, More], Result],
+) -> Callable[Concatenate[Note, More], Result]:
+    """Keep its result for as long as the note lives, and while the other arguments stay the same."""
+    results: WeakKeyDictionary[Note, tuple[object, Result]] = WeakKeyDictionary()
+
+    def kept(note: Note, /, *more: More.args, **named: More.kwargs) -> Result:
+        if not (known := results.get(note)) or known[0] != (more, named):
+            known = results[note] = (more, named), function(note, *more, **named)
+        return known[1]
+
+    return kept
+
+
+_kept_note = lru_cache(maxsize=_KEPT_NOTES)(Note)

@@ -10,7 +10,7 @@ import pyromark
 from vaultmem.base.results import Mention
 from vaultmem.base.wording import one_line, shortened
 from vaultmem.notes.note import Note
-from vaultmem.notes.text import without_comments, without_spans
+from vaultmem.notes.text import without_spans
 
 if TYPE_CHECKING:
     from vaultmem.notes.markdown import Link
@@ -178,8 +178,13 @@ def _sentence_around(note: Note, link: "Link") -> str:
     for comment_start, comment_end in near:  # The cut must not fall within one.
         start = comment_end if comment_start < start < comment_end else start
         end = comment_start if comment_start < end < comment_end else end
-    before = _SENTENCE_BREAK.split(without_comments(note.text[start : link.start]))[-1]
-    after = _SENTENCE_BREAK.split(without_comments(note.text[link.end : end]))[0]
+
+    def shown(first: int, last: int) -> str:
+        within = [(begins - first, ends - first) for begins, ends in near if first <= begins and ends <= last]
+        return without_spans(note.text[first:last], within)
+
+    before = _SENTENCE_BREAK.split(shown(start, link.start))[-1]
+    after = _SENTENCE_BREAK.split(shown(link.end, end))[0]
     if re.match(r"\s*(?:#{1,6} |\|)", before):
         after = after.partition("\n")[0]
     return before + note.text[link.start : link.end] + after

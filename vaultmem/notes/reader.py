@@ -16,9 +16,9 @@ from vaultmem.base.names import caseless, fold
 from vaultmem.base.results import NoteLinks, NoteText
 from vaultmem.notes.documents import Documents, as_note, is_canvas
 from vaultmem.notes.links import Resolver
-from vaultmem.notes.note import Note, stem_of
+from vaultmem.notes.note import Note, shared_note, stem_of
 from vaultmem.notes.text import Source
-from vaultmem.notes.tree import Tree, is_document, is_note
+from vaultmem.notes.tree import Tree, has_text, is_document, is_note
 
 if TYPE_CHECKING:
     from vaultmem.notes.markdown import Link
@@ -56,14 +56,14 @@ class Reader:
                 if not mentioning or _mentions(Source.of(data).text, mentioning):
                     yield self._parsed(path, data)
 
-    def find(self, reference: str) -> tuple[str, str]:
+    def find(self, reference: str, files: list[str] | None = None) -> tuple[str, str]:
         """The path and the anchor that a path, name, alias or wikilink stands for. Raises NotFound."""
         address = reference.strip()
         if found := re.fullmatch(r"!?\[\[(.*?)(?:\\?\|.*)?\]\]", address):
             address = found[1]
         if Path(address).is_absolute() and Path(address).is_relative_to(self._tree.root):
             address = Path(address).relative_to(self._tree.root).as_posix()
-        notes = self._tree.notes_and_documents()
+        notes = list(filter(has_text, files)) if files else self._tree.notes_and_documents()
         resolver = Resolver(notes)
         # A file's own name may hold a `#`, so the longest name that fits wins.
         for cut in (len(address), *(found.start() for found in reversed(list(re.finditer("#", address))))):
@@ -96,8 +96,8 @@ class Reader:
     def links(self, reference: str) -> NoteLinks:
         from vaultmem.notes.prose import mentions_in  # A write finds notes through this module too.
 
-        path, _ = self.find(reference)
         files = self._tree.files()
+        path, _ = self.find(reference, files)
         resolver = Resolver(files)
         note = self.load(path)
         targets = [(link, target_of(link, path, resolver)) for link in note.markdown.links]
@@ -114,8 +114,10 @@ class Reader:
         )
 
     def links_to(self, path: str, files: list[str], resolver: Resolver) -> Iterator[tuple[Note, list[Link]]]:
-        for note in self.each(self.link_finder(files)(path), mentioning=stem_of(path)):
-            if links := [link for link in note.markdown.links if target_of(link, note.path, resolver) == path]:
+        name = caseless(stem_of(path))
+        for note in self.each(self.link_finder(files)(path)):
+            named = (link for link in note.markdown.links if name in caseless(link.target))
+            if links := [link for link in named if target_of(link, note.path, resolver) == path]:
                 yield note, links
 
     def link_finder(self, files: list[str]) -> Callable[[str], list[str]]:
@@ -143,7 +145,7 @@ class Reader:
 
     def _parsed(self, path: str, data: bytes) -> Note:
         if not is_document(path):
-            return self._shown(Note(path, data))
+            return self._shown(shared_note(path, data))
         return self._shown(self._documents.note(path, data)) if is_canvas(path) else as_note(path, data, "")
 
     def _extracted(self, path: str) -> Note:

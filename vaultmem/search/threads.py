@@ -35,6 +35,7 @@ class Threads:
         self._among = among
         self.turns = turns
         self._retracted = retracted
+        self._rare: dict[str, bool] = {}
         self._sequels: dict[str, Sequel | None] = {}
 
     @classmethod
@@ -84,7 +85,9 @@ class Threads:
     def _is_rare(self, word: str) -> bool:
         passages = self.generation.passages
         most = max(_RARE_PASSAGES, _RARE_SHARE * passages.count(self.turns))
-        return passages.holding(terms(word), self.turns) <= most
+        if word not in self._rare:
+            self._rare[word] = passages.is_rare(terms(word), self.turns, most)
+        return self._rare[word]
 
 
 def with_endings(searcher: Searcher, tree: Tree, hits: Sequence[Hit]) -> tuple[Hit, ...]:

@@ -135,7 +135,7 @@ _ROWS = (
     Operation("recall", "recall", "reads", is_tool=True, is_warm=True),
     Operation("search", "search", "reads", is_tool=True, is_warm=True),
     Operation("read", "read", "reads", is_tool=True),
-    Operation("links", "links", "reads", "team", is_tool=True),
+    Operation("links", "links", "reads", "team", is_tool=True, is_warm=True),
     Operation("list", "list", "reads", "team", is_tool=True, is_warm=True),
     Operation("activity", "activity", "reads", "team", is_tool=True, is_warm=True),
     Operation("history", "history", "reads", "team", is_tool=True, is_warm=True),

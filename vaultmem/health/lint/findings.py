@@ -18,7 +18,7 @@ from vaultmem.memory.lesson_notes import Lesson
 from vaultmem.notes.documents import cards_in
 from vaultmem.notes.links import Resolver
 from vaultmem.notes.markdown import Link
-from vaultmem.notes.note import Note, name_key, stem_of
+from vaultmem.notes.note import Note, name_key, once_for_each_note, stem_of
 from vaultmem.notes.policy import is_start_page
 from vaultmem.notes.reader import Reader, target_of
 from vaultmem.notes.similarity import repeats
@@ -79,7 +79,12 @@ FINDINGS = (
 )
 
 
-def text_findings(note: Note, layout: Layout) -> Iterator[Check]:
+@once_for_each_note
+def text_findings(note: Note, layout: Layout) -> tuple[Check, ...]:
+    return tuple(_text_findings(note, layout))
+
+
+def _text_findings(note: Note, layout: Layout) -> Iterator[Check]:
     for line in conflict_lines(note.text.replace("\r", " ").encode()):
         yield MARKERS.at(note.path, line, "git's conflict markers start here")
     line, done = 1, 0

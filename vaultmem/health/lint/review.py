@@ -18,10 +18,11 @@ from vaultmem.base.results import Check, FindClose
 from vaultmem.base.scopes import TEAM
 from vaultmem.base.wording import listed, shortened
 from vaultmem.clients.connected import load_connections
+from vaultmem.entries.entry import new_id
 from vaultmem.health.lint.findings import CLOSE_LESSON, LOST_PATHS, STALE, TWIN, is_copied
 from vaultmem.memory.lesson_notes import CLOSE_RULES, Lesson, rule_of, served_together
 from vaultmem.notes.links import Resolver
-from vaultmem.notes.note import Note, name_key, stem_of
+from vaultmem.notes.note import Note, name_key, once_for_each_note, stem_of
 from vaultmem.notes.policy import expiry_of, is_folder_note, projects_of
 from vaultmem.notes.prose import opening
 from vaultmem.notes.reader import target_of
@@ -181,16 +182,15 @@ class Twins:
             paths = [path for path in paths if name_key(path) in names]
             self.warnings.append("the rest of so large a vault was compared by name only. Run `vaultmem lint` on all.")
         notes = [note for note in map(self._load, paths) if note and self._is_current_page(note)]
-        bodies = {note: note.without_comments().body.strip() for note in notes}
         for first, second in self._alike(notes, lambda note: name_key(note.path)):
             is_plain_namesake = caseless(stem_of(first.path)) == caseless(stem_of(second.path)) and (
                 self._kinds(first, second) == {kinds.WIKI} or len(self._kinds(first, second)) > 1
             )
             if not is_plain_namesake and self._claim_pair(first.path, second.path):
                 yield TWIN.at(first.path, 1, f"it is named like {second.path}")
-        openings = {note: opening(body, _OPENING_CHARS) for note, body in bodies.items()}
+        openings = {note: _opening_and_digest(note)[0] for note in notes}
         notes = [note for note in notes if len(openings[note]) >= _SHORTEST_TEXT]
-        for first, second in self._alike(notes, lambda note: _without_title(bodies[note])):
+        for first, second in self._alike(notes, lambda note: _opening_and_digest(note)[1]):
             if self._claim_pair(first.path, second.path):
                 yield TWIN.at(first.path, 1, f"it has the same text as {second.path}")
         if self._workspace.layout.initialised and is_whole:
@@ -252,6 +252,12 @@ class Twins:
 
     def _kinds(self, *notes: Note) -> set[kinds.Kind]:
         return set(map(self._workspace.policy.kind_of, notes))
+
+
+@once_for_each_note
+def _opening_and_digest(note: Note) -> tuple[str, str]:
+    body = note.without_comments().body.strip()
+    return opening(body, _OPENING_CHARS), new_id(_without_title(body))
 
 
 def _without_title(body: str) -> str:

@@ -28,7 +28,7 @@ from vaultmem.health.lint.review import Staleness, Twins, lessons_without_files
 from vaultmem.memory.lesson_notes import all_lessons
 from vaultmem.notes.documents import is_canvas
 from vaultmem.notes.memo import memo_of
-from vaultmem.notes.note import Note
+from vaultmem.notes.note import Note, shared_note
 from vaultmem.notes.tree import Tree, is_note
 from vaultmem.writing.workspace import Workspace
 
@@ -97,7 +97,7 @@ def _findings(
     @cache
     def load(path: str) -> Note | None:
         try:
-            return Note(path, workspace.tree.read(path))
+            return shared_note(path, workspace.tree.read(path))
         except (NotFound, UnreadableNote) as error:
             unreadable[path] = str(error)
             return None
