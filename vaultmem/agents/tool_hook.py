@@ -92,8 +92,10 @@ class ToolHook:
             return _NOTHING
         narrowest_first = sorted(reasons.items(), key=lambda item: -len(item[1].replace("*", "")))
         found = self._vault.tool_texts.notes(dict(narrowest_first))
-        self._conversation.mark([mark for given in found.told for mark in marks[given.path]])
-        return _led_by(lead, found)
+        new = [mark for given in found.told for mark in marks[given.path]]
+        self._conversation.mark(new)
+        is_noted = set(new) <= set(self._conversation.marks())  # Or on a full disk, the repeat would be stopped too.
+        return _led_by(lead, found) if is_noted else _NOTHING
 
     def _error(self) -> HookText:
         output = self._act.error or piped_error(self._payload)

@@ -3,8 +3,11 @@
 import copy
 import html
 import re
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary
 
 from vaultmem.base.dates import date_in, valid_day
 from vaultmem.base.errors import NotFound
@@ -15,6 +18,10 @@ from vaultmem.notes.text import Source, version_of, without_comments
 if TYPE_CHECKING:
     from vaultmem.notes.markdown import Heading, Markdown
 
+More = ParamSpec("More")
+Result = TypeVar("Result")
+
+_KEPT_NOTES, _KEPT_NOTE_BYTES = 3000, 20_000
 _DATE_PROPERTIES = ("date", "fecha", "datum", "created", "published", "updated", "modified")
 _SEPARATORS = re.compile(r"(?<!\d)[ _.-]+|[ _.-]+(?!\d)")
 _PROPERTY_AFFIXES = re.compile(r"^(?:date|last)[ _-]?(?=.)|[ _-]?(?:at|on|date|time)$(?<=.{5})")
@@ -94,7 +101,7 @@ class Note:
             return self
         visible = copy.copy(self)
         visible.text = self.text[: self.body_start] + body
-        for derived in ("markdown", "lines"):
+        for derived in ("markdown", "lines", "_heading_forms"):
             vars(visible).pop(derived, None)
         return visible
 
@@ -169,6 +176,20 @@ class Note:
             last = next((h.line - 1 for h in within if h.line > first and h.level <= level), last)
         return first, last
 
+    def has_anchor(self, anchor: str) -> bool:
+        """Whether `section` would find it. A note may have thousands of headings, and as many links to them."""
+        if anchor.startswith("^"):
+            return anchor[1:].lower() in self.markdown.block_ids
+        if "#" not in anchor:
+            return any(form(nfc(anchor)) in self._heading_forms[form] for form in _HEADING_FORMS)
+        with suppress(NotFound):
+            return bool(self.section(anchor))
+        return False
+
+    @cached_property
+    def _heading_forms(self) -> dict[object, set[str]]:
+        return {form: {form(heading.text) for heading in self.markdown.headings} for form in _HEADING_FORMS}
+
     def _block(self, block_id: str) -> tuple[int, int]:
         first = last = self.markdown.block_ids.get(block_id, 0)
         if not last:
@@ -195,7 +216,7 @@ def _date_of_folders(path: str) -> str | None:
 
 def _heading_named(name: str, headings: "list[Heading]") -> "Heading | None":
     """One that is spelt just so, else one that is spelt alike, else one that reads alike."""
-    for form in (str.strip, _letters_and_digits, _as_shown):
+    for form in _HEADING_FORMS:
         for heading in headings:
             if form(heading.text) == form(name):
                 return heading
@@ -209,6 +230,9 @@ def _letters_and_digits(heading: str) -> str:
 
 def _as_shown(heading: str) -> str:
     return _letters_and_digits(html.unescape(_UNSHOWN.sub("", heading)))
+
+
+_HEADING_FORMS = (str.strip, _letters_and_digits, _as_shown)
 
 
 def sections_of(note: Note) -> list[tuple[str, str]]:
@@ -234,3 +258,25 @@ def outcome_section_of(note: Note) -> str:
 
 def is_outcome_heading(heading: str) -> bool:
     return bool(_OUTCOME_HEADING.match(heading))
+
+
+def shared_note(path: str, data: bytes) -> Note:
+    """For reading only. A watcher or a server parses a short note once, however many calls go through all of them."""
+    return _kept_note(path, data) if len(data) <= _KEPT_NOTE_BYTES else Note(path, data)
+
+
+def once_for_each_note(
+    function: Callable[Concatenate[Note, More], Result],
+) -> Callable[Concatenate[Note, More], Result]:
+    """Keep its result for as long as the note lives, and while the other arguments stay the same."""
+    results: WeakKeyDictionary[Note, tuple[object, Result]] = WeakKeyDictionary()
+
+    def kept(note: Note, /, *more: More.args, **named: More.kwargs) -> Result:
+        if not (known := results.get(note)) or known[0] != (more, named):
+            known = results[note] = (more, named), function(note, *more, **named)
+        return known[1]
+
+    return kept
+
+
+_kept_note = lru_cache(maxsize=_KEPT_NOTES)(Note)
