@@ -23,6 +23,9 @@ def measure(workspace: Workspace) -> list[Figure]:
         return []
     sets = workspace.new_folder("sets")
     timed([sys.executable, EVAL / "build_sets.py", sets])
+    for vault in sets.glob("locomo/*/vault"):  # By its remote, a copy is known as a clone. It is never contacted.
+        timed(["git", "init", "-q", vault])
+        timed(["git", "-C", vault, "remote", "add", "origin", vault.with_name("remote")])
     announce("Scoring locomo on sqlite-vec")
     local = scores(workspace, sets / "locomo", workspace.new_cache())
     with own_database(server) as url:

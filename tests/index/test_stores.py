@@ -10,7 +10,9 @@ import pytest
 import vaultmem
 from tests.models.endpoint_server import EndpointServer, vector_of
 from tests.searching import AT_ENDPOINT, cached, opened
-from tests.support import paths, put, require, run_json, second_clone
+from tests.support import git, paths, put, require, run_json, second_clone
+from vaultmem.base.settings.schema import VectorSettings
+from vaultmem.index.vectors.stores import schema_of
 
 NOTES = {f"n{number}.md": f"note {number}" for number in range(30)}
 
@@ -31,7 +33,8 @@ def postgres(monkeypatch):
 
 
 def table_in(database):
-    return database.execute("select tablename from pg_tables where tablename like 'vaultmem%'").fetchone()[0]
+    sql = "select format('%I.%I', schemaname, tablename) from pg_tables where tablename like 'vaultmem%'"
+    return database.execute(sql).fetchone()[0]
 
 
 class Postgres:
@@ -140,6 +143,7 @@ def guest(postgres):
     name = f"guest_{uuid.uuid4().hex}"
     postgres.execute(f"create role {name} login")
     postgres.execute(f"alter default privileges grant select, insert, delete on tables to {name}")
+    postgres.execute(f"alter default privileges grant usage on schemas to {name}")
     yield f"{os.environ['VAULTMEM_VECTORS_POSTGRES']} user={name}"
     postgres.execute(f"drop owned by {name}; drop role {name}")
 
@@ -148,7 +152,8 @@ def test_a_sweep_by_a_role_that_does_not_own_the_table_reaches_other_clones(gues
     with opened(root, AT_ENDPOINT) as owner:
         owner.person("p").facts.set("Plays the xylophone.")
         owner.person("q").facts.set("Plays the tuba.")
-        clone = second_clone(root)
+    clone = second_clone(root)
+    with vaultmem.open_vault(root) as owner:
         put(root, {"ahead.md": "Only here."})
         owner.index()
         monkeypatch.setenv("VAULTMEM_VECTORS_POSTGRES", guest)
@@ -160,7 +165,8 @@ def test_a_sweep_by_a_role_that_does_not_own_the_table_reaches_other_clones(gues
 
 
 def test_a_second_clone_embeds_nothing_and_gets_only_its_own_passages(postgres, endpoint, root):
-    with opened(root, NOTES | AT_ENDPOINT) as vault, vaultmem.open_vault(second_clone(root)) as other:
+    clone = second_clone(put(root, NOTES | AT_ENDPOINT))
+    with vaultmem.open_vault(root) as vault, vaultmem.open_vault(clone) as other:
         vault.index()
         endpoint.requests.clear()
         assert other.index().embedded == 0
@@ -175,6 +181,72 @@ def test_a_second_clone_embeds_nothing_and_gets_only_its_own_passages(postgres, 
     assert "hnsw" in str(
         postgres.execute("select indexdef from pg_indexes where tablename like 'vaultmem%'").fetchall()
     )
+
+
+def test_forgetting_in_one_vault_spares_a_copy_that_has_no_remote_in_common(postgres, endpoint, root):
+    put(root, NOTES | AT_ENDPOINT)
+    git(root, "add", "-A"), git(root, "commit", "-qm", "Start from a template")
+    copy = shutil.copytree(root, root.parent / "elsewhere" / root.name)
+    with opened(root, {"only-here.md": "walrus"}) as first:
+        first.index()
+        put(copy, {"vaultmem.toml": f'{AT_ENDPOINT["vaultmem.toml"]}[vectors]\nschema = "{schema(root)}"'})
+        with vaultmem.open_vault(copy) as second:
+            second.person("p").facts.set("Plays the xylophone.")
+            assert second.index().embedded > len(NOTES)
+            second.person("p").forget()
+            second.index()
+        assert first.index().embedded == 0
+    used = postgres.execute("select schemaname from pg_tables where tablename like 'vaultmem%'").fetchall()
+    assert sorted(used) == sorted([(schema(root),), (schema(copy),)])
+
+
+def schema(root):
+    return schema_of(root, VectorSettings(postgres="unused"))
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_shared"),
+    [
+        ("git@forge.example:team/vault.git", "https://ana:secret@forge.example/team/vault", True),
+        ("ana@box.example:/srv/vault.git", "bo@box.example:/srv/vault.git", True),
+        ("git@forge.example:bakery/vault.git", "git@forge.example:dentist/vault.git", False),
+        ("ana@box.example:vault.git", "bo@box.example:vault.git", False),
+    ],
+)
+def test_the_schema_follows_from_the_remote(tmp_path, one, other, is_shared):
+    for name, url in (("one", one), ("other", other)):
+        git(tmp_path, "init", "-q", name)
+        git(tmp_path / name, "remote", "add", "origin", url)
+    assert (schema(tmp_path / "one") == schema(tmp_path / "other")) == is_shared
+
+
+def test_two_vaults_in_one_repository_have_two_schemas(root):
+    assert schema(put(root / "a", NOTES)) != schema(put(root / "b", NOTES))
+
+
+def test_one_path_on_two_machines_has_two_schemas(root, monkeypatch):
+    here = schema(root)
+    monkeypatch.setattr(os, "uname", lambda: os.uname_result(["", "another-machine", "", "", ""]))
+    assert schema(root) != here
+
+
+def test_a_role_may_use_a_schema_that_was_made_for_it(postgres, guest, endpoint, tmp_path, monkeypatch):
+    postgres.execute(f'create extension vector; create schema "Our-Team" authorization {guest.rpartition("=")[2]}')
+    monkeypatch.setenv("VAULTMEM_VECTORS_POSTGRES", guest)
+    monkeypatch.setenv("VAULTMEM_VECTORS_SCHEMA", "Our-Team")
+    with opened(tmp_path, NOTES | AT_ENDPOINT) as vault:
+        assert vault.index().embedded == 30
+    assert table_in(postgres).startswith('"Our-Team".')
+
+
+@pytest.mark.parametrize("name", ['a"b', "a%s", "a" * 64])
+def test_a_schema_with_an_odd_name_is_refused(endpoint, tmp_path, monkeypatch, name):
+    monkeypatch.setenv("VAULTMEM_VECTORS_POSTGRES", f"host={tmp_path}")
+    monkeypatch.setenv("VAULTMEM_VECTORS_SCHEMA", name)
+    with opened(tmp_path, NOTES | AT_ENDPOINT) as vault:
+        result = vault.search("note")
+    assert result.mode == "keyword"
+    assert "vectors.schema cannot be" in result.warnings[0]
 
 
 @pytest.mark.parametrize(("width", "mode"), [(3072, "hybrid"), (4096, "keyword")])

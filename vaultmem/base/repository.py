@@ -10,6 +10,8 @@ from vaultmem.base.git import Git
 
 _URL = re.compile(r"(?:[A-Za-z][\w+.-]*://(?:[^/]*@)?([^/:]*)(?::\d*)?|(?:[^/]*@)?([^/:]+):)([^?#]*).*", re.DOTALL)
 """A URL, or ssh's short form `user@host:path`. The groups are the host of either, and the path."""
+_IN_A_HOME = re.compile(r"(?!git@)[^/@:]+@(?=[^/:]+:[^/])")
+"""The user of `ana@host:vault.git`, a path from that user's home. On a forge, everyone is `git`."""
 _MAX_CLONE_DEPTH = 5
 """How far a chain of local clones is followed back to its origin."""
 _MAX_NAME_CHARS = 80
@@ -90,6 +92,17 @@ class Repository:
         """The key of its origin. A clone of a checkout on this disk has that checkout's."""
         return self._original.remote if self._original else self._origin
 
+    @property
+    def address(self) -> str:
+        """What its clones have in common, and no other repository on any machine: its origin, or else its folder."""
+        if self._original:
+            return self._original.address
+        place = self._origin or str(self.main)
+        if os.path.isabs(place):
+            return f"{os.uname().nodename}:{place}"
+        user = _IN_A_HOME.match(self._origin_url)
+        return user[0] + place if user else place
+
     @cached_property
     def marks(self) -> Marks:
         """Finding the first commits takes a walk through the history."""
@@ -98,10 +111,13 @@ class Repository:
         return own.joined(self._original.marks) if self._original else own
 
     @cached_property
-    def _origin(self) -> str:
+    def _origin_url(self) -> str:
         urls = dict(line.partition(" ")[::2] for line in self._ask("config", "--get-regexp", r"^remote\..*\.url$"))
-        url = urls.get("remote.origin.url") or next(iter(urls.values()), "")
-        return remote_key(url, self.main) if url else ""
+        return urls.get("remote.origin.url") or next(iter(urls.values()), "")
+
+    @cached_property
+    def _origin(self) -> str:
+        return remote_key(self._origin_url, self.main) if self._origin_url else ""
 
     @cached_property
     def _original(self) -> "Repository | None":

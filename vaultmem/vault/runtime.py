@@ -140,10 +140,11 @@ class Runtime:
         from vaultmem.index.embeddings import Embeddings
         from vaultmem.index.indexer import Index
         from vaultmem.index.records import RecordBuilder
-        from vaultmem.index.vectors.stores import VectorStores
+        from vaultmem.index.vectors.stores import VectorStores, schema_of
 
         name, records = vault_id(self.root), RecordBuilder(config.tree, config.policy)
-        stores = VectorStores(self._cache / "embeddings" / name, config.machine.vectors.postgres)
+        shared = config.machine.vectors
+        stores = VectorStores(self._cache / "embeddings" / name, shared.postgres, schema_of(self.root, shared))
         folder = self._cache / "indexes" / name
         index = Index(folder, config.tree, records, config.policy.signature, stores, self._changed_paths)
         return index, Embeddings(index, self._cache / "models", config.vault.model, config.machine.embedding)
@@ -172,6 +173,13 @@ class IndexUpkeep:
     @property
     def index_exists(self) -> bool:
         return self._runtime.index_and_embeddings()[0].exists
+
+    @property
+    def vector_schema(self) -> str:
+        """The schema in PostgreSQL that holds the vectors, if one does."""
+        from vaultmem.index.vectors.stores import schema_of
+
+        return schema_of(self._runtime.root, self._runtime.config().machine.vectors)
 
     def catch_up(self) -> None:
         """Make the keywords of every changed note searchable."""

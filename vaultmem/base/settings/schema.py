@@ -192,6 +192,8 @@ class VectorSettings(Section, frozen=True):
 
     postgres: str = ""
     """The address of a database with pgvector, to keep the vectors there."""
+    schema: str = ""
+    """The schema to use there, in place of the one that is named after the vault's remote."""
 
 
 class ServerSettings(Section, frozen=True):

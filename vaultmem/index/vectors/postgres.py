@@ -1,9 +1,11 @@
 """Vectors in a shared PostgreSQL database with pgvector, under the same keys as the local ones.
 
-A table holds one fingerprint's vectors for every clone. It is derived: drop it, and it refills.
+A table holds one fingerprint's vectors for every clone of a vault, in that vault's schema. It is derived: drop it, and
+it refills.
 """
 
 import os
+import re
 import time
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -16,19 +18,30 @@ _WIDEST_VECTOR = 2000  # Dimensions. pgvector's limit for HNSW on `vector`.
 _WIDEST_HALFVEC = 4000  # The same on `halfvec`.
 _RETRY_SECONDS = 3.0  # After a failure, calls fail at once for this long.
 _SESSION = "set statement_timeout = '60s'; set hnsw.iterative_scan = strict_order; set hnsw.ef_search = 400"
-_LOCK = "select pg_advisory_xact_lock(hashtext('vaultmem'))"
+_LOCK = "select pg_advisory_xact_lock(hashtext('{}'))"
+_SCHEMA = re.compile(r"[A-Za-z0-9_-]{1,63}")  # PostgreSQL would cut a longer name, and two could become one.
 _MARKER = 0
 """The key of a row that is no passage's. Each sweep gives it a new `scope`, which other clones watch."""
-_GRANT = "Grant this role select, insert and delete on the table, or let its owner run `vaultmem index` first."
+_GRANT = (
+    "Grant this role usage on the schema, and select, insert and delete on its table. "
+    "The first role to run `vaultmem index` needs create on the database."
+)
 _CURE = "Start it, or check `vectors.postgres` in `vaultmem config show`."
 
 
 class PostgresVectors:
     """A database that does not answer is like a model that does not: search goes on by keywords."""
 
-    def __init__(self, url: str, fingerprint: str) -> None:
+    def __init__(self, url: str, schema: str, fingerprint: str) -> None:
+        if not _SCHEMA.fullmatch(schema):
+            raise ModelUnavailable(
+                f"vectors.schema cannot be {schema!r}.", "Give it at most 63 letters, digits, hyphens and underscores."
+            )
         self._url = url
-        self._table = f"vaultmem_{fingerprint}"
+        self._schema = f'"{schema}"'
+        self._table = f'{self._schema}."vaultmem_{fingerprint}"'
+        self._index = f'"vaultmem_{fingerprint}_hnsw"'
+        self._lock = _LOCK.format(schema)  # One vault's sweep holds up no other vault.
         self._connection: Any = None
         self._down = (0.0, "")
         self._outage = Outage(url)
@@ -73,7 +86,7 @@ class PostgresVectors:
         dead = f"from {self._table} t where not exists (select from {kept} k where k = t.key)"
         if self._rows(f"select 1 {dead} and t.key <> {_MARKER} limit 1"):
             marker = f"({_MARKER}, '{os.urandom(8).hex()}', array_fill(0, array[{self.width()}])::vector)"
-            self._rows(f"{_LOCK}; delete {dead}; insert into {self._table} values {marker}")
+            self._rows(f"{self._lock}; delete {dead}; insert into {self._table} values {marker}")
             self._rows(f"vacuum {self._table}")
 
     def clear(self) -> None:
@@ -88,10 +101,13 @@ class PostgresVectors:
 
     def _create(self, width: int) -> None:
         kind = _indexed_as(width)
+        # Even with `if not exists`, that takes a right which a role with a schema made for it need not have.
+        if self._rows("select to_regnamespace(%s)", self._schema) == [(None,)]:
+            self._rows(f"{self._lock}; create schema if not exists {self._schema}")
         self._rows(
-            f"{_LOCK}; create table if not exists {self._table} "
+            f"{self._lock}; create table if not exists {self._table} "
             f"(key bigint primary key, scope text not null, vector vector({width}) not null); "
-            f"create index if not exists {self._table}_hnsw on {self._table} "
+            f"create index if not exists {self._index} on {self._table} "
             f"using hnsw ((vector::{kind}) {kind.partition('(')[0]}_cosine_ops)"
         )
 
@@ -105,7 +121,7 @@ class PostgresVectors:
             self._connection = self._connection or self._connect(psycopg)
             cursor = self._connection.execute(sql, values or None, prepare=False)
             return list(cursor.fetchall()) if cursor.description else []
-        except psycopg.errors.UndefinedTable:
+        except (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName):
             return []
         except psycopg.errors.InsufficientPrivilege as error:
             self.close()
@@ -128,7 +144,7 @@ class PostgresVectors:
     def _connect(self, psycopg: Any) -> Any:
         self._outage.check()
         self._connection = psycopg.connect(self._url, autocommit=True, connect_timeout=3, tcp_user_timeout=10_000)
-        self._connection.execute(f"{_LOCK}; create extension if not exists vector")
+        self._connection.execute(f"{_LOCK.format('vaultmem')}; create extension if not exists vector")
         self._connection.execute(_SESSION)
         return self._connection
 

@@ -1,5 +1,6 @@
 """A vault's stored vectors: opening the store of one model, and erasing the vectors of text that is gone."""
 
+import os
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from vaultmem.base.errors import ModelUnavailable
+from vaultmem.base.places import vault_id
+from vaultmem.base.settings.schema import VectorSettings
 from vaultmem.index.catalog import Catalog
 from vaultmem.index.database import Damaged, damage_in
 from vaultmem.index.vectors.sqlite import SqliteVectors
@@ -40,14 +43,32 @@ class VectorStore(Protocol):
     def close(self) -> None: ...
 
 
+def schema_of(root: Path, settings: VectorSettings) -> str:
+    """A vault's schema in PostgreSQL, or nothing where its vectors are local.
+
+    It follows from the remote, which clones have in common and no commit can change. An id in a file, or the first
+    commit, would be shared by vaults from one template, and one tenant could push another's.
+    """
+    if not settings.postgres:
+        return ""
+    if settings.schema:
+        return settings.schema
+    from vaultmem.base.repository import Repository
+
+    repository = Repository(root)
+    name = vault_id(os.path.normpath(f"{repository.address}/{os.path.relpath(repository.folder, repository.top)}"))
+    return f"vaultmem_{name}".replace("-", "_").lower()
+
+
 class VectorStores:
     """The stores of one vault, by the fingerprint of their model. It needs no model itself.
 
     Its folder holds FINGERPRINT.db for a local store, and an empty FINGERPRINT.postgres for each table that was used.
     """
 
-    def __init__(self, folder: Path, postgres_url: str) -> None:
+    def __init__(self, folder: Path, postgres_url: str, schema: str = "") -> None:
         self.folder = folder
+        self.schema = schema
         self._postgres_url = postgres_url
         self._opened: dict[str, VectorStore] = {}
         self._lock = threading.RLock()
@@ -105,7 +126,7 @@ class VectorStores:
 
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         file.with_suffix(".postgres").touch()
-        return PostgresVectors(self._postgres_url, file.stem)
+        return PostgresVectors(self._postgres_url, self.schema, file.stem)
 
     @contextmanager
     def _deleting_if_damaged(self, file: Path) -> Iterator[None]:
