@@ -4,7 +4,6 @@ import asyncio
 import json
 import re
 import time
-from pathlib import Path
 
 import httpx2
 import mcp
@@ -13,9 +12,8 @@ from mcp.client.streamable_http import streamable_http_client
 from prometheus_client.parser import text_string_to_metric_families
 
 import vaultmem
-from tests.searching import AT_ENDPOINT
 from tests.serving import Serving
-from tests.support import VAULTMEM, put, second_clone
+from tests.support import VAULTMEM, git, put, second_clone
 from tests.watching import eventually
 from vaultmem.server.tenants import tenants_of
 from vaultmem.server.tokens import Tokens
@@ -42,11 +40,6 @@ async def over_http(server, secret, tool, **arguments):
         mcp.Client(streamable_http_client(f"{server.url}/mcp", http_client=http)) as client,
     ):
         return (await client.call_tool(tool, arguments)).content[0].text
-
-
-@pytest.fixture
-def dentist(cheap):
-    return put(Path(vaultmem.init_vault(cheap.with_name("dentist"), "ops").path), AT_ENDPOINT)
 
 
 @pytest.mark.slow
@@ -76,6 +69,16 @@ def test_a_vault_inside_another_is_refused(vault, root):
     inner_root = vaultmem.init_vault(root / "inner").path
     with vaultmem.open_vault(inner_root) as inner, pytest.raises(vaultmem.InvalidInput, match="lies inside"):
         tenants_of([vault, inner])
+
+
+def test_vaults_that_would_share_a_schema_are_refused(vault, dentist, tmp_path, monkeypatch):
+    monkeypatch.setenv("VAULTMEM_VECTORS_POSTGRES", f"host={tmp_path}")
+    with vaultmem.open_vault(vault.path) as first, vaultmem.open_vault(dentist) as second:
+        assert len(tenants_of([first, second])) == 2
+        for root in (vault.path, dentist):
+            git(root, "remote", "add", "origin", tmp_path / "remote")
+        with pytest.raises(vaultmem.InvalidInput, match="would share the schema vaultmem_remote_"):
+            tenants_of([first, second])
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from anyio import CapacityLimiter, to_thread
 from mcp.server import MCPServer
@@ -19,9 +19,10 @@ from vaultmem.clients.events import REPLACING_TOOLS
 from vaultmem.vault.operations import Arguments, Operation
 from vaultmem.vault.schemas import description_of, parameters_of
 
-Result = TypeVar("Result")
 ToolCall = Callable[[Operation, Arguments, Any], object]
 """Carries out an operation. It is also given the call's HTTP request, if there is one."""
+OnThread = Callable[[Operation, Arguments, Any, Callable[[], object]], Awaitable[object]]
+"""Finds a thread for a call, and runs its work there. It is given the same, and that work."""
 
 INSTRUCTIONS = """This is your team's shared memory: Markdown notes that people and other agents also read and write.
 Call `context` before you start work, unless it was given to you. Before you decide something that may have come up
@@ -76,8 +77,19 @@ class _Server(MCPServer):
         ]
 
 
+async def _on_thread(operation: Operation, arguments: Arguments, request: object, work: Callable[[], object]) -> object:
+    """Calls that sync have threads of their own. Behind a hung remote they would take all, and nothing would answer."""
+    syncs = operation.name == "sync" or arguments.get("sync")
+    return await to_thread.run_sync(work, limiter=_SYNCING_THREADS if syncs else None)
+
+
 def build_server(
-    call: ToolCall, operations: Iterable[Operation], instructions: str = INSTRUCTIONS, *, for_one_person: bool = False
+    call: ToolCall,
+    operations: Iterable[Operation],
+    instructions: str = INSTRUCTIONS,
+    *,
+    for_one_person: bool = False,
+    on_thread: OnThread = _on_thread,
 ) -> MCPServer:
     server = _Server("vaultmem", instructions=instructions, version=__version__, log_level="WARNING")
     tools = {operation: _parameters(operation, for_one_person) for operation in operations if operation.is_tool}
@@ -93,19 +105,13 @@ def build_server(
         )
         # With structured output, the clients show a model the JSON and not the text.
         server.add_tool(
-            _tool(operation, parameters, call, reword),
+            _tool(operation, parameters, call, on_thread, reword),
             operation.name,
             description=description_of(operation),
             annotations=hints,
             structured_output=False,
         )
     return server
-
-
-async def in_thread(operation: Operation, arguments: Arguments, work: Callable[[], Result]) -> Result:
-    """Calls that sync have threads of their own. Behind a hung remote they would take all, and nothing would answer."""
-    syncs = operation.name == "sync" or arguments.get("sync")
-    return await to_thread.run_sync(work, limiter=_SYNCING_THREADS if syncs else None)
 
 
 def _parameters(operation: Operation, for_one_person: bool) -> list[inspect.Parameter]:
@@ -115,7 +121,11 @@ def _parameters(operation: Operation, for_one_person: bool) -> list[inspect.Para
 
 
 def _tool(
-    operation: Operation, parameters: list[inspect.Parameter], carry_out: ToolCall, reword: Callable[[str], str]
+    operation: Operation,
+    parameters: list[inspect.Parameter],
+    carry_out: ToolCall,
+    on_thread: OnThread,
+    reword: Callable[[str], str],
 ) -> Callable[..., Awaitable[str]]:
     """The function behind one tool. The SDK reads the tool's schema from its signature."""
 
@@ -126,9 +136,10 @@ def _tool(
             arguments["by_agent"] = True
         if operation.name in _OF_ALL_PROJECTS:
             arguments["project"] = ""
-        work = partial(carry_out, operation, arguments, call.request_context.request)
+        request = call.request_context.request
+        work = partial(carry_out, operation, arguments, request)
         try:
-            return for_model(await in_thread(operation, arguments, work), reword)
+            return for_model(await on_thread(operation, arguments, request, work), reword)
         except VaultError as error:
             raise ToolError(f"{error.problem} {reword(error.cure)}".rstrip()) from error
 

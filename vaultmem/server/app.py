@@ -5,6 +5,7 @@ import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Body, Depends, FastAPI, Request, Response
@@ -13,17 +14,18 @@ from fastapi.security import HTTPBearer
 from mcp.server.transport_security import TransportSecuritySettings
 from pydantic import ConfigDict, create_model
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from vaultmem.agents.mcp_server import PERSON_INSTRUCTIONS, build_server, in_thread
+from vaultmem.agents.mcp_server import PERSON_INSTRUCTIONS, build_server
 from vaultmem.backends.server import route_of
 from vaultmem.base import errors
 from vaultmem.base.limits import FOR_WARM_CALL
 from vaultmem.base.results import Identity
 from vaultmem.base.version import __version__
+from vaultmem.server.lanes import ClientGone, QueueFull, Result, lane_of
 from vaultmem.server.metrics import CONTENT_TYPE
-from vaultmem.server.middleware import HEALTH, Gate, Recorder, as_json, refusal, visit_of
-from vaultmem.server.tenants import Caller, Health, HealthChecks, Tenant
+from vaultmem.server.middleware import CLIENT_GONE, HEALTH, Gate, Recorder, as_json, refusal, visit_of
+from vaultmem.server.tenants import Caller, Health, Tenant, health_of_all
 from vaultmem.vault.operations import OPERATIONS, Arguments, Operation
 from vaultmem.vault.schemas import description_of, parameters_of
 
@@ -33,7 +35,10 @@ _STATUSES = {
     errors.NoteChanged: 409,
     errors.Refused: 403,
     errors.UnreadableNote: 422,
+    QueueFull: 429,
+    ClientGone: CLIENT_GONE,
 }
+_RETRY_AFTER_SECONDS = 2
 _MCP = "/mcp"
 _METRICS = "/metrics"
 SERVED = [operation for operation in OPERATIONS.values() if operation.is_served]
@@ -62,7 +67,7 @@ def build_app(tenants: Sequence[Tenant], hosts: Iterable[str] = ()) -> ASGIApp:
     tools = _Tools(settings.body_bytes)
     app = FastAPI(title="vaultmem", version=__version__, docs_url=None, redoc_url=None, lifespan=tools.running)
     app.add_route(_MCP, tools, ["POST"], include_in_schema=False)  # type: ignore[arg-type]
-    app.get(HEALTH, response_model=Health, operation_id="health")(_health(HealthChecks(tenants)))
+    app.get(HEALTH, response_model=Health, operation_id="health")(_health(tenants))
     app.get(_METRICS, include_in_schema=False)(_metrics)
     for operation in SERVED:
         app.post(
@@ -107,13 +112,24 @@ def _call(operation: Operation, arguments: Arguments, request: Request) -> objec
     return result
 
 
+async def _in_lane(operation: Operation, arguments: Arguments, request: Request, work: Callable[[], Result]) -> Result:
+    """Run a call's work on a thread of the token's vault, once it is its turn."""
+    visit = visit_of(request.scope)
+    visit.operation = operation.name
+    try:
+        return await _caller(request.scope).tenant.lanes[lane_of(operation, arguments)].run(work, request.receive)
+    except (QueueFull, ClientGone) as error:
+        visit.error_status = _status_of(error)
+        raise
+
+
 class _Tools:
     """MCP over HTTP. A token for one person gets tools whose `person` may be left out."""
 
     def __init__(self, body_bytes: int) -> None:
         self._servers = (
-            build_server(_call, SERVED),
-            build_server(_call, SERVED, PERSON_INSTRUCTIONS, for_one_person=True),
+            build_server(_call, SERVED, on_thread=_in_lane),
+            build_server(_call, SERVED, PERSON_INSTRUCTIONS, for_one_person=True, on_thread=_in_lane),
         )
         self._for_anyone, self._for_one_person = (
             server.streamable_http_app(
@@ -133,7 +149,15 @@ class _Tools:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._for_one_person if _caller(scope).scopes.sole_person else self._for_anyone
-        await app(scope, receive, send)
+
+        async def send_or_refuse(message: Message) -> None:
+            """The SDK answers every failed tool call with 200. A full queue must show in HTTP itself."""
+            if visit_of(scope).error_status != _STATUSES[QueueFull]:
+                await send(message)
+            elif message["type"] == "http.response.start":
+                await _queue_is_full()(scope, receive, send)
+
+        await app(scope, receive, send_or_refuse)
 
 
 def _endpoint(operation: Operation) -> Callable[..., Awaitable[Response]]:
@@ -155,37 +179,44 @@ def _endpoint(operation: Operation) -> Callable[..., Awaitable[Response]]:
         arguments = dict(body or model())
         if needs_person and arguments["person"] is None and not _caller(request.scope).scopes.sole_person:
             return refusal(422, errors.InvalidInput("person: only a token for one person may leave it out."))
-        return await in_thread(operation, arguments, lambda: as_json(_call(operation, arguments, request)))
+        return await _in_lane(operation, arguments, request, lambda: as_json(_call(operation, arguments, request)))
 
     endpoint.__annotations__["body"] = Annotated[model, Body()]
     return endpoint
 
 
-def _health(checks: HealthChecks) -> Callable[[Request], Health]:
-    def health(request: Request) -> Health:
+def _health(tenants: Sequence[Tenant]) -> Callable[[Request], Awaitable[Health]]:
+    async def health(request: Request) -> Health:
         """The mode in which a search really runs, and the work that is not on the remote yet.
 
         With a token it is of that token's vault, and without one the worst of all.
         """
         caller = visit_of(request.scope).caller
-        return checks.of(caller.tenant) if caller else checks.of_all()
+        return await (caller.tenant.health() if caller else health_of_all(tenants))
 
     return health
 
 
-def _metrics(request: Request) -> Response:
+async def _metrics(request: Request) -> Response:
     caller = _caller(request.scope)
     if caller.scopes.persons:
         raise errors.Refused("the metrics count everyone's requests, and this token is limited to a person.")
-    caller.tenant.check_running()
-    return Response(caller.tenant.metrics.text(caller.tenant.vault), media_type=CONTENT_TYPE)
+    tenant = caller.tenant
+    tenant.check_running()
+    measure = partial(tenant.metrics.text, tenant.vault, {name: lane.calls for name, lane in tenant.lanes.items()})
+    return Response(await tenant.lanes["metrics"].run(measure, request.receive), media_type=CONTENT_TYPE)
+
+
+def _queue_is_full() -> Response:
+    busy = errors.Busy("too many calls to this vault are waiting, so this one was not run.", "Send it again later.")
+    return refusal(429, busy, "too_many_requests", {"Retry-After": str(_RETRY_AFTER_SECONDS)})
 
 
 def _status_of(error: Exception) -> int:
     return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
 
 
-def _failure(request: Request, error: Exception) -> Response:
+async def _failure(request: Request, error: Exception) -> Response:
     """The response to an error."""
     if isinstance(error, RequestValidationError):
         problems = (
@@ -195,6 +226,8 @@ def _failure(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         no_route = errors.Refused(f"{error.detail}.", "See /openapi.json.")
         return refusal(error.status_code, no_route, "bad_request", dict(error.headers or {}))
+    if isinstance(error, QueueFull):
+        return _queue_is_full()
     status = _status_of(error)
     if (status == 503 and not visit_of(request.scope).caller) or not isinstance(error, errors.VaultError):
         return refusal(503, errors.StorageFailed("the server cannot use its vault.", "Run `vaultmem doctor` there."))

@@ -1,6 +1,7 @@
 """One vault's figures for Prometheus. Each vault has its own registry, so no tenant learns of another's traffic."""
 
 import math
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
@@ -30,6 +31,7 @@ class Metrics:
             "vaultmem_request_duration_seconds", "Latency.", ["operation"], buckets=_SECONDS, registry=registry
         )
         self._modes = Counter("vaultmem_searches", "Searches, by the mode that ran.", ["mode"], registry=registry)
+        self._calls = Gauge("vaultmem_open_calls", "Calls that run or wait.", ["queue"], registry=registry)
         self._backlog = gauge("embedding_backlog_passages", "Passages that have no vector yet.")
         self._sync_age = gauge("last_sync_age_seconds", "Since the remote was last reached. NaN if it never was.")
         self._sync_failed = gauge("last_sync_failed", "1 if the last sync failed.")
@@ -41,8 +43,10 @@ class Metrics:
         if mode:
             self._modes.labels(mode).inc()
 
-    def text(self, vault: Vault) -> bytes:
+    def text(self, vault: Vault, open_calls: Mapping[str, int]) -> bytes:
         """All figures, in Prometheus's text format."""
+        for queue, calls in open_calls.items():
+            self._calls.labels(queue).set(calls)
         backlog = vault.backlog()
         self._backlog.set(vault.upkeep.missing_vectors())
         self._sync_age.set((datetime.now(UTC) - backlog.pulled).total_seconds() if backlog.pulled else math.nan)

@@ -24,6 +24,8 @@ from vaultmem.server.tenants import Caller, Tenant, caller_with
 _VISIT = "vaultmem.visit"
 _log = logging.getLogger("vaultmem.requests")
 HEALTH = "/health"
+CLIENT_GONE = 499
+"""The status that is logged for a call that was dropped, as in nginx."""
 _MOST_CALLERS = 10_000
 
 
@@ -132,6 +134,9 @@ class Gate:
         body, more = bytearray(), True
         while more and len(body) <= self._settings.body_bytes:  # A chunked body states no length.
             message = await receive()
+            if message["type"] == "http.disconnect":  # Half a body must not pass for a call.
+                visit_of(scope).status = CLIENT_GONE
+                return None
             body += message.get("body", b"")
             more = message.get("more_body", False)
         if len(body) > self._settings.body_bytes:

@@ -1,26 +1,69 @@
 """The vaults of one server, and their health. A token belongs to one of them, and opens no other."""
 
+import asyncio
 import math
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import permutations
+from dataclasses import dataclass, replace
+from itertools import combinations, permutations
 from pathlib import Path
+
+from anyio import CapacityLimiter, to_thread
 
 from vaultmem import Vault
 from vaultmem.base.errors import InvalidInput, InvalidSettings, StorageFailed, VaultError
 from vaultmem.base.limits import FOR_HOOK
 from vaultmem.base.scopes import Scopes
+from vaultmem.server.lanes import new_lanes
 from vaultmem.server.metrics import Metrics
 from vaultmem.server.tokens import Grant, Tokens
 
 _FRESH_SECONDS = 1.0
+_CHECK_SECONDS = 2.0  # How long after the start of a check /health still waits for it.
 _WORST_FIRST = ("none", "keyword", "partial", "hybrid")
 
 
+@dataclass(frozen=True)
+class Health:
+    """The answer of /health."""
+
+    ok: bool
+    """Search is hybrid and answers in time, and the last sync did not fail."""
+    mode: str
+    uncommitted: int
+    unpushed: int
+    unsynced_since: str | None
+
+
+class _HealthCheck:
+    """Examines one vault on a thread of its own, and does not wait for it long. Only the event loop may use it."""
+
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+        self._latest = Health(False, "none", 0, 0, None)
+        self._check: asyncio.Task[Health] | None = None
+        self._deadline = self._fresh_until = 0.0
+
+    async def result(self) -> Health:
+        """While a check is overdue, this is what the one before found, and not `ok`."""
+        now = time.monotonic()
+        if not self._check or now >= self._fresh_until:
+            self._deadline, self._fresh_until = now + _CHECK_SECONDS, math.inf
+            examine = to_thread.run_sync(_examine, self._vault, abandon_on_cancel=True, limiter=CapacityLimiter(1))
+            self._check = asyncio.create_task(examine)
+            self._check.add_done_callback(self._note)
+        done, _ = await asyncio.wait([self._check], timeout=max(self._deadline - now, 0))
+        return done.pop().result() if done else replace(self._latest, ok=False)
+
+    def _note(self, check: asyncio.Task[Health]) -> None:
+        self._fresh_until = time.monotonic() + _FRESH_SECONDS
+        if not check.cancelled() and not check.exception():
+            self._latest = check.result()
+
+
 class Tenant:
-    """One served vault, with its own tokens and metrics."""
+    """One served vault, with its own tokens, threads and metrics."""
 
     def __init__(self, vault: Vault, name: str) -> None:
         self.vault = vault
@@ -28,6 +71,8 @@ class Tenant:
         """What the log calls it."""
         self.tokens = Tokens(vault.path)
         self.metrics = Metrics()
+        self.lanes = new_lanes(vault.machine_settings.server)
+        self._health = _HealthCheck(vault)
         self.stopped = threading.Event()
         """Set once its watcher has stopped. Its index would then go stale."""
 
@@ -36,6 +81,10 @@ class Tenant:
             raise StorageFailed(
                 "this vault is no longer served.", "Have the server's owner read its log, and restart it."
             )
+
+    async def health(self) -> Health:
+        self.check_running()
+        return await self._health.result()
 
 
 @dataclass(frozen=True)
@@ -58,11 +107,13 @@ def tenants_of(vaults: Sequence[Vault]) -> list[Tenant]:
             raise InvalidInput(f"{outer} is given twice.", "Name each vault once.")
         if inner.is_relative_to(outer):
             raise InvalidInput(f"{inner} lies inside {outer}, whose tokens could read it.", "Move it out.")
-    if len(vaults) > 1 and vaults[0].machine_settings.vectors.postgres:
-        raise InvalidInput(
-            "these vaults would share one database, and forgetting in one would erase the others' vectors.",
-            "Unset vectors.postgres, or run a server for each, with its own VAULTMEM_VECTORS_POSTGRES.",
-        )
+    for one, other in combinations([(vault.path, vault.upkeep.vector_schema) for vault in vaults], 2):
+        if one[1] and one[1] == other[1]:
+            raise InvalidInput(
+                f"{one[0]} and {other[0]} would share the schema {one[1]} in PostgreSQL, where forgetting in one "
+                "would erase the other's vectors.",
+                "Give each vault a remote of its own, and unset vectors.schema.",
+            )
     return [Tenant(vault, _name_among(path, paths)) for vault, path in zip(vaults, paths, strict=True)]
 
 
@@ -85,50 +136,25 @@ def caller_with(token: str, tenants: Sequence[Tenant]) -> Caller | None:
     return None
 
 
-@dataclass(frozen=True)
-class Health:
-    """The answer of /health."""
-
-    ok: bool
-    """Search is hybrid, and the last sync did not fail."""
-    mode: str
-    uncommitted: int
-    unpushed: int
-    unsynced_since: str | None
-
-
-class HealthChecks:
-    """The latest health of each vault."""
-
-    def __init__(self, tenants: Sequence[Tenant]) -> None:
-        self._locks = {tenant: threading.Lock() for tenant in tenants}
-        self._latest: dict[Tenant, tuple[float, Health]] = {}
-
-    def of(self, tenant: Tenant) -> Health:
-        tenant.check_running()
-        with self._locks[tenant]:
-            if time.monotonic() - self._latest.get(tenant, (-math.inf,))[0] >= _FRESH_SECONDS:
-                health = _examine(tenant.vault)
-                self._latest[tenant] = (time.monotonic(), health)
-            return self._latest[tenant][1]
-
-    def of_all(self) -> Health:
-        """The worst of them. It raises only if none can be used: one tenant's trouble must not take the server out."""
-        found, failures = [], []
-        for tenant in self._locks:
-            try:
-                found.append(self.of(tenant))
-            except (VaultError, OSError) as error:
-                failures.append(error)
-        if not found:
-            raise failures[0]
-        return Health(
-            ok=not failures and all(health.ok for health in found),
-            mode=min((health.mode for health in found), key=_WORST_FIRST.index),
-            uncommitted=sum(health.uncommitted for health in found),
-            unpushed=sum(health.unpushed for health in found),
-            unsynced_since=min(filter(None, (health.unsynced_since for health in found)), default=None),
-        )
+async def health_of_all(tenants: Sequence[Tenant]) -> Health:
+    """The worst of them. It raises only if none can be used: one tenant's trouble must not take the server out."""
+    found, failures = [], []
+    for outcome in await asyncio.gather(*(tenant.health() for tenant in tenants), return_exceptions=True):
+        if isinstance(outcome, Health):
+            found.append(outcome)
+        elif isinstance(outcome, VaultError | OSError):
+            failures.append(outcome)
+        else:
+            raise outcome
+    if not found:
+        raise failures[0]
+    return Health(
+        ok=not failures and all(health.ok for health in found),
+        mode=min((health.mode for health in found), key=_WORST_FIRST.index),
+        uncommitted=sum(health.uncommitted for health in found),
+        unpushed=sum(health.unpushed for health in found),
+        unsynced_since=min(filter(None, (health.unsynced_since for health in found)), default=None),
+    )
 
 
 def _examine(vault: Vault) -> Health:
