@@ -27,6 +27,7 @@ from benchmarks import (
     start_up,
     support,
     sync,
+    tenants,
     tombstones,
     wiki,
 )
@@ -56,6 +57,7 @@ SECTIONS: dict[str, Callable[[Workspace], list[Figure]]] = {
     "hook": hook.measure,
     "pgvector": pgvector.measure,
     "server": server.measure,
+    "tenants": tenants.measure,
     "faults": faults.measure,
 }
 

@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http import HTTPStatus
@@ -32,8 +33,8 @@ WRITES = ("log/add", "note/append", "fact/set", "message/add", "hot/set")
 class Server:
     """It takes a free port at each start, and clients wait while it has none."""
 
-    def __init__(self, vault: Path, environment: dict[str, str], log: Path) -> None:
-        self._command: list[str | Path] = [VAULTMEM, "--vault", vault, "serve", "--host", HOST, "--port", "0"]
+    def __init__(self, vault: Path, environment: dict[str, str], log: Path, others: Sequence[Path] = ()) -> None:
+        self._command: list[str | Path] = [VAULTMEM, "serve", vault, *others, "--host", HOST, "--port", "0"]
         self._environment = environment
         self._log = log
         self._process: subprocess.Popen[bytes] | None = None
@@ -62,14 +63,19 @@ class Server:
             self._process.kill()
             self._process.wait()
 
+    def send(self, token: str, method: str, path: str, body: dict[str, Any] | None = None) -> HTTPConnection:
+        """Send a request, and leave its reply unread."""
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        connection = HTTPConnection(HOST, self._port, timeout=REPLY_SECONDS)
+        connection.request(method, path, None if body is None else json.dumps(body), headers)
+        return connection
+
     def post(self, token: str, route: str, body: dict[str, Any]) -> Any:
         """None if the connection broke. Any reply but 200 is an error."""
         if not self._is_up.wait(START_SECONDS):
             raise BenchError("the server did not come back")
-        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         try:
-            with closing(HTTPConnection(HOST, self._port, timeout=REPLY_SECONDS)) as connection:
-                connection.request("POST", f"/v1/{route}", json.dumps(body), headers)
+            with closing(self.send(token, "POST", f"/v1/{route}", body)) as connection:
                 response = connection.getresponse()
                 reply = response.read().decode()
         except (ConnectionError, HTTPException):
