@@ -38,6 +38,7 @@ def chat(monkeypatch):
 @pytest.fixture
 def served(cheap, dentist, chat, monkeypatch):
     monkeypatch.setenv("VAULTMEM_SERVER_THREADS", str(THREADS))
+    monkeypatch.setenv("VAULTMEM_SERVER_CHAT_THREADS", str(THREADS))
     monkeypatch.setenv("VAULTMEM_SERVER_QUEUE", str(QUEUE))
     put(cheap, {"sites/shop/Hours.md": "We open at nine."})
     bakers, dentists = token(cheap, "bot", "team", "staff"), token(dentist, "bot")

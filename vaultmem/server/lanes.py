@@ -57,7 +57,7 @@ async def _cancel_on_disconnect(waiting: CancelScope, receive: Receive) -> None:
 
 def new_lanes(settings: ServerSettings) -> dict[str, Lane]:
     """One vault's lanes. With its chat model or its remote hung, it can still be searched and monitored."""
-    threads = {"chat": settings.threads, "sync": _SYNC_THREADS, "other": settings.threads, "metrics": 1}
+    threads = {"chat": settings.chat_threads, "sync": _SYNC_THREADS, "other": settings.threads, "metrics": 1}
     return {name: Lane(count, settings.queue) for name, count in threads.items()}
 
 

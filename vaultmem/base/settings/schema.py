@@ -205,8 +205,10 @@ class ServerSettings(Section, frozen=True):
     body_bytes: Annotated[int, Meta(ge=1000, le=_MOST)] = 1_000_000
     requests_a_minute: Positive = 3000
     """For each token."""
-    threads: Annotated[int, Meta(ge=1, le=1000)] = 16
-    """For each vault's calls that may ask the chat model, and as many again for its others."""
+    threads: Annotated[int, Meta(ge=1, le=1000)] = 8
+    """For each vault. With 16, a busy vault answered no more calls, and more of its searches lacked a vector."""
+    chat_threads: Annotated[int, Meta(ge=1, le=1000)] = 16
+    """Further ones for each vault, for calls that may wait on the chat model."""
     queue: Annotated[int, Meta(ge=0, le=_MOST)] = 256
     """How many calls may wait for each of those."""
     log_requests: bool = True
