@@ -153,10 +153,11 @@ class Runtime:
         from vaultmem.index.embeddings import Embeddings
         from vaultmem.index.indexer import Index
         from vaultmem.index.records import RecordBuilder
-        from vaultmem.index.vectors.stores import VectorStores
+        from vaultmem.index.vectors.stores import VectorStores, schema_of
 
         name, records = vault_id(self.root), RecordBuilder(config.tree, config.policy)
-        stores = VectorStores(self._cache / "embeddings" / name, config.machine.vectors.postgres)
+        shared = config.machine.vectors
+        stores = VectorStores(self._cache / "embeddings" / name, shared.postgres, schema_of(self.root, shared))
         folder = self._cache / "indexes" / name
         index = Index(
             folder,
@@ -211,6 +212,13 @@ class IndexUpkeep:
             self._runtime.index_and_embeddings()[0].use(
                 lambda built: built.catalog.prefer(built.passages.ids(EVERYTHING.having(*labels), built.passages.size))
             )
+
+    @property
+    def vector_schema(self) -> str:
+        """The schema in PostgreSQL that holds the vectors, if one does."""
+        from vaultmem.index.vectors.stores import schema_of
+
+        return schema_of(self._runtime.root, self._runtime.config().machine.vectors)
 
     def missing_vectors(self) -> int:
         """How many passages have no vector yet. While the model cannot be used, that is all of them."""
