@@ -164,6 +164,18 @@ def test_a_sweep_by_a_role_that_does_not_own_the_table_reaches_other_clones(gues
                 assert "ahead.md" in by_meaning(owner, "only here")
 
 
+def test_a_clone_that_has_not_read_everything_yet_erases_nothing(postgres, endpoint, root, monkeypatch):
+    with opened(root, NOTES | AT_ENDPOINT) as vault:
+        vault.forget(vault.log.add("Oops.").id)
+        clone = second_clone(root)
+        vault.index()
+        monkeypatch.setattr("vaultmem.index.pacing._ALWAYS_READ", 1)
+        monkeypatch.setattr("vaultmem.index.pacing._STRETCH", 1)
+        with vaultmem.open_vault(clone) as other, other._runtime.hurried():
+            assert other.search("note").mode == "partial"
+        assert vault.index().embedded == 0
+
+
 def test_a_second_clone_embeds_nothing_and_gets_only_its_own_passages(postgres, endpoint, root):
     clone = second_clone(put(root, NOTES | AT_ENDPOINT))
     with vaultmem.open_vault(root) as vault, vaultmem.open_vault(clone) as other:

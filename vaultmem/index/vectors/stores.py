@@ -112,7 +112,7 @@ class VectorStores:
                 self.sweep_shared(catalog, file.stem)
 
     def sweep_shared(self, catalog: Catalog, fingerprint: str) -> None:
-        """Sweep a table in PostgreSQL, once for each whole catalog. Other clones use it too, so only after forgetting."""
+        """Sweep a table in PostgreSQL, once for each whole catalog. Other clones use it, so only after forgetting."""
         if self._postgres_url and not catalog.fact(f"swept {fingerprint}") and not catalog.fact("unread"):
             if catalog.has_tombstones():
                 with self.open(fingerprint) as store:
