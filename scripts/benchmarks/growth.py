@@ -78,13 +78,13 @@ def grown(name: str, small: float, large: float, *, template: str, limit: float)
     )
 
 
-def enlarged(workspace: Workspace, vault: Path) -> Path:
-    """The vault and nine variants. Each renames the notes and drops a tenth of the words, so its passages are new."""
+def enlarged(workspace: Workspace, vault: Path, times: int = TIMES) -> Path:
+    """The vault and its variants. Each renames the notes and drops a tenth of the words, so its passages are new."""
     root, chance = workspace.new_folder("ten-times"), random.Random(0)
     shutil.copytree(vault, root, dirs_exist_ok=True)
     for note in sorted(vault.rglob("*.md")):
         text = note.read_bytes()
-        for copy in range(1, TIMES):
+        for copy in range(1, times):
             variant = root / renamed(note.relative_to(vault), copy)
             variant.parent.mkdir(parents=True, exist_ok=True)
             variant.write_bytes(PROSE_WORD.sub(lambda word: b"" if chance.random() < 0.1 else word[0], text))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 
 from vaultmem.base import kinds
 from vaultmem.base.kinds import KINDS, Kind
@@ -24,6 +25,8 @@ DISTILLED = kinds.DISTILLED.in_person_folder
 _OPERATOR_KINDS = {kind.in_operator_folder: kind for kind in KINDS if kind.in_operator_folder}
 _PERSON_KINDS = {kind.in_person_folder: kind for kind in KINDS if kind.in_person_folder}
 
+KNOWN_PATHS = 10_000
+"""For so many, a kind is worked out once. One command may ask ten times for each."""
 TRASH = ".trash"
 """Obsidian's own. Each write that uses it makes a folder there, in which a file keeps its path."""
 GUIDES = ("AGENTS.md", "AGENTS.vaultmem.md")
@@ -58,6 +61,7 @@ class Layout:
         """Those that lie outside the team's scope."""
         by_folder = {f"{getattr(folders, kind.folder)}/": kind for kind in KINDS if kind.folder}
         self._kinds = sorted(by_folder.items(), key=lambda item: -len(item[0]))  # The innermost folder decides.
+        self.kind_of = lru_cache(KNOWN_PATHS)(self._kind_of)
 
     def scope_of(self, path: str) -> str:
         """`team`, `person:FOLDER`, `site:FOLDER` or `staff:FOLDER`."""
@@ -83,7 +87,7 @@ class Layout:
         """Whether it lies among a site's pages, which are there to be told to anyone."""
         return self.initialised and bool(below(path, self.folders.sites))
 
-    def kind_of(self, path: str) -> Kind:
+    def _kind_of(self, path: str) -> Kind:
         """The kind that follows from a note's place. `Policy.kind_of` also reads its `type` property."""
         if not self.initialised:
             return kinds.WIKI

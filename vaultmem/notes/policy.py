@@ -12,13 +12,13 @@ What is no part of the vault at all, as by `exclude`, is decided in ignore.py.
 """
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from vaultmem.base import kinds
 from vaultmem.base.clock import Clock
 from vaultmem.base.dates import date_in, read_digits
 from vaultmem.base.kinds import Kind
-from vaultmem.base.layout import GUIDES, Layout, is_conflict_copy
+from vaultmem.base.layout import GUIDES, KNOWN_PATHS, Layout, is_conflict_copy
 from vaultmem.base.names import caseless, fold, project_key
 from vaultmem.base.scopes import TEAM
 from vaultmem.base.settings.schema import VaultSettings
@@ -48,6 +48,7 @@ class Policy:
         self._layout = layout
         self._obsidian = obsidian
         self._no_recall = globs(settings.no_recall)
+        self.place_of = lru_cache(KNOWN_PATHS)(self._place_of)
         self.signature = repr((layout.initialised, settings.folders, settings.no_recall, settings.statuses, obsidian))
         """Changes whenever the same note could be judged differently."""
 
@@ -75,7 +76,7 @@ class Policy:
         serves_draft = kind.serves_drafts and not is_derived(note)
         return status != Status.RETIRED and (status != Status.PROPOSED or serves_draft)
 
-    def place_of(self, path: str) -> Kind:
+    def _place_of(self, path: str) -> Kind:
         """The kind that a note has unless its `type` property names another."""
         kind = self._layout.kind_of(path)
         if kind.is_wiki and self._is_among_templates(path):

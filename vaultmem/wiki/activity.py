@@ -84,12 +84,11 @@ def entry_events(workspace: Workspace, request: ActivityRequest, warnings: list[
     """More than `limit` of the newest, if there are so many. A file that can hold none of them is not read."""
     layout = workspace.layout
     paths = workspace.tree.notes([layout.folders.operators]) if layout.initialised else []
-    spans = {path: _span_of(workspace, path) for path in paths if layout.kind_of(path) in _ENTRY_KINDS}
-    stores = {owner: ServedEntries(workspace, owner or "") for owner in map(layout.owner_of, spans)}
-    if request.by:
-        newest = {layout.owner_of(path): path for path in sorted(spans, key=spans.__getitem__)}
-        theirs = {owner for owner, path in newest.items() if _is_asked_for(request, stores[owner], path)}
-        spans = {path: span for path, span in spans.items() if layout.owner_of(path) in theirs}
+    owners = {path: layout.owner_of(path) for path in paths if layout.kind_of(path) in _ENTRY_KINDS}
+    last_files = {owner: path for path, owner in owners.items()}
+    stores = {owner: ServedEntries(workspace, owner or "") for owner in last_files}
+    asked = {owner for owner, path in last_files.items() if _is_asked_for(request, stores[owner], path)}
+    spans = {path: _span_of(workspace, path) for path, owner in owners.items() if owner in asked}
     found: dict[tuple[str | None, str], Timed] = {}
     for path in sorted(spans, key=lambda path: -spans[path][1]):
         first, last = spans[path]
@@ -98,7 +97,7 @@ def entry_events(workspace: Workspace, request: ActivityRequest, warnings: list[
         if first > request.end:
             continue
         try:
-            entries = stores[layout.owner_of(path)].read(path).entries
+            entries = stores[owners[path]].read(path).entries
         except UnreadableNote as error:
             warnings.append(str(error))
             continue
@@ -113,7 +112,7 @@ def _is_asked_for(request: ActivityRequest, store: EntryStore, path: str) -> boo
     if request.is_by(store.owner.rpartition("/")[2]):
         return True
     with suppress(UnreadableNote):
-        return any(request.is_by(entry.operator) for entry in store.read(path).entries[-1:])
+        return any(request.is_by(entry.operator) for entry in store.read(path).entries)
     return True
 
 
