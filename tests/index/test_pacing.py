@@ -124,6 +124,9 @@ def test_a_watcher_finishes_a_first_build_by_itself(cheap):
     with Watching(put(cheap, past)) as watching:
         eventually(lambda: watching.search("walrus").warnings == ())
         assert len(watching.found(name_of(1, 1))) == 5
+        for pointer in cached("indexes/*/current"):
+            pointer.unlink()
+        eventually(lambda: len(watching.found(name_of(1, 1))) == 5)
 
 
 def test_a_turn_that_is_never_served_gets_no_vector_and_is_still_found(cheap):

@@ -4,8 +4,8 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -77,6 +77,7 @@ class Index:
         self._generation: Generation | None = None
         self._unindexed: set[str] = {""}  # Reported by the watcher and not indexed yet. "" is the whole vault.
         self._last_asked_watcher = -1.0
+        self._is_partial = False
         self._notices: list[str] = []
         self._mutex = threading.Lock()
         self._readers = threading.Semaphore(_READERS)
@@ -102,8 +103,17 @@ class Index:
         return self._stand_in
 
     @property
-    def exists(self) -> bool:
-        return (self.folder / _POINTER).exists()
+    def is_built(self) -> bool:
+        """As far as this process has seen."""
+        return not self._is_partial and (self.folder / _POINTER).exists()
+
+    @contextmanager
+    def hurried(self) -> Iterator[None]:
+        was_hurried, self.is_hurried = self.is_hurried, True
+        try:
+            yield
+        finally:
+            self.is_hurried = was_hurried
 
     def take_notices(self) -> list[str]:
         """What was rebuilt since the last call, and why."""
@@ -128,13 +138,13 @@ class Index:
                 return self._use(work, catch_up, changes or Changes(), progress, pace)
             give_way()
 
-    def build(self, *, with_past: bool) -> bool:
-        """For the watcher: go on with a first build, or else catch up. Says whether it is complete.
+    def build(self, progress: Progress = no_progress, *, with_past: bool) -> bool:
+        """While it is hurried: go on with a first build, or else catch up. Says whether it is complete.
 
         It gives way to whoever waits. Within the past it then returns, so that other work gets its turn.
         """
         pace = Pace(with_past=with_past)
-        while unread := self._use(lambda generation: generation.unread, EVERY_SCOPE, Changes(), no_progress, pace):
+        while unread := self._use(lambda generation: generation.unread, EVERY_SCOPE, Changes(), progress, pace):
             give_way()
             if pace.has_met_past:
                 break
@@ -251,7 +261,8 @@ class Index:
             generation.check_files()
         generation.refresh()
         catalog = generation.catalog
-        if not catalog.fact("complete"):
+        self._is_partial = not catalog.fact("complete")
+        if self._is_partial:
             self._go_on_building(generation, scopes, changes, progress, pace)
             if generation.unread and self.is_hurried:
                 return generation
@@ -260,7 +271,7 @@ class Index:
             self.vector_stores.sweep(catalog)
             self._record_builder.documents.keep_only(filter(is_document, catalog.indexed([""])))
             catalog.set_fact("complete", 1)
-            scopes = None
+            self._is_partial, scopes = False, None
         if scopes is not None and (expired := catalog.expired(self._record_builder.policy.today)):
             catalog.begin(expired)
         generation.catch_up(self._tree, catalog.unfinished(), changes, progress)

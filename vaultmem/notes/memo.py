@@ -23,7 +23,7 @@ def memo_of(tree: Tree, name: str, stamps: Mapping[str, str]) -> Iterator[Memo]:
     with suppress(OSError, ValueError):
         stored = dict(json.loads(file.read_bytes()))
     settled = (path for path, stamp in stamps.items() if stamp != UNSETTLED and not tree.layout.is_personal(path))
-    keys = {path: f"{code} {digest(path)} {stamps[path]}" for path in settled}
+    keys = {path: f"{code} {_digest(path)} {stamps[path]}" for path in settled}
     new = {}
 
     def value_of(path: str, work_out: Callable[[], Any]) -> Any:
@@ -41,5 +41,10 @@ def memo_of(tree: Tree, name: str, stamps: Mapping[str, str]) -> Iterator[Memo]:
             replace_file(file, json.dumps(current | new, separators=(",", ":")).encode())
 
 
-def digest(text: str) -> int:
+def short_digest(word: str) -> int:
+    """So many words share one that it tells nothing of the text."""
+    return _digest(word) & 0xFFFF
+
+
+def _digest(text: str) -> int:
     return zlib.crc32(text.encode(errors="replace"))

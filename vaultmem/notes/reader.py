@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -91,7 +92,7 @@ class Reader:
         text = "\n".join(note.lines[first - 1 : last])
         text += "\n" if last < len(note.lines) or note.text.endswith("\n") else ""
         warnings = (note.warning,) if note.warning else ()
-        return NoteText(path, note.version, text, note.properties, first, last, warnings)
+        return NoteText(path, note.version, text, deepcopy(note.properties), first, last, warnings)
 
     def links(self, reference: str) -> NoteLinks:
         from vaultmem.notes.prose import mentions_in  # A write finds notes through this module too.
@@ -122,12 +123,12 @@ class Reader:
 
     def link_finder(self, files: list[str]) -> Callable[[str], list[str]]:
         """It gives those of the files that may link to a path: their links hold each word of its name."""
-        from vaultmem.notes.memo import digest, memo_of
+        from vaultmem.notes.memo import memo_of, short_digest
 
         def link_words(file: str) -> list[int]:
             with suppress(NotFound, UnreadableNote):
                 text = Source.of(self._tree.read(file)).text
-                return sorted({digest(word) for part in _LINK_AND_REST.findall(text) for word in _words_in(part)})
+                return sorted({short_digest(word) for part in _LINK_AND_REST.findall(text) for word in _words_in(part)})
             return []
 
         holders = defaultdict(set)
@@ -138,7 +139,7 @@ class Reader:
         canvases = set(filter(is_canvas, files))
 
         def may_link_to(path: str) -> list[str]:
-            of_each_word = [holders[digest(word)] for word in _WORD.findall(caseless(stem_of(path)))]
+            of_each_word = [holders[short_digest(word)] for word in _WORD.findall(caseless(stem_of(path)))]
             return sorted(canvases.union(set.intersection(*of_each_word) if of_each_word else filter(is_note, files)))
 
         return may_link_to

@@ -31,6 +31,13 @@ class Prepared:
 
 
 def prepare(index: Index, embeddings: Embeddings, source: Source | None, progress: Progress) -> Prepared:
+    """The vault's older past is left to the watcher."""
+    with index.hurried():
+        index.build(progress, with_past=False)
+        return _prepare(index, embeddings, source, progress)
+
+
+def _prepare(index: Index, embeddings: Embeddings, source: Source | None, progress: Progress) -> Prepared:
     indexes = [(index, embeddings)]
     if source:
         for _ in range(_HISTORY_STEPS):

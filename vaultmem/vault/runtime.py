@@ -133,13 +133,8 @@ class Runtime:
     @contextmanager
     def hurried(self) -> Iterator[None]:
         """For a hook. A first build is not waited for, and one in another process gives way."""
-        index, _ = self.index_and_embeddings()
-        index.is_hurried = True
-        try:
-            with awaited():
-                yield
-        finally:
-            index.is_hurried = index.is_watched
+        with self.index_and_embeddings()[0].hurried(), awaited():
+            yield
 
     def repositories(self) -> Repositories:
         from vaultmem.vault.repositories import Repositories
@@ -192,8 +187,8 @@ class IndexUpkeep:
         self._runtime.follow(changed_paths)
 
     @property
-    def index_exists(self) -> bool:
-        return self._runtime.index_and_embeddings()[0].exists
+    def is_built(self) -> bool:
+        return self._runtime.index_and_embeddings()[0].is_built
 
     def catch_up(self, *, with_past: bool) -> bool:
         """Make the keywords of every changed note searchable. False if a first build has more to read."""

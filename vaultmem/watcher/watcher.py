@@ -144,23 +144,17 @@ class Watcher:
                 self._has_backlog = False
                 self.stopping.wait(_TICK_SECONDS if self._is_building else 0)
                 self._next_scan = self._next_embedding = self._next_tending = time.monotonic() + _RETRY_SECONDS
-            is_idle = (
-                not (self._has_backlog or self._is_building)
-                and self._next_tending
-                and started - self._last_call > self._idle_exit
-            )
-            if self._idle_exit and is_idle:
+            if self._idle_exit and not self._has_work and started - self._last_call > self._idle_exit:
                 self.stopping.set()
+
+    @property
+    def _has_work(self) -> bool:
+        is_due = not (self._next_scan and self._next_tending)
+        return self._is_building or self._has_backlog or self._has_documents or is_due
 
     def _wait_for_change(self) -> bool:
         """Whether a file has changed. It waits for one tick at most, and not at all while there is work."""
-        has_work = (
-            self._is_building
-            or self._has_backlog
-            or self._has_documents
-            or not (self._next_scan and self._next_tending)
-        )
-        changed = self._changed.wait(0 if has_work else _TICK_SECONDS)
+        changed = self._changed.wait(0 if self._has_work else _TICK_SECONDS)
         if changed:
             self._debounce()
         return changed
@@ -172,7 +166,7 @@ class Watcher:
         upkeep = self._vault.upkeep
         # In a first build, the notes get their vectors before the past is read.
         goes_on = self._is_building and not (self._has_backlog and upkeep.notes_lack_vectors())
-        if changed or scan or goes_on or not upkeep.index_exists:
+        if changed or scan or goes_on or not (self._is_building or upkeep.is_built):
             was_building, self._is_building = self._is_building, not upkeep.catch_up(with_past=goes_on)
             if was_building and not self._is_building:
                 upkeep.prefer_connected_projects()
@@ -190,9 +184,7 @@ class Watcher:
 
     def _schedule_scan(self, last_started: float) -> None:
         pause = self._settings.scan
-        if (
-            self._next_scan and not self._is_building
-        ):  # The first scan may build the index, so it says nothing of what a scan costs.
+        if self._next_scan and not self._is_building:  # A scan that builds the index says nothing of its own cost.
             cost = time.monotonic() - last_started
             pause += cost / _SCAN_SHARE
         self._next_scan = last_started + pause
