@@ -11,6 +11,7 @@ import vaultmem
 from tests.models.endpoint_server import EndpointServer, vector_of
 from tests.searching import AT_ENDPOINT, cached, opened
 from tests.support import git, paths, put, require, run_json, second_clone
+from vaultmem.base.search_results import STILL_BUILDING
 from vaultmem.base.settings.schema import VectorSettings
 from vaultmem.index.vectors.stores import schema_of
 
@@ -172,7 +173,7 @@ def test_a_clone_that_has_not_read_everything_yet_erases_nothing(postgres, endpo
         monkeypatch.setattr("vaultmem.index.pacing._ALWAYS_READ", 1)
         monkeypatch.setattr("vaultmem.index.pacing._STRETCH", 1)
         with vaultmem.open_vault(clone) as other, other._runtime.hurried():
-            assert other.search("note").mode == "partial"
+            assert STILL_BUILDING in other.search("note").warnings
         assert vault.index().embedded == 0
 
 
