@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 COMMIT, DOC = kinds.of_type("commit"), kinds.of_type("doc")
 _NEWEST_COMMITS = 200  # A search reads these by itself. Older ones wait for the watcher, or for `index`.
-_COMMITS_AT_ONCE = 500
+_COMMITS_AT_ONCE = 200
 _DOC_BYTES = 500_000
 _LAYOUT = Layout(Folders(), initialised=False)
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from vaultmem.index.indexer import Index
     from vaultmem.repository.source import Source
 
-_HISTORY_STEPS = 4
+_HISTORY_STEPS = 10
 _PASSAGES = 2000  # Of the vault, and of the repository. The watcher embeds the rest.
 
 

@@ -28,6 +28,7 @@ _SCAN_SHARE = 0.003
 _BATCH_PASSAGES = 16
 """Small, since a fresh edit waits for the batch that is being embedded."""
 _REPOSITORY_PASSAGES = 32
+_CALM_SECONDS = 3.0
 _CODE_SECONDS = 3.0
 """Between two looks at our own source files."""
 _RETRY_SECONDS = 30.0
@@ -205,7 +206,9 @@ class Watcher:
 
     def _tend_repositories(self, now: float) -> None:
         """A search catches up with a repository's files by itself. This is for its history and its vectors."""
-        if now >= self._next_tending:
+        if now < self._last_call + _CALM_SECONDS:  # Calls come in bursts, and a step would hold the next one up.
+            self._next_tending = max(self._next_tending, self._last_call + _CALM_SECONDS)
+        elif now >= self._next_tending:
             has_worked = self._vault.upkeep.tend_repositories(_REPOSITORY_PASSAGES)
             self._next_tending = 0.0 if has_worked else now + self._settings.scan
 
