@@ -130,9 +130,15 @@ def beside_a_watcher(clone: Clone, watcher: int) -> list[Figure]:
             for server in servers:
                 ask(server, "tools/call", name="search", arguments={"query": "how are checkpoints stored"})
 
+        def megabytes() -> float:
+            processes = map(psutil.Process, (watcher, *(server.pid for server in servers)))
+            return sum(process.memory_full_info().pss for process in processes) / 1e6
+
         search_in_all()
-        processes = map(psutil.Process, (watcher, *(server.pid for server in servers)))
-        megabytes = sum(process.memory_full_info().pss for process in processes) / 1e6
+        after_reading = megabytes()
+        for server in servers:
+            ask(server, "tools/call", name="log_add", arguments={"text": "Looked up the checkpoints."})
+        after_writing = megabytes()
         (pointer,) = clone.cache.glob("indexes/*/current")
         generations, last_change = {pointer.read_text()}, time.monotonic()
         clone.run("forget", clone.run("log", "show").json()["entries"][-1]["id"])
@@ -144,7 +150,8 @@ def beside_a_watcher(clone: Clone, watcher: int) -> list[Figure]:
             else:
                 generations.add(pointer.read_text())
     return [
-        Figure("memory of eight MCP servers and a watcher", megabytes, "{:,.0f} MB", at_most=650, aim=400),
+        Figure("memory of eight MCP servers and a watcher", after_reading, "{:,.0f} MB", at_most=650, aim=400),
+        Figure("the same once each has written too", after_writing, "{:,.0f} MB", at_most=650),
         Figure("rebuilds for one forget", len(generations) - 1, at_most=1, aim=0),
     ]
 

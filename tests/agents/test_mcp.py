@@ -11,6 +11,7 @@ import vaultmem
 from tests.searching import AT_ENDPOINT
 from tests.support import VAULTMEM, put
 from tests.transcripts import append, stored_turns, turn
+from tests.watching import Watching
 from vaultmem.agents.mcp_server import build_server
 from vaultmem.vault.operations import OPERATIONS
 
@@ -140,6 +141,45 @@ def test_the_handshake_needs_no_model(root, tmp_path):
         assert server.communicate()[0] == ""
         assert server.returncode == 0
     assert not (tmp_path / "empty").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
+def test_a_session_outlives_its_watcher(vault, mode):
+    async def main():
+        server = mcp.StdioServerParameters(command=VAULTMEM[0], args=[*VAULTMEM[1:], "mcp"], env=dict(os.environ))
+        with Watching(vault.path) as watcher:
+            async with mcp.Client(server, mode=mode) as client:
+                await client.call_tool("log_add", {"text": "Before."})
+                watcher.process.kill()
+                await client.call_tool("log_add", {"text": "After."})
+                return await client.call_tool("read", {"note": "zzz"})
+
+    failed = asyncio.run(main())
+    assert failed.is_error
+    assert failed.content[0].text.endswith("Look for it with `search`.")
+    assert sorted(entry.text for entry in vault.log.show().entries) == ["After.", "Before."]
+
+
+@pytest.mark.slow
+def test_each_request_gets_one_reply_however_it_is_written(root):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
+    messages = [
+        {"id": "hello", "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": "ping", "method": "ping"},
+        {"id": "unknown", "method": "dance"},
+        {"id": "number", "method": 5},
+        {"id": "bare", "method": "tools/call"},
+        {"id": "half", "method": "tools/call", "params": {"name": "read", "arguments": {"note": "\ud800"}}},
+        {"id": "mistyped", "method": "tools/call", "params": {"name": "read", "arguments": {"note": []}}},
+        {"id": "not offered", "method": "tools/call", "params": {"name": "fact_list", "arguments": {"person": "p"}}},
+    ]
+    lines = ["no JSON", "[]", *(json.dumps({"jsonrpc": "2.0"} | message) for message in messages)]
+    done = subprocess.run([*VAULTMEM, "mcp"], input="\n".join(lines), capture_output=True, text=True, check=True)
+    replies = list(map(json.loads, done.stdout.splitlines()))
+    assert sorted(reply["id"] for reply in replies) == sorted(x["id"] for x in messages if "id" in x)
+    assert [x["id"] for x in replies if "result" in x and not x["result"].get("isError")] == ["hello", "ping"]
 
 
 def test_recall_offers_only_the_modes_that_it_takes(vault):

@@ -29,6 +29,7 @@ SCOPES = ["team", "staff"]
 CALLS = [
     ("search", {"query": "how long are backups kept", "folder": ["wiki"]}),
     ("list", {"columns": ["owner", "checked"]}),
+    ("read", {"note": "Backups"}),
     ("history", {"note": "Backups"}),
     ("activity", {"until": "2020"}),
     ("lint", {"paths": ["wiki"]}),
@@ -81,33 +82,37 @@ def test_an_error_keeps_its_class_and_its_cure_as_json():
 
 TELLING = """
 import sys
+from vaultmem.agents import mcp_stdio
 from vaultmem.backends import socket
 from vaultmem.cli.main import run
-socket._ACKNOWLEDGE_SECONDS = 60  # However busy this machine is.
-run(["mcp", "--scope", "team", "--scope", "sites", "--project", "shop"])
+socket._ACKNOWLEDGE_SECONDS = mcp_stdio._WATCHER_SECONDS = 60  # However busy this machine is.
+run(["mcp", "--vault", sys.argv[1], "--scope", "team", "--scope", "sites", "--project", "shop"])
 open("modules.txt", "w").write(" ".join(sys.modules))
 """
 
 
 @pytest.mark.slow
-def test_an_mcp_server_beside_a_watcher_loads_no_model(reader, indexed):
+def test_an_mcp_server_beside_a_watcher_loads_no_model_and_no_sdk(reader, indexed):
     async def work():
-        program = mcp.StdioServerParameters(command=sys.executable, args=["-c", TELLING], env=dict(os.environ))
+        program = mcp.StdioServerParameters(
+            command=sys.executable, args=["-c", TELLING, str(indexed)], env=dict(os.environ)
+        )
         async with mcp.Client(program) as client:
             calls = {
                 "search": {"query": "how long are backups kept"},
                 "recall": {"query": "how long are backups kept"},
                 "lesson_add": {"rule": "Store times in UTC.", "why": "Clocks differ.", "how": "Always."},
                 "lint": {},
+                "read": {"note": "pin"},
                 "ask": {"site": "shop", "question": "Do you ship to Portugal?"},
             }
             return [(await client.call_tool(*call)).content[0].text for call in calls.items()]
 
     with Watching(indexed):
         texts = asyncio.run(work())
-    expected = ["hybrid search", "35 days", "path: lessons/", "Nowhere", "three days"]
+    expected = ["hybrid search", "35 days", "path: lessons/", "Nowhere", "Pin image", "three days"]
     assert [part for part, text in zip(expected, texts, strict=True) if part not in text] == []
-    assert {"onnxruntime", "tokenizers", "torch"}.isdisjoint(Path("modules.txt").read_text().split())
+    assert {"onnxruntime", "tokenizers", "torch", "mcp", "chardet"}.isdisjoint(Path("modules.txt").read_text().split())
 
 
 @pytest.mark.slow

@@ -1,28 +1,33 @@
 """The MCP server: a tool for each operation that is worth one, and prompts for the jobs that keep a wiki alive."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from functools import partial
-from typing import Any
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from functools import lru_cache, partial
+from typing import Any, cast
 
-from anyio import CapacityLimiter, to_thread
+import anyio
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.stdio import stdio_server
 from mcp.types import Tool, ToolAnnotations
 
-from vaultmem.agents.tool_results import for_model
+from vaultmem.agents.tool_results import error_for_model, for_model, in_tool_words
+from vaultmem.backends.backend import to_json
 from vaultmem.base.errors import VaultError
 from vaultmem.base.version import __version__
 from vaultmem.base.wording import NO_MASK_HINT
 from vaultmem.clients.events import REPLACING_TOOLS
-from vaultmem.vault.operations import Arguments, Operation
+from vaultmem.vault.operations import OPERATIONS, Arguments, Operation
 from vaultmem.vault.schemas import description_of, parameters_of
 
 ToolCall = Callable[[Operation, Arguments, Any], object]
 """Carries out an operation. It is also given the call's HTTP request, if there is one."""
 OnThread = Callable[[Operation, Arguments, Any, Callable[[], object]], Awaitable[object]]
 """Finds a thread for a call, and runs its work there. It is given the same, and that work."""
+_Answer = Callable[[Operation, Arguments, Any, Mapping[str, str]], Awaitable[str]]
+"""Gives a tool's text. It is given the same as a ToolCall, and the tools' words for commands and options."""
 
 INSTRUCTIONS = """This is your team's shared memory: Markdown notes that people and other agents also read and write.
 Call `context` before you start work, unless it was given to you. Before you decide something that may have come up
@@ -59,7 +64,8 @@ _CALL = inspect.Parameter("call", inspect.Parameter.KEYWORD_ONLY, annotation=Con
 _PROJECT_ONLY = inspect.Parameter("only_this_project", inspect.Parameter.KEYWORD_ONLY, default=True, annotation=bool)
 _TOLD_ONCE = {"sync", "request_id"}
 """Every write has these, and the server's instructions explain them."""
-_SYNCING_THREADS = CapacityLimiter(500)
+_REPLY_SECONDS = 60
+"""The SDK passes over some malformed requests in silence."""
 
 
 class _Server(MCPServer):
@@ -76,11 +82,51 @@ class _Server(MCPServer):
             tool.model_copy(update={"input_schema": _compact(tool.input_schema)}) for tool in await super().list_tools()
         ]
 
+    async def last_reply(self, lines: list[str]) -> dict[str, Any]:
+        """Serve a session of just these requests."""
+        pipe, protocol = _Pipe(lines), self._lowlevel_server
+        with anyio.fail_after(_REPLY_SECONDS):
+            async with stdio_server(cast(Any, pipe), cast(Any, pipe)) as (requests, replies):
+                await protocol.run(requests, replies, protocol.create_initialization_options())
+        return dict(json.loads(pipe.replies[len(lines) - 1]))
+
+
+class _Pipe:
+    """Stands in for stdin and stdout. It sends each request once the one before is answered, and then ends."""
+
+    def __init__(self, requests: list[str]) -> None:
+        self._requests = requests
+        self._answered = anyio.Semaphore(0)
+        self.replies: list[str] = []
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        for request in self._requests:
+            yield request
+            await self._answered.acquire()
+
+    async def write(self, reply: str) -> None:
+        self.replies.append(reply)
+
+    async def flush(self) -> None:
+        self._answered.release()
+
+
+def reply_to(lines: list[str], tools: list[str], for_people: bool, for_one_person: bool) -> dict[str, Any]:
+    """For `mcp_stdio`: the reply to the last of some requests. A tool does not run, and gives its checked arguments."""
+    return anyio.run(_checking_server(tuple(tools), for_people, for_one_person).last_reply, lines)
+
+
+@lru_cache(maxsize=8)
+def _checking_server(tools: tuple[str, ...], for_people: bool, for_one_person: bool) -> _Server:
+    async def checked(operation: Operation, arguments: Arguments, request: object, words: Mapping[str, str]) -> str:
+        return to_json([arguments, words]).decode()
+
+    instructions = PERSON_INSTRUCTIONS if for_people else INSTRUCTIONS
+    return _server(checked, (OPERATIONS[name] for name in tools), instructions, for_one_person)
+
 
 async def _on_thread(operation: Operation, arguments: Arguments, request: object, work: Callable[[], object]) -> object:
-    """Calls that sync have threads of their own. Behind a hung remote they would take all, and nothing would answer."""
-    syncs = operation.name == "sync" or arguments.get("sync")
-    return await to_thread.run_sync(work, limiter=_SYNCING_THREADS if syncs else None)
+    return await anyio.to_thread.run_sync(work)
 
 
 def build_server(
@@ -91,9 +137,20 @@ def build_server(
     for_one_person: bool = False,
     on_thread: OnThread = _on_thread,
 ) -> MCPServer:
+    async def carried_out(operation: Operation, arguments: Arguments, request: object, words: Mapping[str, str]) -> str:
+        work, reword = partial(call, operation, arguments, request), partial(in_tool_words, words)
+        try:
+            return for_model(await on_thread(operation, arguments, request, work), reword)
+        except VaultError as error:
+            raise ToolError(error_for_model(error, reword)) from error
+
+    return _server(carried_out, operations, instructions, for_one_person)
+
+
+def _server(answer: _Answer, operations: Iterable[Operation], instructions: str, for_one_person: bool) -> _Server:
     server = _Server("vaultmem", instructions=instructions, version=__version__, log_level="WARNING")
     tools = {operation: _parameters(operation, for_one_person) for operation in operations if operation.is_tool}
-    reword = partial(_in_tool_words, _tool_words(tools))
+    words = _tool_words(tools)
     if instructions == INSTRUCTIONS and any(operation.name == "note_new" for operation in tools):
         add_jobs(server)
     for operation, parameters in tools.items():
@@ -105,7 +162,7 @@ def build_server(
         )
         # With structured output, the clients show a model the JSON and not the text.
         server.add_tool(
-            _tool(operation, parameters, call, on_thread, reword),
+            _tool(operation, parameters, answer, words),
             operation.name,
             description=description_of(operation),
             annotations=hints,
@@ -121,11 +178,7 @@ def _parameters(operation: Operation, for_one_person: bool) -> list[inspect.Para
 
 
 def _tool(
-    operation: Operation,
-    parameters: list[inspect.Parameter],
-    carry_out: ToolCall,
-    on_thread: OnThread,
-    reword: Callable[[str], str],
+    operation: Operation, parameters: list[inspect.Parameter], answer: _Answer, words: Mapping[str, str]
 ) -> Callable[..., Awaitable[str]]:
     """The function behind one tool. The SDK reads the tool's schema from its signature."""
 
@@ -136,12 +189,7 @@ def _tool(
             arguments["by_agent"] = True
         if operation.name in _OF_ALL_PROJECTS:
             arguments["project"] = ""
-        request = call.request_context.request
-        work = partial(carry_out, operation, arguments, request)
-        try:
-            return for_model(await on_thread(operation, arguments, request, work), reword)
-        except VaultError as error:
-            raise ToolError(f"{error.problem} {reword(error.cure)}".rstrip()) from error
+        return await answer(operation, arguments, call.request_context.request, words)
 
     tool.__signature__ = inspect.Signature([_CALL, *parameters])  # type: ignore[attr-defined]
     tool.__name__ = operation.name
@@ -156,12 +204,6 @@ def _tool_words(tools: Mapping[Operation, list[inspect.Parameter]]) -> dict[str,
         words |= {f"`vaultmem {command}": f"`{operation.name}", f"`{command}": f"`{operation.name}"}
         words |= {f"--{parameter.name.replace('_', '-')}": parameter.name for parameter in parameters}
     return {written: words[written] for written in sorted(words, key=len, reverse=True)}
-
-
-def _in_tool_words(words: Mapping[str, str], advice: str) -> str:
-    for written, for_tools in words.items():
-        advice = advice.replace(written, for_tools)
-    return advice
 
 
 def _compact(schema: dict[str, Any]) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """Results as short plain text, which a model reads better than JSON full of escaped newlines."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import singledispatch
 from typing import Any
 
 from vaultmem import Entry, LessonList
+from vaultmem.base.errors import VaultError
 from vaultmem.base.results import Context, NoteLinks, NoteText
 from vaultmem.base.search_results import Recall, SearchResult, thread_lines
 from vaultmem.base.wiki_results import (
@@ -33,6 +34,16 @@ def for_model(result: Any, reword: Callable[[str], str]) -> str:
     if cut := len(text) - len(kept):
         text = f"{kept}\n[Cut: {cut:,} more characters. Ask for fewer items, a heading or a range of lines.]"
     return "\n".join([text, *(f"Warning: {reword(warning)}" for warning in getattr(result, "warnings", ()))])
+
+
+def error_for_model(error: VaultError, reword: Callable[[str], str]) -> str:
+    return f"{error.problem} {reword(error.cure)}".rstrip()
+
+
+def in_tool_words(words: Mapping[str, str], advice: str) -> str:
+    for written, for_tools in words.items():
+        advice = advice.replace(written, for_tools)
+    return advice
 
 
 @singledispatch

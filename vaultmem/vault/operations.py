@@ -134,7 +134,7 @@ _ROWS = (
     Operation("context", "context", "reads", "team", is_tool=True, is_warm=True),
     Operation("recall", "recall", "reads", is_tool=True, is_warm=True),
     Operation("search", "search", "reads", is_tool=True, is_warm=True),
-    Operation("read", "read", "reads", is_tool=True),
+    Operation("read", "read", "reads", is_tool=True, is_warm=True),
     Operation("links", "links", "reads", "team", is_tool=True, is_warm=True),
     Operation("list", "list", "reads", "team", is_tool=True, is_warm=True),
     Operation("activity", "activity", "reads", "team", is_tool=True, is_warm=True),
@@ -187,7 +187,7 @@ _ROWS = (
     Operation("conflict_resolve", "conflicts.resolve", "destroys", "team", is_tool=True),
     Operation("sync", "sync", "adds", is_tool=True),
     # What hooks and `connect` ask for.
-    Operation("whoami", "whoami", "reads"),
+    Operation("whoami", "whoami", "reads", is_warm=True),
     Operation("hook_start", "hook_start", "reads", "team", is_warm=True),
     Operation("hook_prompt", "hook_prompt", "reads", is_warm=True),
     Operation("hook_triggers", "tool_texts.triggers", "reads", "team", is_warm=True),

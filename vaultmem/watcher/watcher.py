@@ -256,6 +256,10 @@ class Watcher:
             self._sync_now()
         if name in ("sync_now", "ping"):
             return self._state()
+        if name == "mcp":
+            from vaultmem.agents.mcp_server import reply_to
+
+            return {"reply": reply_to(**arguments)}
         if name not in OPERATIONS or not OPERATIONS[name].is_warm:
             raise InvalidInput(f"a watcher does not do {name!r}.", "Use the library or a command.")
         # What a caller leaves out must not be taken from the watcher's own view.

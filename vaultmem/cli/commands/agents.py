@@ -67,7 +67,7 @@ def _project(call: Call, writes: bool) -> str | None:
 
 
 def _mcp(call: Call) -> None:
-    from vaultmem.agents.mcp_server import INSTRUCTIONS, PERSON_INSTRUCTIONS, build_server
+    from vaultmem.agents.mcp_stdio import Offer, StdioServer
     from vaultmem.base.scopes import TEAM, Scopes
 
     call.scopes = call.scopes or [TEAM]
@@ -77,7 +77,7 @@ def _mcp(call: Call) -> None:
         scopes, call.read_only = Scopes.parse(identity.scopes), call.read_only or identity.read_only
     backend, project = call.backend, cache(partial(_project, call))
 
-    def carry_out(operation: Operation, arguments: Arguments, request: object) -> object:
+    def carry_out(operation: Operation, arguments: Arguments) -> object:
         return backend.call(operation.name, {"project": project(operation.effect != "reads")} | arguments)
 
     offered = (x for x in OPERATIONS.values() if backend.offers(x) and (x.effect == "reads" or not call.read_only))
@@ -85,8 +85,10 @@ def _mcp(call: Call) -> None:
     if not scopes.reaches("staff") and not scopes.persons:
         of_use = [operation for operation in of_use if operation.name != "handoff_list"]
     is_for_people = scopes.reaches("person") and not scopes.reaches("team")
-    instructions = PERSON_INSTRUCTIONS if is_for_people else INSTRUCTIONS
-    build_server(carry_out, of_use, instructions, for_one_person=bool(scopes.sole_person)).run()
+    offer = Offer(
+        [operation.name for operation in of_use if operation.is_tool], is_for_people, bool(scopes.sole_person)
+    )
+    StdioServer(offer, carry_out, backend.folder).run()
 
 
 COMMANDS = [
