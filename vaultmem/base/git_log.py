@@ -18,6 +18,9 @@ _TIMEOUT_SECONDS = 60
 _CONTEXT_TIMEOUT_SECONDS = 3
 """For `days_added`, which `context` waits for."""
 
+_last_changes: dict[Path, tuple[list[str], dict[str, float]]] = {}
+"""For each folder, a commit, and what `last_changes` found up to it."""
+
 
 class GitLog:
     """The history of the files under one folder. Outside a repository it is empty. Methods raise StorageFailed."""
@@ -38,6 +41,24 @@ class GitLog:
             if len(page) < size or all(commit.time < since for commit in page[-_FIRST_PAGE_COMMITS:]):
                 return
             skip, size = skip + size, min(size * 2, _MAX_PAGE_COMMITS)
+
+    def last_changes(self, paths: set[str], since: float) -> dict[str, float]:
+        """When each file was last committed, or `since` if that was earlier. A process reads each commit once."""
+        heads = self._git.answer("rev-parse", "--verify", "--quiet", "HEAD")
+        old_heads, known = _last_changes.get(self._git.folder, ([], {}))
+        times = dict(known)
+        if old_heads != heads:
+            goes_on = old_heads and not self._git.attempt("merge-base", "--is-ancestor", *old_heads, *heads).status
+            new = self._log(*_WITH_CHANGES, *heads, "--not", *old_heads, "--") if goes_on else []
+            times = times | _newest(new, set(times)) if goes_on else {}
+        missing = paths - times.keys()
+        for page in self.pages(since) if missing else ():
+            times |= _newest(page, missing)
+            if not (missing := missing - times.keys()):
+                break
+        times |= dict.fromkeys(missing, since)
+        _last_changes[self._git.folder] = heads, times
+        return {path: times[path] for path in paths}
 
     def of_file(self, path: str) -> list[Commit]:
         """The commits that changed a file, under any name, newest first."""
@@ -70,6 +91,11 @@ class GitLog:
     def _log(self, *arguments: str) -> list[Commit]:
         with _hiding_gits_message():
             return self._git.log(*arguments, timeout=_TIMEOUT_SECONDS) if self.exists else []
+
+
+def _newest(commits: list[Commit], paths: set[str]) -> dict[str, float]:
+    by_time = sorted(commits, key=lambda commit: commit.time)
+    return {change.path: commit.time for commit in by_time for change in commit.changes if change.path in paths}
 
 
 def days_added(root: Path, paths: list[str], clock: Clock) -> dict[str, str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from vaultmem.base import kinds
 from vaultmem.base.names import project_key
 from vaultmem.base.wording import one_line, shortened
-from vaultmem.notes.note import Note, stem_of
+from vaultmem.notes.note import Note, once_for_each_note, stem_of
 from vaultmem.notes.policy import Policy, expiry_of, projects_of
 from vaultmem.notes.reader import Reader
 from vaultmem.notes.statuses import Status
@@ -85,6 +85,12 @@ def _with_code_hidden(body: str) -> str:
 
 
 def lesson_of(note: Note, policy: Policy) -> Lesson:
+    return _lesson_on(note, policy, policy.today)
+
+
+@once_for_each_note
+def _lesson_on(note: Note, policy: Policy, today: str) -> Lesson:
+    """It may expire overnight."""
     rule, why, how = split_lesson(note.without_comments().body)
     status, projects = policy.status_of(note), projects_of(note)
     return Lesson(

@@ -153,7 +153,7 @@ class Ignore:
 def _parsed(gitignore: bytes) -> Matcher | None:
     """Every write looks at the root's .gitignore several times."""
     # Dot names are left out anyway, and most vaults ignore nothing else.
-    lines = [line for line in Source.of(gitignore).text.split("\n") if not line.lstrip("/").startswith(".")]
+    lines = [line for line in Source.of(gitignore).text.split("\n") if line[:1] != "#" and line.lstrip("/")[:1] != "."]
     return _last_match(lines) if any(lines) else None
 
 

@@ -6,8 +6,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
-from weakref import WeakKeyDictionary
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from vaultmem.base.dates import date_in, valid_day
 from vaultmem.base.errors import NotFound
@@ -62,6 +61,8 @@ class Note:
         self.properties: Properties = {}
         self.broken: BrokenFrontmatter | None = None
         self.body_start = 0
+        self.results: dict[object, Any] = {}
+        """Of each function that is called `once_for_each_note`."""
         if found := find_frontmatter(self.text):
             try:
                 loaded = load_properties(found.yaml)
@@ -101,6 +102,7 @@ class Note:
             return self
         visible = copy.copy(self)
         visible.text = self.text[: self.body_start] + body
+        visible.results = {}
         for derived in ("markdown", "lines", "_heading_forms"):
             vars(visible).pop(derived, None)
         return visible
@@ -269,11 +271,11 @@ def once_for_each_note(
     function: Callable[Concatenate[Note, More], Result],
 ) -> Callable[Concatenate[Note, More], Result]:
     """Keep its result for as long as the note lives, and while the other arguments stay the same."""
-    results: WeakKeyDictionary[Note, tuple[object, Result]] = WeakKeyDictionary()
 
     def kept(note: Note, /, *more: More.args, **named: More.kwargs) -> Result:
-        if not (known := results.get(note)) or known[0] != (more, named):
-            known = results[note] = (more, named), function(note, *more, **named)
+        known: tuple[object, Result] | None = note.results.get(kept)
+        if not known or known[0] != (more, named):
+            known = note.results[kept] = (more, named), function(note, *more, **named)
         return known[1]
 
     return kept

@@ -9,7 +9,7 @@ import pyromark
 
 from vaultmem.base.results import Mention
 from vaultmem.base.wording import one_line, shortened
-from vaultmem.notes.note import Note
+from vaultmem.notes.note import Note, once_for_each_note
 from vaultmem.notes.text import without_spans
 
 if TYPE_CHECKING:
@@ -157,7 +157,8 @@ def shortened_at_a_word(text: str, length: int) -> str:
     return re.sub(r" \S{0,15}…\Z", "…", shortened(text, length))
 
 
-def mentions_in(note: Note, links: list[tuple["Link", str]]) -> list[Mention]:
+@once_for_each_note
+def mentions_in(note: Note, links: list[tuple["Link", str]]) -> tuple[Mention, ...]:
     """The sentence around each link, which says why two notes are linked. A link in a comment has none."""
     found: dict[tuple[str, str], Mention] = {}
     for link, target in links:
@@ -166,7 +167,7 @@ def mentions_in(note: Note, links: list[tuple["Link", str]]) -> list[Mention]:
                 plain(_NOT_SHOWN.sub("", _sentence_around(note, link))).strip("| "), _MAX_SENTENCE_CHARS
             )
             found.setdefault((target, sentence), Mention(note.path, link.line, target, sentence))
-    return list(found.values())
+    return tuple(found.values())
 
 
 def _sentence_around(note: Note, link: "Link") -> str:

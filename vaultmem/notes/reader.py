@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -16,7 +15,8 @@ from vaultmem.base.errors import InvalidInput, NotFound, UnreadableNote
 from vaultmem.base.names import caseless, fold
 from vaultmem.base.results import NoteLinks, NoteText
 from vaultmem.notes.documents import Documents, as_note, is_canvas
-from vaultmem.notes.links import Resolver
+from vaultmem.notes.links import Resolver, shared_resolver
+from vaultmem.notes.listing import Listing
 from vaultmem.notes.note import Note, shared_note, stem_of
 from vaultmem.notes.text import Source
 from vaultmem.notes.tree import Tree, has_text, is_document, is_note
@@ -65,7 +65,7 @@ class Reader:
         if Path(address).is_absolute() and Path(address).is_relative_to(self._tree.root):
             address = Path(address).relative_to(self._tree.root).as_posix()
         notes = list(filter(has_text, files)) if files else self._tree.notes_and_documents()
-        resolver = Resolver(notes)
+        resolver = shared_resolver(notes)
         # A file's own name may hold a `#`, so the longest name that fits wins.
         for cut in (len(address), *(found.start() for found in reversed(list(re.finditer("#", address))))):
             name, anchor = address[:cut].strip(), address[cut + 1 :].strip()
@@ -97,13 +97,14 @@ class Reader:
     def links(self, reference: str) -> NoteLinks:
         from vaultmem.notes.prose import mentions_in  # A write finds notes through this module too.
 
-        files = self._tree.files()
-        path, _ = self.find(reference, files)
-        resolver = Resolver(files)
+        listing = Listing(self._tree)
+        path, _ = self.find(reference, listing.files)
+        resolver = shared_resolver(listing.files)
         note = self.load(path)
         targets = [(link, target_of(link, path, resolver)) for link in note.markdown.links]
-        incoming = [(other, links) for other, links in self.links_to(path, files, resolver) if other.path != path]
-        mentions = mentions_in(note, [(link, target or link.target) for link, target in targets if target != path])
+        incoming = [(other, links) for other, links in self._links_to(path, listing, resolver) if other.path != path]
+        outgoing = [(link, target or link.target) for link, target in targets if target != path]
+        mentions = list(mentions_in(note, outgoing))
         for other, links in incoming:
             mentions += mentions_in(other, [(link, path) for link in links])
         return NoteLinks(
@@ -114,16 +115,16 @@ class Reader:
             mentions=tuple(mentions),
         )
 
-    def links_to(self, path: str, files: list[str], resolver: Resolver) -> Iterator[tuple[Note, list[Link]]]:
+    def _links_to(self, path: str, listing: Listing, resolver: Resolver) -> Iterator[tuple[Note, list[Link]]]:
         name = caseless(stem_of(path))
-        for note in self.each(self.link_finder(files)(path)):
+        for note in self.each(self.link_finder(listing.stamps)(path)):
             named = (link for link in note.markdown.links if name in caseless(link.target))
             if links := [link for link in named if target_of(link, note.path, resolver) == path]:
                 yield note, links
 
-    def link_finder(self, files: list[str]) -> Callable[[str], list[str]]:
+    def link_finder(self, stamps: Mapping[str, str]) -> Callable[[str], list[str]]:
         """It gives those of the files that may link to a path: their links hold each word of its name."""
-        from vaultmem.notes.memo import memo_of, short_digest
+        from vaultmem.notes.memo import memoized, short_digest
 
         def link_words(file: str) -> list[int]:
             with suppress(NotFound, UnreadableNote):
@@ -131,16 +132,16 @@ class Reader:
                 return sorted({short_digest(word) for part in _LINK_AND_REST.findall(text) for word in _words_in(part)})
             return []
 
+        notes = {file: stamp for file, stamp in stamps.items() if is_note(file)}
         holders = defaultdict(set)
-        with memo_of(self._tree, "links", self._tree.stamps()) as memo:
-            for file in filter(is_note, files):
-                for word in memo(file, partial(link_words, file)):
-                    holders[word].add(file)
-        canvases = set(filter(is_canvas, files))
+        for file, words in memoized(self._tree, "links", notes, link_words).items():
+            for word in words:
+                holders[word].add(file)
+        canvases = set(filter(is_canvas, stamps.keys() - notes.keys()))
 
         def may_link_to(path: str) -> list[str]:
             of_each_word = [holders[short_digest(word)] for word in _WORD.findall(caseless(stem_of(path)))]
-            return sorted(canvases.union(set.intersection(*of_each_word) if of_each_word else filter(is_note, files)))
+            return sorted(canvases.union(set.intersection(*of_each_word) if of_each_word else notes))
 
         return may_link_to
 

@@ -44,6 +44,8 @@ class Tree:
         self.layout = layout
         self.scopes = EVERY_SCOPE
         self.unlisted: str | None = None
+        exclude = tuple(exclude)
+        self._excludes_some = bool(exclude or git_excludes)
         personal = tuple(f"{folder}/" for folder in layout.personal_folders)
         self._exclude = Ignore(globs(exclude), personal, ((0, git_excludes),) if git_excludes else ())
 
@@ -58,6 +60,11 @@ class Tree:
         rest = copy.copy(self)
         rest.unlisted = f"{self.layout.folders.operators}/" if self.layout.initialised else None
         return rest
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether no scope, `exclude` or list of git's own keeps a file from it."""
+        return not (self._excludes_some or self.scopes.names or self.unlisted)
 
     def holds(self, path: str) -> bool:
         if self.scopes.persons and below(path, self.layout.folders.handoffs):
@@ -98,14 +105,14 @@ class Tree:
         """A file's scope follows from its folder, which is "" or ends in `/`."""
         return self.holds(f"{folder}any")
 
-    def stamps(self, under: Iterable[str] | None = None) -> dict[str, str]:
+    def stamps(self, under: Iterable[str] | None = None, *, notes_only: bool = True) -> dict[str, str]:
         """A stamp that changes with the file, for each note and document in these folders or files.
 
         Links and closed folders are listed too, so that `read` can say why they are skipped.
         """
         now = time.time_ns()
         stamps = {}
-        for path, file in self._walk(under, notes_only=True):
+        for path, file in self._walk(under, notes_only=notes_only):
             try:
                 status = os.lstat(file)
             except OSError:

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import hashlib
 import io
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
 from vaultmem.base.errors import ModelUnavailable
@@ -64,9 +65,23 @@ _MOST_CACHED_VECTORS = 10_000  # For each model: 15 MB with the default one.
 _BATCH_TEXTS = 64  # Embedded between two reports of progress.
 _ROWS_AT_ONCE = 256  # Of the matrix of cosines, to bound its memory.
 _MOST_NEIGHBOURS = 3
+_UNSAVED_SHARE = 0.01  # Of the saved vectors. Fewer changes are not worth writing them all again.
 
 _caches: WeakKeyDictionary[Embedder, dict[str, Vector]] = WeakKeyDictionary()
 """Each model's vectors, by the hash of their text. The same few sentences answer most questions."""
+
+_Id = tuple[str, int]
+"""A text's hash, and which of the texts with that hash it is."""
+
+
+class _Comparison(NamedTuple):
+    ids: set[_Id]
+    nearest: dict[_Id, dict[_Id, float]]
+    """For each text that was asked about, its neighbours with their cosines."""
+
+
+_comparisons: WeakKeyDictionary[Embedder, dict[object, _Comparison]] = WeakKeyDictionary()
+"""The last one of each vault's notes, and of its lessons."""
 
 
 def baseline(embedder: Embedder) -> float:
@@ -116,24 +131,29 @@ class CloseTexts:
 
     def find(self, name: str, texts: Sequence[str], asked: Sequence[int], least: float) -> Neighbours:
         """The few nearest to each asked text. `name` says what the texts are, and `least` runs from 0 to 1."""
+        ids = list(_ids_of(texts))
         try:
             embedder = self._embeddings.embedder(may_download=False)
-            vectors = self._saved_vectors(embedder, name, [*(texts[at] for at in asked), *texts])
+            vectors = self._saved_vectors(embedder, name, {ids[at][0]: texts[at] for at in (*asked, *range(len(ids)))})
             unrelated = baseline(embedder)
         except ModelUnavailable as error:
             return Neighbours([], [f"the {name} were compared by their words only: {error}"])
-        known = {at: vectors[key] for at, key in enumerate(map(_key, texts)) if key in vectors}
-        scored = _nearest(known, asked, unrelated + least * (1 - unrelated))
+        subject = self._embeddings.folder, name, least
+        known, places = {id: vectors[id[0]] for id in ids if id[0] in vectors}, {id: at for at, id in enumerate(ids)}
+        comparisons = _comparisons.setdefault(embedder, {})
+        last = comparisons.get(subject, _Comparison(set(), {}))
+        wanted = [ids[at] for at in asked if ids[at] in known]
+        now = comparisons[subject] = _nearest(known, wanted, unrelated + least * (1 - unrelated), last)
+        scored = [(cosine, (places[id], places[other])) for id in wanted for other, cosine in now.nearest[id].items()]
         left = len(texts) - len(known)
         warnings = [f"{left:,} {name} were not compared by meaning yet. Each `vaultmem lint` takes in more."]
         return Neighbours([pair for _, pair in sorted(scored, reverse=True)], warnings if left else [])
 
-    def _saved_vectors(self, embedder: Embedder, name: str, texts: list[str]) -> dict[str, Vector]:
+    def _saved_vectors(self, embedder: Embedder, name: str, wanted: dict[str, str]) -> dict[str, Vector]:
         """Those that earlier runs saved, and as many new ones as may be made, for the first texts first."""
         import numpy
 
-        file = self._embeddings.folder / f"{name}.npz"
-        wanted, kept = {_key(text): text for text in texts}, {}
+        file, kept = self._embeddings.folder / f"{name}.npz", {}
         with suppress(Exception), numpy.load(file) as stored:  # A damaged file raises all sorts, and is made anew.
             if stored["model"] == embedder.fingerprint:
                 kept = dict(zip(stored["keys"].tolist(), stored["vectors"], strict=True))
@@ -147,7 +167,7 @@ class CloseTexts:
             file.unlink(missing_ok=True)
             _caches.pop(embedder, None)
             raise ModelUnavailable("the model's vectors have changed their width.", "Try again.")
-        if vectors.keys() != kept.keys():
+        if len(vectors.keys() ^ kept.keys()) > len(vectors) * _UNSAVED_SHARE:
             data = io.BytesIO()
             numpy.savez(data, model=embedder.fingerprint, keys=list(vectors), vectors=list(vectors.values()))
             with suppress(OSError):  # It only saves time.
@@ -155,14 +175,28 @@ class CloseTexts:
         return vectors
 
 
-def _nearest(known: dict[int, Vector], asked: Sequence[int], least: float) -> Iterator[tuple[float, tuple[int, int]]]:
+def _nearest(known: dict[_Id, Vector], asked: list[_Id], least: float, last: _Comparison) -> _Comparison:
+    """Only a text that has lost a neighbour since the last comparison, or may have gained one, is compared again."""
     import numpy
 
-    places, matrix = list(known), numpy.array(list(known.values()))
-    rows = [at for at in asked if at in known]
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        some = rows[start : start + _ROWS_AT_ONCE]
-        for at, cosines in zip(some, numpy.array([known[at] for at in some]) @ matrix.T, strict=True):
-            close = [column for column in numpy.flatnonzero(cosines >= least) if places[column] != at]
-            for column in sorted(close, key=lambda column: -cosines[column])[:_MOST_NEIGHBOURS]:
-                yield float(cosines[column]), (at, places[column])
+    ids, matrix = list(known), numpy.array(list(known.values()))
+    new, gone = known.keys() - last.ids, last.ids - known.keys()
+    found = {id: last.nearest[id] for id in asked if id in last.nearest and gone.isdisjoint(last.nearest[id])}
+    for id in new:
+        for row in numpy.flatnonzero(numpy.einsum("ij,j", matrix, known[id]) >= least) if found else ():
+            found.pop(ids[row], None)
+    rest = [id for id in asked if id not in found]
+    for start in range(0, len(rest), _ROWS_AT_ONCE):
+        some = rest[start : start + _ROWS_AT_ONCE]
+        for id, cosines in zip(some, numpy.array([known[id] for id in some]) @ matrix.T, strict=True):
+            close = [column for column in numpy.flatnonzero(cosines >= least) if ids[column] != id]
+            best = sorted(close, key=lambda column: -cosines[column])[:_MOST_NEIGHBOURS]
+            found[id] = {ids[column]: float(cosines[column]) for column in best}
+    return _Comparison(set(ids), found)
+
+
+def _ids_of(texts: Sequence[str]) -> Iterator[_Id]:
+    seen = Counter[str]()
+    for key in map(_key, texts):
+        seen[key] += 1
+        yield key, seen[key]

@@ -33,7 +33,8 @@ class Relinking:
 
     def __init__(self, tree: Tree, old: str | None, new: str) -> None:
         self._tree, self._old, self._new = tree, old, new
-        self._files = tree.files()
+        self._stamps = tree.stamps(notes_only=False)
+        self._files = sorted(self._stamps)
         self._before = Resolver(self._files)
         self._after = Resolver([*(path for path in self._files if path != old), new])
         self._edits = [*self._of_notes(), *self._of_canvases()]
@@ -52,7 +53,7 @@ class Relinking:
     def _of_notes(self) -> Iterator[_Edit]:
         reader = Reader(self._tree)
         notes = {self._old: reader.load(self._old)} if self._old else {}
-        may_link_to = reader.link_finder(self._files)
+        may_link_to = reader.link_finder(self._stamps)
         for path in {self._old or self._new, self._new}:
             notes |= {note.path: note for note in reader.each(filter(is_note, may_link_to(path)), stem_of(path))}
         for note in notes.values():

@@ -5,21 +5,22 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from vaultmem.base import kinds
 from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import NotFound, UnreadableNote
-from vaultmem.base.layout import Layout, is_conflict_copy
+from vaultmem.base.layout import KNOWN_PATHS, Layout, is_conflict_copy
 from vaultmem.base.names import caseless, project_key
 from vaultmem.base.results import FAIL, WARN, Check
 from vaultmem.memory.lesson_notes import Lesson
 from vaultmem.notes.documents import cards_in
-from vaultmem.notes.links import Resolver
+from vaultmem.notes.links import shared_resolver
+from vaultmem.notes.listing import Listing
 from vaultmem.notes.markdown import Link
 from vaultmem.notes.note import Note, name_key, once_for_each_note, stem_of
-from vaultmem.notes.policy import is_start_page
+from vaultmem.notes.policy import Policy, is_start_page
 from vaultmem.notes.reader import Reader, target_of
 from vaultmem.notes.similarity import repeats
 from vaultmem.notes.statuses import Status
@@ -93,7 +94,12 @@ def _text_findings(note: Note, layout: Layout) -> Iterator[Check]:
         yield SECRET.at(note.path, line, f"this looks like a {secret.kind}")
 
 
-def frontmatter_findings(note: Note) -> Iterator[Check]:
+@once_for_each_note
+def frontmatter_findings(note: Note) -> tuple[Check, ...]:
+    return tuple(_frontmatter_findings(note))
+
+
+def _frontmatter_findings(note: Note) -> Iterator[Check]:
     """Also the two mistakes that our reader forgives and Obsidian does not."""
     if note.broken:
         yield FRONTMATTER.at(note.path, note.broken.line, f"broken frontmatter: {masked(str(note.broken))[0]}")
@@ -123,28 +129,43 @@ def lesson_findings(lessons: Iterable[Lesson], wanted: set[str]) -> Iterator[Che
             yield TWIN_LESSON.at(second, 1, f"{first} is worded nearly the same")
 
 
-def name_findings(files: Iterable[str], wanted: set[str]) -> Iterator[Check]:
+def name_findings(files: list[str], wanted: set[str]) -> Iterator[Check]:
     """A folder's name is reported once, at the first file in it."""
-    spellings: dict[str, set[str]] = defaultdict(set)
-    first_file: dict[str, str] = {}
+    spellings: dict[str, list[str]] = defaultdict(list)
+    for path in _first_files(files):
+        spellings[_as_others_see(path)].append(path)
+    for path, file in _first_files(filter(wanted.__contains__, files)).items():
+        if len(alike := spellings[_as_others_see(path)]) > 1:
+            yield NAME.at(file, 1, f"macOS and Windows cannot tell {path} from {min(set(alike) - {path})}")
+        if found := _name_finding(path):
+            finding, problem, state = found
+            yield finding.at(file, 1, problem, state)
+
+
+def _first_files(files: Iterable[str]) -> dict[str, str]:
+    """Each file and each folder, with the first file that is it or lies in it."""
+    first = {}
     for file in files:
-        for end in re.finditer(r"/|\Z", file):
-            path = file[: end.start()]
-            spellings[_as_others_see(path)].add(path)
-            if file in wanted:
-                first_file.setdefault(path, file)
-    for path, file in first_file.items():
-        name = path.rpartition("/")[2]
-        if twins := sorted(spellings[_as_others_see(path)] - {path}):
-            yield NAME.at(file, 1, f"macOS and Windows cannot tell {path} from {twins[0]}")
-        if is_conflict_copy(name):
-            yield COPY.at(file, 1, "a sync tool kept this copy of a clashing edit")
-        elif problem := name_problem(_ONLY_HARMS_LINKS.sub("_", name)):
-            yield NAME.at(file, 1, f"another system cannot hold the name {name!r}: {problem}")
-        elif problem := name_problem(name):
-            yield NAME.at(file, 1, f"Obsidian cannot link to the name {name!r}: {problem}", WARN)
+        path = file
+        while path and path not in first:
+            first[path] = file
+            path = path.rpartition("/")[0]
+    return first
 
 
+@lru_cache(KNOWN_PATHS)
+def _name_finding(path: str) -> tuple[Finding, str, str] | None:
+    name = path.rpartition("/")[2]
+    if is_conflict_copy(name):
+        return COPY, "a sync tool kept this copy of a clashing edit", WARN
+    if problem := name_problem(_ONLY_HARMS_LINKS.sub("_", name)):
+        return NAME, f"another system cannot hold the name {name!r}: {problem}", FAIL
+    if problem := name_problem(name):
+        return NAME, f"Obsidian cannot link to the name {name!r}: {problem}", WARN
+    return None
+
+
+@lru_cache(KNOWN_PATHS)
 def _as_others_see(path: str) -> str:
     folder, _, name = path.rpartition("/")
     return f"{folder}/{caseless(name)}"
@@ -153,21 +174,25 @@ def _as_others_see(path: str) -> str:
 class LinkChecker:
     """Checks the links of one note after another against the vault's files."""
 
-    def __init__(self, workspace: Workspace, load: Callable[[str], Note | None], *, strict: bool) -> None:
+    def __init__(
+        self, workspace: Workspace, listing: Listing, load: Callable[[str], Note | None], *, strict: bool
+    ) -> None:
         self._strict = strict
         self._workspace = workspace
+        self._listing = listing
         self._load = load
         # Obsidian also finds what is excluded from the index, or lies outside the caller's scopes.
-        self._resolver = Resolver(Tree(workspace.tree.root, workspace.layout, ()).files())
+        tree = workspace.tree
+        self._resolver = shared_resolver(listing.files if tree.is_whole else Tree(tree.root, tree.layout, ()).files())
 
     def findings(self, note: Note) -> Iterator[Check]:
-        kind = self._workspace.policy.place_of(note.path)
-        is_exempt = kind.is_history or kind == kinds.TEMPLATE or note.value("imported") or is_copied(note)
-        links = () if is_exempt else note.markdown.links
+        links, may_be_orphan = _what_to_check(note, self._workspace.policy)
         for link in links:
-            if not self._is_exempt(link) and not note.markdown.is_in_comment(link.start):
-                yield from filter(None, [self._check_link(note, link)])
-        if self._is_orphan(note):
+            found = self._resolver.candidates(link.target, note.path, relative_first=not link.is_wikilink)
+            is_plain = len(found) == 1 and not link.anchor
+            if not is_plain and not self._is_exempt(link):
+                yield from filter(None, [self._check_link(note, link, found)])
+        if may_be_orphan and not self._is_linked(note):
             yield ORPHAN.at(note.path, 1, "no note links to it, and it links to none")
 
     def canvas_findings(self, path: str) -> Iterator[Check]:
@@ -188,10 +213,9 @@ class LinkChecker:
 
     @cached_property
     def _by_name_key(self) -> dict[str, str]:
-        return {name_key(path): path for path in self._workspace.tree.notes()}
+        return {name_key(path): path for path in self._listing.notes}
 
-    def _check_link(self, note: Note, link: Link) -> Check | None:
-        found = self._resolver.candidates(link.target, note.path, relative_first=not link.is_wikilink)
+    def _check_link(self, note: Note, link: Link, found: list[str]) -> Check | None:
         if not found and _ATTACHMENT.search(link.target):
             return ATTACHMENT.at(note.path, link.line, f"there is no file {_quoted(link.target)}")
         # Only its owner may mend an operator's folder, so that must not stop anybody else's commit.
@@ -221,45 +245,35 @@ class LinkChecker:
             or ("/" in path and not self._workspace.tree.holds(path))
         )
 
-    def _is_orphan(self, note: Note) -> bool:
-        """Whether a wiki note has no link in or out, as in Obsidian's graph."""
-        path = note.path
-        return not (
-            any(map(_leads_to_notes, note.markdown.links))
-            or not self._workspace.policy.place_of(path).is_wiki
-            or not self._workspace.policy.kind_of(note).is_wiki
-            or is_start_page(path)
-            or stem_of(path).endswith(" reflection")
-            or _DATE.fullmatch(path)
-            or is_conflict_copy(path)
-            or path in self._linked
-            or self._is_linked_by_operators(path)
-        )
+    def _is_linked(self, note: Note) -> bool:
+        """Whether it is at either end of a link between two notes."""
+        others = (self._load(path) for path in self._may_link_to(note.path) if is_note(path) and path != note.path)
+        is_source = any(target != note.path and is_note(target) for target in self._targets(note))
+        return is_source or any(note.path in self._targets(other) for other in others if other)
 
-    def _is_linked_by_operators(self, path: str) -> bool:
-        notes = map(self._load, self._of_operators(path))
-        return any(target_of(link, x.path, self._resolver) == path for x in notes if x for link in x.markdown.links)
+    def _targets(self, note: Note) -> Iterator[str]:
+        return filter(None, (target_of(link, note.path, self._resolver) for link in note.markdown.links))
 
     @cached_property
-    def _of_operators(self) -> Callable[[str], list[str]]:
-        tree = self._workspace.tree
-        return Reader(tree).link_finder(tree.notes([tree.layout.folders.operators]) if tree.layout.initialised else [])
+    def _may_link_to(self) -> Callable[[str], list[str]]:
+        return Reader(self._workspace.tree).link_finder(self._listing.stamps)
 
-    @cached_property
-    def _linked(self) -> set[str]:
-        """The notes at either end of a link."""
-        ends = (
-            (path, target_of(link, path, self._resolver))
-            for path in self._workspace.tree.without_operators().notes()
-            if (note := self._load(path)) and "[" in note.text
-            for link in note.markdown.links
-        )
-        return {
-            end
-            for source, target in ends
-            if target and is_note(target) and target != source
-            for end in (source, target)
-        }
+
+@once_for_each_note
+def _what_to_check(note: Note, policy: Policy) -> tuple[list[Link], bool]:
+    """Its links that must lead somewhere, and whether it is a wiki note with none out, as in Obsidian's graph."""
+    path, place, markdown = note.path, policy.place_of(note.path), note.markdown
+    is_exempt = place.is_history or place == kinds.TEMPLATE or note.value("imported") or is_copied(note)
+    links = [] if is_exempt else [link for link in markdown.links if not markdown.is_in_comment(link.start)]
+    return links, not (
+        any(map(_leads_to_notes, markdown.links))
+        or not place.is_wiki
+        or not policy.kind_of(note).is_wiki
+        or is_start_page(path)
+        or stem_of(path).endswith(" reflection")
+        or _DATE.fullmatch(path)
+        or is_conflict_copy(path)
+    )
 
 
 def is_copied(note: Note) -> bool:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
@@ -27,12 +27,14 @@ from vaultmem.health.lint.findings import (
 from vaultmem.health.lint.review import Staleness, Twins, lessons_without_files
 from vaultmem.memory.lesson_notes import all_lessons
 from vaultmem.notes.documents import is_canvas
-from vaultmem.notes.memo import memo_of
-from vaultmem.notes.note import Note, shared_note
+from vaultmem.notes.listing import Listing
+from vaultmem.notes.memo import memoized
+from vaultmem.notes.note import Note
 from vaultmem.notes.tree import Tree, is_note
 from vaultmem.writing.workspace import Workspace
 
 _LONGEST_PATH = 4096
+_OF_THE_PAST = (kinds.LOG, kinds.SESSION)
 
 
 def lint(
@@ -47,12 +49,12 @@ def lint(
 
     `paths` names the notes or folders to check. They count from the current folder first, unless `from_root`.
     """
-    files = workspace.tree.files()
+    listing = Listing(workspace.tree)
     warnings: list[str] = []
     names = [paths] if isinstance(paths, str) else paths
-    wanted = _named(workspace.tree, files, names, from_root, warnings) if names else set(files)
+    wanted = _named(workspace.tree, listing.files, names, from_root, warnings) if names else set(listing.files)
     findings = sorted(
-        dict.fromkeys(_findings(workspace, find_close, files, wanted, strict, warnings)),
+        dict.fromkeys(_findings(workspace, find_close, listing, wanted, strict, warnings)),
         key=lambda check: (check.path, check.line, check.detail),
     )
     count = sum(map(is_note, wanted))
@@ -89,23 +91,23 @@ def _named(tree: Tree, files: list[str], names: Sequence[str], from_root: bool, 
 
 
 def _findings(
-    workspace: Workspace, find_close: FindClose, files: list[str], wanted: set[str], strict: bool, warnings: list[str]
+    workspace: Workspace, find_close: FindClose, listing: Listing, wanted: set[str], strict: bool, warnings: list[str]
 ) -> Iterator[Check]:
-    yield from name_findings(files, wanted)
+    yield from name_findings(listing.files, wanted)
     unreadable = {}
 
     @cache
     def load(path: str) -> Note | None:
         try:
-            return shared_note(path, workspace.tree.read(path))
+            return listing.note(path)
         except (NotFound, UnreadableNote) as error:
             unreadable[path] = str(error)
             return None
 
-    links = LinkChecker(workspace, load, strict=strict)
+    links = LinkChecker(workspace, listing, load, strict=strict)
     for path in filter(is_canvas, wanted):
         yield from links.canvas_findings(path)
-    wanted = wanted - _sound_past(workspace, wanted)
+    wanted = wanted - _sound_past(workspace, listing, wanted)
     for path in filter(is_note, wanted):
         if not (note := load(path)):
             yield UNREADABLE.at(path, 1, unreadable[path])
@@ -115,7 +117,7 @@ def _findings(
         # A template's frontmatter is YAML only once it is filled in.
         if workspace.policy.place_of(path) != kinds.TEMPLATE:
             yield from frontmatter_findings(note)
-    twins = Twins(workspace, find_close, load, wanted)
+    twins = Twins(workspace, listing, find_close, load, wanted)
     if any(below(path, workspace.layout.folders.lessons) for path in wanted):
         lessons = all_lessons(workspace)
         by_words = list(lesson_findings(lessons, wanted))
@@ -124,10 +126,10 @@ def _findings(
         yield from twins.of_lessons(lessons, (check for check in by_words if check.name == TWIN_LESSON.name))
     yield from twins.of_notes()
     warnings += twins.warnings
-    yield from Staleness(workspace, load).findings(filter(is_note, wanted))
+    yield from Staleness(workspace, listing, load).findings(filter(is_note, wanted))
 
 
-def _sound_past(workspace: Workspace, wanted: set[str]) -> set[str]:
+def _sound_past(workspace: Workspace, listing: Listing, wanted: set[str]) -> set[str]:
     """The logs and turns that have no finding. Theirs depend on nothing else, so each is read only once."""
     tree, layout = workspace.tree, workspace.layout
 
@@ -137,8 +139,7 @@ def _sound_past(workspace: Workspace, wanted: set[str]) -> set[str]:
             return not any(chain(text_findings(note, layout), frontmatter_findings(note)))
         return False
 
-    past = [path for path in wanted if is_note(path) and layout.kind_of(path) in (kinds.LOG, kinds.SESSION)]
-    if not past:
+    past = {path: listing.stamps[path] for path in listing.notes if layout.kind_of(path) in _OF_THE_PAST}
+    if not past or not wanted.issuperset(past):  # A commit hook must not read them all.
         return set()
-    with memo_of(tree, "lint", tree.stamps([layout.folders.operators])) as memo:
-        return {path for path in past if memo(path, partial(is_sound, path))}
+    return {path for path, is_so in memoized(tree, "lint", past, is_sound).items() if is_so}
