@@ -5,21 +5,22 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from vaultmem.answers.chatting import Background, ask_model
+from vaultmem.answers.instructions import Instructions
 from vaultmem.answers.intents import asks_for_human, follows_on_health, is_about_own_health, is_request
-from vaultmem.answers.judging import INSTRUCTIONS_NOTE, Finding, Judge
-from vaultmem.answers.languages import LANGUAGES, language_of
+from vaultmem.answers.judging import Finding, Judge
+from vaultmem.answers.languages import language_of
 from vaultmem.answers.pieces import headings_of, title_of
 from vaultmem.answers.questions import Question, is_small_talk, questions_in, spelt_out, without_courtesies
 from vaultmem.answers.statements import Excerpt
 from vaultmem.base import kinds
 from vaultmem.base.errors import ModelUnavailable
 from vaultmem.entries.store import ServedEntries
+from vaultmem.handoffs.inbox import Page
 from vaultmem.handoffs.writer import Unanswered
 from vaultmem.index.passage import Passage
 from vaultmem.ingest.pages import is_url
 from vaultmem.models.chat import Chat, open_chat
 from vaultmem.models.reader import Reader, ready_reader
-from vaultmem.notes.reader import Reader as NoteReader
 from vaultmem.prompts.budget import round_robin
 from vaultmem.prompts.person import FactLines
 from vaultmem.search.scorer import RelevanceScorer
@@ -40,13 +41,8 @@ class Citation:
     start_line: int
     end_line: int
     source: str | None
-
-
-@dataclass(frozen=True)
-class Page:
-    title: str
-    path: str
-    url: str | None
+    title: str = ""
+    """A published answer has none: it would be another customer's question."""
 
 
 @dataclass(frozen=True)
@@ -107,14 +103,7 @@ class Answerer:
         self._of_caller = of_caller
         self._scorer = scorer
         self._judge = Judge(workspace, scorer)
-        notes = NoteReader(workspace.tree).each([f"{folder}/{INSTRUCTIONS_NOTE}"])
-        # A crawled page of that name is somebody else's text, and instructs nobody.
-        self._instructions = next((note for note in notes if not note.value("ingested")), None)
-
-    def phrase(self, name: str, language: str) -> str:
-        """One of the bot's own sentences: the site's for this language, or its one for all, or the built-in one."""
-        own = self._instructions and (self._instructions.value(f"{name}_{language}") or self._instructions.value(name))
-        return own or str(LANGUAGES[language]["says"][name])
+        self.instructions = Instructions(workspace.tree, folder)
 
     def answer(self, message: Message) -> tuple[Answer, Unanswered | None]:
         """The answer, and what the caller must hand to a person."""
@@ -179,7 +168,7 @@ class Answerer:
         passage = excerpt.passage
         if passage.kind == kinds.HANDOFF.name:
             return excerpt.text
-        opening = self.phrase("quotation", language).replace("{page}", title_of(passage))
+        opening = self.instructions.phrase("quotation", language).replace("{page}", title_of(passage))
         heading = [each for each in headings_of(passage)[-1:] if each != title_of(passage)]
         return "\n".join([opening, *heading, excerpt.text])
 
@@ -212,14 +201,15 @@ class Answerer:
         if message.person and self._of_caller.tree.allows_person(message.person):
             lines = FactLines.of(ServedEntries.of_person(self._of_caller, message.person))
             facts = [*lines.pinned, *lines.preferences, *reversed(lines.others.values())]
-        own = self._instructions.without_comments().body.strip() if self._instructions else ""
-        return Background(own, self._workspace.clock.in_words(), message.history, facts)
+        return Background(self.instructions.for_model, self._workspace.clock.in_words(), message.history, facts)
 
 
 def _citations(excerpts: Iterable[Excerpt]) -> tuple[Citation, ...]:
     first: dict[str, Citation] = {}
     for each in excerpts:
-        first.setdefault(each.passage.path, Citation(each.passage.path, *each.lines, each.passage.source))
+        passage = each.passage
+        title = "" if passage.kind == kinds.HANDOFF.name else title_of(passage)
+        first.setdefault(passage.path, Citation(passage.path, *each.lines, passage.source, title))
     return tuple(first.values())
 
 

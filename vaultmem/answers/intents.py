@@ -3,7 +3,7 @@
 import re
 
 from vaultmem.answers.languages import plain, says, wording
-from vaultmem.answers.questions import AND, Question
+from vaultmem.answers.questions import AND, Question, without_courtesies
 from vaultmem.models.reader import Reader
 from vaultmem.search.scorer import RelevanceScorer
 
@@ -20,6 +20,7 @@ _DECLINES_HUMAN = re.compile(
     rf"{wording('negation')} (?:need|want|necesito|quiero|preciso|quero) (?:(?:to |for )?{wording('talk')} )?(?:\w+ )?"
     rf"{wording('human')}"
 )
+_ASKS_FOR_BOT = re.compile(rf"(?:{wording('wish')} )?{wording('to_bot')}|(?:(?:the|el|o|le|der) )?(?:chat ?)?bot")
 # The examples are written for these lists. None may come from a benchmark set, or be tuned on one.
 _HUMAN_REQUESTS = (
     "I would like a human being to answer me.",
@@ -81,6 +82,12 @@ def asks_for_human(message: str, scorer: RelevanceScorer) -> bool:
         return False
     to_request, to_other = max(close[: len(_HUMAN_REQUESTS)]), max(close[len(_HUMAN_REQUESTS) :])
     return to_request >= max(_LEAST_CLOSENESS, to_other + _LEAST_MARGIN)
+
+
+def asks_for_bot(message: str, *, among_other_words: bool) -> bool:
+    """Whether the whole message, or else one whole clause of it, asks to have the bot back."""
+    asks = [bool(_ASKS_FOR_BOT.fullmatch(clause)) for clause in _clauses(without_courtesies(message))]
+    return any(asks) if among_other_words else asks == [True]
 
 
 def is_request(question: Question) -> bool:

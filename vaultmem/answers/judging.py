@@ -11,6 +11,7 @@ from itertools import repeat
 from typing import NamedTuple
 
 from vaultmem.answers.checks import gives_detail, gives_price, relevance
+from vaultmem.answers.instructions import INSTRUCTIONS_NOTE
 from vaultmem.answers.languages import says
 from vaultmem.answers.outdating import newer_page_on_subject
 from vaultmem.answers.questions import Question, Subject, spelt_out, subject_of, without_courtesies
@@ -27,7 +28,6 @@ from vaultmem.prompts.budget import round_robin
 from vaultmem.search.scorer import RelevanceScorer, ScoredHit
 from vaultmem.writing.workspace import Workspace
 
-INSTRUCTIONS_NOTE = "_instructions.md"
 """Beside a site's pages. It is never given as an answer."""
 
 _SEARCH_DEPTH = 20  # Passages.

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Unpack
 from urllib.parse import urlsplit
 
 from vaultmem.answers.answering import Answer, Answerer, Message
+from vaultmem.answers.pausing import Conversation, conversation_of, end_overdue_pauses
 from vaultmem.answers.replying import Reply, take_turn
+from vaultmem.answers.widgets import Widget, Widgets
 from vaultmem.base import limits
 from vaultmem.base.errors import InvalidInput, NotFound
 from vaultmem.base.layout import below
@@ -75,6 +77,7 @@ class Site:
         is_gone = not (self._workspace.tree.root / self._folder).is_dir()
         if receipt.changed and is_gone:  # A later site of this name may be another business's.
             delete_webhook(self._webhook_folder)
+            Widgets(self._workspace.tree.root).remove(self._name)
         return receipt
 
     def webhook(self, url: str | None = None, *, off: bool = False) -> Webhook:
@@ -114,12 +117,35 @@ class Site:
     def reply(self, text: str, person: str, conversation: str, **options: Unpack[WriteOptions]) -> Reply:
         """A whole turn with a customer: keep their message, answer it in the light of the last ones, keep the answer.
 
-        Send them `text`, unless it is null. Once they ask for a human, it is `paused` until a person has answered.
+        Send them `text`, unless it is null. Once they ask for a human, it is `paused` until staff release it.
         """
         self._of_caller.tree.check_person(person)
         self._check(required(text, "message"))
         message = Message(text, (), person, required(conversation, "conversation"))
         return take_turn(self._workspace, self._of_caller, self._name, self._answerer(), message, options)
+
+    def conversation(self, person: str, conversation: str) -> Conversation:
+        """A customer's conversation with a site as it stands, with staff's answers, and whether staff have it."""
+        self._of_caller.tree.check_person(person)
+        self._check_exists()
+        id = required(conversation, "conversation")
+        return conversation_of(self._workspace, self._of_caller, self._name, person, id)
+
+    def widget(self, origins: Sequence[str] = (), *, url: str | None = None, off: bool = False) -> Widget:
+        """Show, set or remove the origins whose pages may hold this site's chat box, and give the tag to paste.
+
+        `url` is the server's address as visitors reach it.
+        """
+        self._check_is_staff()
+        self._check_exists()
+        if off and (origins or url):
+            raise InvalidInput("give an address or --off, not both.")
+        widgets = Widgets(self._workspace.tree.root)
+        if off:
+            widgets.remove(self._name)
+        elif origins or url:
+            widgets.set(self._name, [origins] if isinstance(origins, str) else origins, url)
+        return widgets.described(self._name, self._workspace.machine.server.hosts)
 
     def _answerer(self) -> Answerer:
         return Answerer(self._workspace, self._of_caller, self._folder, self._open_scorer())
@@ -176,6 +202,10 @@ class Sites:
         """The sites, each with its number of pages, its sources and the day of its last ingest."""
         self._workspace.check_initialised()
         return SiteList(tuple(self._summary(folder) for folder in site_folders(self._workspace)))
+
+    def end_overdue_pauses(self) -> Sequence[str]:
+        """For a watcher's timer. Gives the warnings."""
+        return end_overdue_pauses(self._workspace)
 
     def _summary(self, folder: str) -> SiteSummary:
         workspace = self._workspace

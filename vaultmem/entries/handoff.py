@@ -2,13 +2,13 @@
 
 import copy
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 
 from vaultmem.base import kinds
 from vaultmem.base.layout import Layout, below
 from vaultmem.base.names import nfc
-from vaultmem.entries.entry import Entry
+from vaultmem.entries.entry import Entry, render
 from vaultmem.entries.file import EntryFile
 from vaultmem.notes.note import Note
 from vaultmem.notes.policy import Policy
@@ -21,6 +21,13 @@ ASKED, NEAREST, CONVERSATION, ANSWER = "## Asked", "## Nearest pages", "## Conve
 
 ANSWERED_BY = "answered_by"
 """A property: the published answer to a like question, of which this note's is a copy."""
+USER, ASSISTANT, STAFF = "user", "assistant", "staff"
+"""The roles in a conversation: the customer, the bot, and a person who works there."""
+OUTGOING = "outgoing"
+"""A field of a transcript's line that was first written here, and must still reach the conversation."""
+TYPING_SECONDS = 30.0
+"""An editor saves half an answer. So one typed by hand is sent only once its note has rested this long."""
+CONVERSATION_HINT = "%% What you write here is sent. To give the conversation back to the bot, set `status: closed`. %%"
 _ANSWER = re.compile(
     r"^(#{1,6}) +answer:?[ \t]*$\n?(.*?)(?=^(?!\1#)#{1,6} |^- [^\n]*<!-- \{|\Z)",
     re.IGNORECASE | re.MULTILINE | re.DOTALL,
@@ -40,6 +47,10 @@ def message_id_of(ask_id: str) -> str:
 def quoted_messages(ask: Entry) -> set[str]:
     """The ids of the messages whose words an entry of a hand-off may hold."""
     return {message_id_of(ask.id), *ask.field_list("quotes")}
+
+
+def role_of(line: Entry) -> str:
+    return line.field_text("role") or ""
 
 
 def asker_of(ask: Entry) -> str:
@@ -100,6 +111,27 @@ class HandoffNote:
         after = "\n" if end < len(note.text) else ""
         return Note(note.path, note.source.spliced((start, end, f"{before}{heading}{answer}\n{after}")).encode())
 
+    def with_entries(self, entries: Iterable[Entry]) -> "HandoffNote":
+        """The same, with those that it lacks right below its last entry."""
+        held = {entry.id for entry in self.asks}
+        added = "".join(render(entry, of_customer=True) for entry in entries if entry.id not in held)
+        if not added:
+            return self
+        file = EntryFile(self.note.path, self.note.source, self._layout)
+        at = max(at for at, block in enumerate(file.blocks) if block.entry == self.asks[-1])
+        file.blocks[at] = file.blocks[at]._replace(raw=file.blocks[at].raw.rstrip("\n") + f"\n{added}\n")
+        return self.saved_as(file.encode())
+
+    def without_entries(self, ids: Iterable[str]) -> "HandoffNote":
+        """The reverse of `with_entries`."""
+        file = EntryFile(self.note.path, self.note.source, self._layout)
+        file.remove(ids)
+        text = re.sub(r"(?<=[^\n])\n(?=## )", "\n\n", "".join(block.raw for block in file.blocks))
+        return self.saved_as(text.encode())
+
+    def saved_as(self, data: bytes) -> "HandoffNote":
+        return HandoffNote(Note(self.note.path, data), self._layout)
+
     @property
     def question(self) -> str:
         return self.note.value("question") or (self.asks[0].text if self.asks else "")
@@ -108,6 +140,29 @@ class HandoffNote:
     def transcript(self) -> list[Entry]:
         """The messages of a conversation that was handed over. A plain hand-off has none."""
         return [entry for entry in self.asks if entry.field_text("role")]
+
+    @property
+    def since_handed_over(self) -> list[Entry]:
+        """The transcript, from the message that it was handed over for."""
+        ids = [line.id for line in self.transcript]
+        first = message_id_of(self.asks[0].id) if ids else ""
+        return self.transcript[ids.index(first) if first in ids else 0 :]
+
+    @property
+    def outgoing(self) -> list[Entry]:
+        return [line for line in self.transcript if line.fields.get(OUTGOING)]
+
+    @property
+    def latest_answer(self) -> str:
+        """In a conversation, the last of staff's messages."""
+        return self.answer or next((line.text for line in reversed(self.outgoing) if role_of(line) == STAFF), "")
+
+    @property
+    def conversations(self) -> dict[tuple[str, str], Entry]:
+        """For each person and conversation that `reply` keeps, its first ask."""
+        asks = self.questions if self.transcript else [ask for ask in self.asks if message_id_of(ask.id) != ask.id]
+        keyed = ((ask.field_text("person"), ask.field_text("conversation"), ask) for ask in reversed(asks))
+        return {(person, conversation): ask for person, conversation, ask in keyed if person and conversation}
 
     @property
     def questions(self) -> list[Entry]:
@@ -129,9 +184,14 @@ class HandoffNote:
         return [f"{page}.md" for page in re.findall(r"\[\[([^\]|#]+)", found[1])] if found else []
 
     def is_open(self, policy: Policy) -> bool:
-        """Whether it still waits for a person."""
+        """Whether it is still with staff. An answer ends a question, and a conversation only if that has no status."""
         is_closed = policy.status_of(self.note) in (Status.DONE, Status.RETIRED)
-        return bool(self.asks) and not self.answer and not is_closed
+        goes_on = bool(self.transcript and self.note.value("status"))
+        return bool(self.asks) and not is_closed and (goes_on or not self.answer)
+
+    def is_paused(self, policy: Policy) -> bool:
+        """Whether the bot is silent in its conversation. It is not once the bot has had the last word here."""
+        return bool(self.transcript) and self.is_open(policy) and role_of(self.transcript[-1]) != ASSISTANT
 
     @property
     def is_published(self) -> bool:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Unpack
 
 from vaultmem.base import kinds
@@ -13,7 +14,9 @@ from vaultmem.base.scopes import site_scope, staff_scope
 from vaultmem.base.wording import listed
 from vaultmem.entries.entry import new_id
 from vaultmem.entries.file import EntryFile
-from vaultmem.entries.handoff import ANSWERED_BY, HandoffNote, asked_by, asker_of, handoff_notes, message_id_of
+from vaultmem.entries.handoff import ANSWERED_BY, HandoffNote, asked_by, asker_of, handoff_notes
+from vaultmem.handoffs.delivery import deliver, deliver_waiting
+from vaultmem.handoffs.inbox import GapList, HandoffView, Said, WaitingList, gap_list, said_in, view_of, waiting_list
 from vaultmem.handoffs.published import (
     RESTS_ON,
     outdating_pages,
@@ -22,31 +25,23 @@ from vaultmem.handoffs.published import (
     page_hashes_on_subject,
 )
 from vaultmem.handoffs.webhooks import ANSWERED, RELEASED, Deliveries, Outbox, outboxes
-from vaultmem.memory.people.messages import Messages
+from vaultmem.handoffs.writer import HandoffWriter
+from vaultmem.memory.handoff_summaries import site_folders
 from vaultmem.notes.note import Note, stem_of
+from vaultmem.notes.reader import Reader
 from vaultmem.notes.similarity import wording_of
-from vaultmem.notes.text import as_text
+from vaultmem.notes.text import as_text, from_text
+from vaultmem.notes.tree import Tree
 from vaultmem.writing.change import Change, Receipt, WriteOptions
 from vaultmem.writing.frontmatter import with_property
+from vaultmem.writing.secrets import masked
 from vaultmem.writing.workspace import Workspace
-
-STAFF = "staff"
-"""The role of a person's answer among a conversation's messages."""
 
 
 @dataclass(frozen=True)
 class Asker:
     person: str | None
     conversation: str | None
-    time: str | None
-
-
-@dataclass(frozen=True)
-class Said:
-    """One message of a hand-over's transcript."""
-
-    role: str
-    text: str
     time: str | None
 
 
@@ -60,7 +55,7 @@ class Handoff:
     answer: str | None
     published: bool
     paused: bool = False
-    """It is an open hand-over, so the bot is silent in its conversation."""
+    """Its conversation is with staff, so the bot is silent there."""
     transcript: tuple[Said, ...] = ()
     outdated: tuple[str, ...] = ()
     """The pages that have changed under its published answer, or are newer. It is therefore withheld."""
@@ -71,6 +66,35 @@ class Handoff:
 @dataclass(frozen=True)
 class HandoffList:
     handoffs: tuple[Handoff, ...]
+
+
+@dataclass(frozen=True)
+class Publication:
+    text: str
+    """Exactly what customers would be told."""
+    is_masked: bool
+    """Something in it looked like a secret."""
+    askers: int
+    """How many would get it at once."""
+
+
+def path_of_handoff(tree: Tree, name: str) -> str:
+    """By its name or its path. Only staff may ask."""
+    if not tree.scopes.reaches("staff"):
+        tree.scopes.only("staff")
+    ending = f"/{name.removesuffix('.md')}.md"
+    paths = (path for path in tree.notes([tree.layout.folders.handoffs]) if f"/{path}".endswith(ending))
+    found = [path for path in paths if tree.layout.kind_of(path) == kinds.HANDOFF]
+    if not found:
+        raise NotFound(f"there is no hand-off {name!r}.", "`vaultmem handoff list` gives their names.")
+    if found[1:]:
+        raise InvalidInput(f"{name!r} can mean {', '.join(found)}.", "Give the whole path.")
+    return found[0]
+
+
+def _check_is_question(known: HandoffNote) -> None:
+    if known.transcript:
+        raise Refused(f"{known.note.path} holds one customer's conversation.", "Answer it without --publish.")
 
 
 def _grouped(handoffs: Iterable[Handoff]) -> tuple[Handoff, ...]:
@@ -113,33 +137,72 @@ class Handoffs:
         publish: bool = False,
         pages: Sequence[str] = (),
         person: str | None = None,
+        hold: bool = False,
+        question: str | None = None,
         **options: Unpack[WriteOptions],
     ) -> Receipt:
         """Answer a hand-off. With `publish`, the answer, and nothing else of the note, goes to all who ask the same.
 
         It is withheld once a page that it rests on changes. `pages` names those; by default they are found.
+        A conversation stays with staff until it is released. A question's does with `hold`, or if the answer asks back.
         """
         reached: Sequence[HandoffNote] = ()
         with self._workspace.change(**options) as change:
             known = self._read(change, name)
             path, outbox = known.note.path, Outbox(self._workspace, known.site_folder)
+            writer = HandoffWriter(self._workspace, known.site)
             text = change.mask(required(text, "answer"), by_shape=publish)
-            if publish and known.transcript:
-                raise Refused(f"{path} holds one customer's conversation.", "Answer it without --publish.")
-            if not change.is_retry(work=f"answer {path}"):
+            if publish:
+                _check_is_question(known)
+            if known.transcript:
+                id = new_id(*change.request.seed(path))
+                if not change.is_retry(traced=id in {line.id for line in known.transcript}, work=f"answer {path}"):
+                    writer.send(change, known, id, text)
+            elif not change.is_retry(work=f"answer {path}"):
                 known = known if publish else self._of_one_asker(change, known, person)
                 path = known.note.path
-                reached = self._write_answer(change, outbox, known, text, pages if publish else None)
-                reached = [*reached, *self._answer_like_ones(change, outbox, known, text)] if publish else reached
-        for each in reached:
-            self._add_to_conversations(each, text)
-        change.warnings += outbox.send()
+                if question:
+                    wording = change.mask(question.strip(), by_shape=True)
+                    known = known.saved_as(with_property(known.note, "question", wording))
+                self._write_answer(change, outbox, known, text, pages if publish else None)
+                reached = [*self._answer_like_ones(change, outbox, known, text)] if publish else ()
+        for each in (path, *(other.note.path for other in reached)):
+            for saved in handoff_notes(self._workspace.tree, each):
+                change.warnings += deliver(self._workspace, saved, hold=hold and each == path)
+        change.warnings += [*outbox.send(), *writer.notify()]
         return change.receipt(path)
+
+    def preview(self, name: str, text: str) -> Publication:
+        """What `answer` with `publish` would make public. Nothing is written."""
+        known = self._named(name)
+        _check_is_question(known)
+        public, _ = masked(required(text, "answer"), by_shape=True)
+        waiting = {other.note.path for other in self._like_ones(known)} | {known.note.path}
+        return Publication(from_text(as_text(public)), is_masked=public != text, askers=len(waiting))
+
+    def waiting(self, site: str | None = None) -> WaitingList:
+        """Who waits for staff, longest first, with a row for each conversation. Answered ones follow."""
+        return waiting_list(self._workspace, self._folders(site))
+
+    def show(self, name: str) -> HandoffView:
+        """A hand-off with its whole conversation, the other open ones of that, and the pages that came nearest."""
+        return view_of(self._workspace, self._named(name))
+
+    def gaps(self, site: str | None = None) -> GapList:
+        """What the pages fail to answer: like questions in groups, the most asked first."""
+        return gap_list(self._workspace, self._folders(site))
+
+    def _folders(self, site: str | None) -> Sequence[str]:
+        tree = self._workspace.tree
+        if site or not tree.scopes.reaches("staff"):
+            tree.scopes.only(staff_scope(site) if site else "staff")
+        folders = (folder for folder in site_folders(self._workspace) if tree.holds(f"{folder}/any"))
+        return [folder for folder in folders if not site or folder.endswith(f"/{file_name(site)}")]
 
     def _write_answer(
         self, change: Change, outbox: Outbox, known: HandoffNote, text: str, pages: Sequence[str] | None
-    ) -> Sequence[HandoffNote]:
-        """With `pages`, even none, it is published. Gives the hand-off if this is news to its askers."""
+    ) -> None:
+        """With `pages`, even none, it is published."""
         tree, path = self._workspace.tree, known.note.path
         answered = known.with_answer(as_text(text))
         if pages is not None:
@@ -154,22 +217,21 @@ class Handoffs:
         if is_news:
             outbox.add(ANSWERED, path)
         change.put(path, with_property(answered, "published", pages is not None))
-        return [known] if is_news else []
 
     def _answer_like_ones(self, change: Change, outbox: Outbox, known: HandoffNote, text: str) -> Iterator[HandoffNote]:
         """Give a published answer to the others who wait with a question in the same words."""
-        folder = known.note.path.rpartition("/")[0]
+        for other in self._like_ones(known):
+            change.read(path := other.note.path)
+            outbox.add(ANSWERED, path)
+            link = f"[[{stem_of(known.note.path)}]]"
+            change.put(path, with_property(other.with_answer(as_text(text)), ANSWERED_BY, link))
+            yield other
+
+    def _like_ones(self, known: HandoffNote) -> Iterator[HandoffNote]:
         wordings = {wording_of(known.question), *(wording_of(ask.text) for ask in known.asks)}
-        for other in handoff_notes(self._workspace.tree, folder):
-            if (
-                not other.transcript
-                and other.is_open(self._workspace.policy)
-                and wording_of(other.question) in wordings
-            ):
-                change.read(path := other.note.path)
-                outbox.add(ANSWERED, path)
-                link = f"[[{stem_of(known.note.path)}]]"
-                change.put(path, with_property(other.with_answer(as_text(text)), ANSWERED_BY, link))
+        for other in handoff_notes(self._workspace.tree, known.note.path.rpartition("/")[0]):
+            is_waiting = not other.transcript and other.is_open(self._workspace.policy)
+            if is_waiting and wording_of(other.question) in wordings:
                 yield other
 
     def _of_one_asker(self, change: Change, known: HandoffNote, asker: str | None) -> HandoffNote:
@@ -196,7 +258,7 @@ class Handoffs:
         return HandoffNote(Note(own_path, own.encode()), self._workspace.layout)
 
     def release(self, name: str, **options: Unpack[WriteOptions]) -> Receipt:
-        """Close a hand-off with no answer. If it holds a conversation, the bot answers there again."""
+        """Close a hand-off. If it holds a conversation, the bot answers there again."""
         with self._workspace.change(**options) as change:
             known = self._read(change, name)
             path, outbox = known.note.path, Outbox(self._workspace, known.site_folder)
@@ -207,40 +269,28 @@ class Handoffs:
         return change.receipt(path)
 
     def notify(self, due_only: bool = False) -> Deliveries:
-        """Send the webhooks' events that wait here. With `due_only`, each keeps its pause after a failure."""
-        done = [outbox.catch_up(at_once=not due_only) for outbox in outboxes(self._workspace)]
-        warnings = dict.fromkeys(warning for each in done for warning in each.warnings)
-        return Deliveries(sum(each.sent for each in done), sum(each.waiting for each in done), tuple(warnings))
+        """Deliver answers that were typed into notes, and send the webhooks' events that wait here.
 
-    def _add_to_conversations(self, known: HandoffNote, text: str) -> None:
-        """Those that `reply` keeps, so that the bot knows what was said."""
-        asks = known.questions if known.transcript else [ask for ask in known.asks if message_id_of(ask.id) != ask.id]
-        for person, conversation in {(ask.field_text("person"), ask.field_text("conversation")) for ask in asks}:
-            if person:
-                messages = Messages(self._workspace.with_every_scope(), person, known.site_folder)
-                messages.add(text, STAFF, conversation, mask=False)  # It is masked already.
+        With `due_only`, a typed answer must have rested, and each event keeps its pause after a failure.
+        """
+        workspace = self._workspace
+        typed = [
+            deliver_waiting(workspace, folder, is_whole=lambda _: not due_only) for folder in site_folders(workspace)
+        ]
+        done = [outbox.catch_up(at_once=not due_only) for outbox in outboxes(workspace)]
+        warnings = dict.fromkeys(chain(*typed, *(each.warnings for each in done)))
+        return Deliveries(sum(each.sent for each in done), sum(each.waiting for each in done), tuple(warnings))
 
     def _waits(self, known: HandoffNote) -> bool:
         return known.is_open(self._workspace.policy) or bool(outdating_pages(self._workspace.tree, known))
 
     def _read(self, change: Change, name: str) -> HandoffNote:
-        if not self._workspace.tree.scopes.reaches("staff"):
-            self._workspace.tree.scopes.only("staff")
-        path = self._path_of(name, self._workspace.tree.notes([self._workspace.layout.folders.handoffs]))
+        path = path_of_handoff(self._workspace.tree, name)
         return HandoffNote(Note(path, change.read(path) or b""), self._workspace.layout)
 
-    def _path_of(self, name: str, paths: Iterable[str]) -> str:
-        ending = f"/{name.removesuffix('.md')}.md"
-        found = [
-            path
-            for path in paths
-            if f"/{path}".endswith(ending) and self._workspace.layout.kind_of(path) == kinds.HANDOFF
-        ]
-        if not found:
-            raise NotFound(f"there is no hand-off {name!r}.", "`vaultmem handoff list` gives their names.")
-        if found[1:]:
-            raise InvalidInput(f"{name!r} can mean {', '.join(found)}.", "Give the whole path.")
-        return found[0]
+    def _named(self, name: str) -> HandoffNote:
+        tree = self._workspace.tree
+        return HandoffNote(Reader(tree).load(path_of_handoff(tree, name)), tree.layout)
 
     def _described(self, known: HandoffNote) -> Handoff:
         path = known.note.path
@@ -251,9 +301,9 @@ class Handoffs:
             site=known.site,
             question=known.question,
             askers=tuple(askers),
-            answer=known.answer or None,
+            answer=known.latest_answer or None,
             published=known.is_published,
-            paused=bool(known.transcript) and known.is_open(self._workspace.policy),
-            transcript=tuple(Said(line.field_text("role") or "", line.text, line.time) for line in known.transcript),
+            paused=known.is_paused(self._workspace.policy),
+            transcript=tuple(map(said_in, known.transcript)),
             outdated=outdating_pages(self._workspace.tree, known),
         )

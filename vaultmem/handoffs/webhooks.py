@@ -24,7 +24,7 @@ from vaultmem.base.places import webhooks_folder
 from vaultmem.base.processes import locked
 from vaultmem.base.scopes import EVERY_SCOPE
 from vaultmem.entries.entry import Entry
-from vaultmem.entries.handoff import HandoffNote
+from vaultmem.entries.handoff import STAFF, TYPING_SECONDS, HandoffNote, role_of
 from vaultmem.notes.reader import Reader
 from vaultmem.writing.workspace import Workspace
 
@@ -32,14 +32,12 @@ _REQUEST_SECONDS = 5.0
 _SECRET_PREFIX = "whsec_"
 _FILE = "webhook.json"
 
-HANDOFF, MESSAGE, ANSWERED, RELEASED = "handoff", "message", "answered", "released"
+HANDOFF, MESSAGE, ANSWERED, RESUMED, RELEASED = "handoff", "message", "answered", "resumed", "released"
 """The kinds of event."""
 _SHORTEST_PAUSE_SECONDS = 5.0
 _LONGEST_PAUSE_SECONDS = 3600.0
 _CLAIM_SECONDS = 60.0
 """For how long others leave an event alone while one process sends it."""
-_TYPING_SECONDS = 30.0
-"""An editor saves half an answer. So one typed by hand is sent only once its note has rested this long."""
 _RETRIES_PER_REQUEST = 3  # Older events that are tried along with a new one.
 
 
@@ -156,23 +154,38 @@ class Outbox:
             file = self._events.add({"event": event, "path": path, "entry": entry, "repeat": repeat})
             _set_due(file, _CLAIM_SECONDS)
             self._added.append(file)
-            marker = self._unanswered / quote(path, safe="")
-            if event in (ANSWERED, RELEASED):
-                marker.unlink(missing_ok=True)
+            if event == RELEASED or (event == ANSWERED and not entry):
+                self._marker(path).unlink(missing_ok=True)
             else:
-                replace_file(marker, b"")
+                self._mark(path, entry if event in (ANSWERED, RESUMED) else "")
         except (OSError, InvalidSettings) as error:
             self._warnings.append(f"the webhook will not hear of this: {error}")
+
+    def watch(self, path: str) -> None:
+        """Look out for answers in a new hand-off that is no event itself."""
+        with suppress(OSError, InvalidSettings):
+            if load_webhook(self.folder):
+                self._mark(path, "")
+
+    def _marker(self, path: str) -> Path:
+        """It stands for an open hand-off, and lists the ids of its messages that have had their event."""
+        return self._unanswered / quote(path, safe="")
+
+    def _mark(self, path: str, id: str) -> None:
+        marker = self._marker(path)
+        ids = marker.read_text().split() if marker.exists() else []
+        replace_file(marker, " ".join([*ids, id]).encode())
 
     def send(self) -> list[str]:
         """Try what was just added, after a few older events that are due. Gives the warnings."""
         if self._added:
             self._send_all([*self._due()[:_RETRIES_PER_REQUEST], *self._added])
+            self._added.clear()
         return self._warnings
 
     def catch_up(self, *, at_once: bool) -> Deliveries:
         """Notice answers that were typed by hand or pulled, and try every event that is due, or `at_once` all."""
-        self._notice_answers(0.0 if at_once else _TYPING_SECONDS)
+        self._notice_answers(0.0 if at_once else TYPING_SECONDS)
         sent = self._send_all(self.waiting() if at_once else [*self._due(), *self._added], claim=not at_once)
         return Deliveries(sent, len(self.waiting()), tuple(self._warnings))
 
@@ -191,7 +204,10 @@ class Outbox:
                 changed = file.stat().st_mtime if file.exists() else None
                 if changed and not marker.stat().st_mtime <= changed <= time.time() - rest:
                     continue
-                known = self._note(path)
+                known, announced = self._note(path), marker.read_text().split()
+                for line in known.outgoing if known else ():
+                    if role_of(line) == STAFF and line.id not in announced:
+                        self.add(ANSWERED, path, line.id)
                 if known and known.is_open(self._workspace.policy):
                     marker.touch()
                 elif known:
@@ -244,16 +260,23 @@ class Outbox:
         if not known:
             return None
         body = {"event": event, "site": known.site, "handoff": path, "paused": False}
-        if event in (ANSWERED, RELEASED):
+        if event in (ANSWERED, RELEASED) and not entry:
             if known.is_open(self._workspace.policy):  # The write failed, or was taken back.
                 return None
             if known.answer and not known.is_for_all_askers:  # Nobody can tell whose it is.
                 return None
             askers = [_asker(ask) for ask in known.questions]
             return body | {"question": known.question, "answer": known.answer or None, "askers": askers}
+        if event == RESUMED and not entry and known.asks:
+            return body | _asker(known.asks[0]) | {"text": None}
         said = next((ask for ask in known.asks if ask.id == entry), None)
         if not said:
             return None
+        if event == RESUMED:
+            return body | _asker(said) | {"text": said.text}
+        if event == ANSWERED:
+            body["paused"] = known.is_paused(self._workspace.policy)
+            return body | {"question": known.question, "answer": said.text, "askers": [_asker(said)]}
         body |= {**_asker(said), "paused": bool(known.transcript)}
         if event == MESSAGE:
             return body | {"text": said.text}

@@ -6,23 +6,40 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from vaultmem.base import kinds
+from vaultmem.base.clock import stamp
 from vaultmem.base.layout import is_conflict_copy
 from vaultmem.base.names import file_name, nfc
 from vaultmem.base.scopes import EVERY_SCOPE
 from vaultmem.entries.entry import Entry, new_id, render
-from vaultmem.entries.handoff import ANSWER, ASKED, CONVERSATION, NEAREST, HandoffNote, ask_id_of, asker_of
+from vaultmem.entries.handoff import (
+    ANSWER,
+    ASKED,
+    ASSISTANT,
+    CONVERSATION,
+    CONVERSATION_HINT,
+    NEAREST,
+    OUTGOING,
+    STAFF,
+    USER,
+    HandoffNote,
+    ask_id_of,
+    asker_of,
+    role_of,
+)
 from vaultmem.entries.store import EntryStore
 from vaultmem.entries.tombstones import Tombstones
 from vaultmem.handoffs.published import RESTS_ON, page_hashes_for_question
-from vaultmem.handoffs.webhooks import HANDOFF, MESSAGE, Outbox
+from vaultmem.handoffs.webhooks import ANSWERED, HANDOFF, MESSAGE, RESUMED, Outbox
 from vaultmem.memory.handoff_summaries import Summary, conversation_key, question_key, summaries
 from vaultmem.notes.note import Note
+from vaultmem.notes.text import comment_spans
 from vaultmem.writing.change import Change, WriteOptions
-from vaultmem.writing.frontmatter import frontmatter
+from vaultmem.writing.frontmatter import frontmatter, with_property
 from vaultmem.writing.workspace import Workspace
 
 _QUESTION_HINT = "%% Write the answer here. Tick `published` to have it given to later askers. %%"
-_CONVERSATION_HINT = "%% The bot is silent in this conversation until you write an answer here. %%"
+TRANSCRIPT_MESSAGES = 40
+"""The last ones, which a hand-over shows to a person."""
 
 Written = tuple[str | None, tuple[str, ...]]
 """The note's path, and the warnings. What has been forgotten has no note."""
@@ -48,6 +65,8 @@ class HandoffWriter:
         self._store = EntryStore(workspace, self._folder)
         self._outbox = Outbox(workspace, file_name(site))
         self._summaries: dict[str, Summary] = {}
+        self.warnings: list[str] = []
+        """Of all its writes so far."""
 
     def hand_off(
         self,
@@ -75,27 +94,98 @@ class HandoffWriter:
             change.is_retry(traced=is_stored)
         return self._finish(change, path)
 
-    def hand_over(self, person: str, conversation: str, messages: Sequence[Entry]) -> Written:
-        """Give a conversation to a person, or add to the hand-over that it has. The last message is the cause."""
-        asker = {"person": person, "conversation": conversation}
-        lines = [_transcript_line(message, asker) for message in messages]
-        key = conversation_key(self._workspace, self._folder, person, conversation)
+    def hand_over(self, person: str, conversation: str, messages: Sequence[Entry], *, is_new: bool = False) -> Written:
+        """Give a conversation to staff, or add to the hand-over that it has. The last message is the cause.
+
+        `is_new`: the customer asks for a person, so the webhook hears of a hand-off even if one is open.
+        """
+        lines = [_transcript_line(message, person, conversation) for message in messages]
+        last, key = lines[-1], self._key(person, conversation)
         with self._change({}) as change:
-            if path := self._open_with(key):
+            path = self._holding(last.id)  # Then this is a retry.
+            if not path and (path := self._open_with(key)):
                 known = self._read(change, path)
-                if lines[-1].id not in {entry.id for entry in known.asks}:
-                    self._outbox.add(MESSAGE, path, lines[-1].id)
-                    _append(change, known, lines[-1])
-            elif not (path := self._holding(ask_id_of(lines[-1].id))):
-                ask = replace(lines[-1], id=ask_id_of(lines[-1].id), fields=lines[-1].fields | {"role": None})
+                if role_of(last) != STAFF:
+                    self._outbox.add(HANDOFF if is_new else MESSAGE, path, last.id, repeat=is_new)
+                is_paused = known.is_paused(self._workspace.policy)
+                self._extend(change, known, [last] if is_paused else _after_transcript(known, lines))
+            elif not path:
+                cause = next((line for line in reversed(lines) if role_of(line) == USER), last)
+                ask = replace(cause, id=ask_id_of(cause.id), fields=cause.fields | {"role": None})
                 path = self._free_path("conversation", key)
-                self._outbox.add(HANDOFF, path, ask.id)
+                if role_of(last) == STAFF:
+                    self._outbox.watch(path)
+                else:
+                    self._outbox.add(HANDOFF, path, ask.id)
                 change.put(path, self._conversation_note(ask, lines).encode(errors="replace"))
         return self._finish(change, path)
 
-    def handed_over(self, person: str, conversation: str) -> bool:
+    def give_to_bot(self, path: str, message: Entry) -> Written:
+        """End a hand-over's pause with a message of the bot's, and leave it open."""
+        with self._change({}) as change:
+            known = self._read(change, path)
+            if known.is_paused(self._workspace.policy) and not self._holding(message.id):
+                self._outbox.add(RESUMED, path)
+                self._extend(change, known, [_transcript_line(message, *next(iter(known.conversations)))])
+        return self._finish(change, path)
+
+    def give_up_waiting(self, seen: HandoffNote, id: str, notice: str, *, is_returned: bool) -> HandoffNote:
+        """End a pause with the bot's notice, unless someone has written since the hand-over was `seen`.
+
+        `is_returned`: the caller gets the notice to send, so the webhook's event does not hold it too.
+        """
+        path = seen.note.path
+        with self._change({}) as change:
+            known = self._read(change, path)
+            if known.note.text == seen.note.text:
+                self._outbox.add(RESUMED, path, "" if is_returned else id)
+                known = self._extend(change, known, [self._outgoing(known, id, ASSISTANT, notice)])
+        self._finish(change, path)
+        return known
+
+    def send(self, change: Change, known: HandoffNote, id: str, text: str) -> HandoffNote:
+        """Add a message of staff's to a hand-over, within the caller's write."""
+        if id not in {line.id for line in known.transcript}:
+            self._outbox.add(ANSWERED, known.note.path, id)
+        return self._extend(change, known, [self._outgoing(known, id, STAFF, text)])
+
+    def send_typed(self, path: str) -> HandoffNote:
+        """Move what was typed under `## Answer` up into the transcript, which makes room for the next message."""
+        with self._change({}) as change:
+            known = self._read(change, path)
+            if known.answer and known.transcript:
+                id, text = new_id(known.transcript[-1].id, known.answer), change.mask(known.answer)
+                start, end = known.answer_span or (0, 0)
+                remarks = [known.note.text[start:end][a:b] for a, b in comment_spans(known.note.text[start:end])]
+                emptied = known.with_answer("\n".join(remarks) or CONVERSATION_HINT)
+                known = self.send(change, HandoffNote(emptied, self._workspace.layout), id, text)
+        self._finish(change, path)
+        return known
+
+    def open_hand_over(self, person: str, conversation: str) -> tuple[str | None, bool]:
+        """The path of a conversation's, and whether it keeps the bot silent."""
         self._summaries = summaries(self._workspace, self._folder)
-        return bool(self._open_with(conversation_key(self._workspace, self._folder, person, conversation)))
+        path = self._open_with(self._key(person, conversation))
+        return path, bool(path and self._summaries[path].is_paused)
+
+    def notify(self) -> list[str]:
+        """Send the webhook's events, once the lock is released. Gives the warnings."""
+        return self._outbox.send()
+
+    def _key(self, person: str, conversation: str) -> str:
+        return conversation_key(self._workspace, self._folder, person, conversation)
+
+    def _outgoing(self, known: HandoffNote, id: str, role: str, text: str) -> Entry:
+        last, now = known.transcript[-1], stamp(self._workspace.clock.now())
+        return Entry(id, text, now, self._workspace.operator, fields=last.fields | {"role": role, OUTGOING: True})
+
+    def _extend(self, change: Change, known: HandoffNote, lines: Sequence[Entry]) -> HandoffNote:
+        """An open hand-over with no status gets one, or the first answer that is typed would end it."""
+        if known.is_open(self._workspace.policy) and not known.note.value("status"):
+            known = known.saved_as(with_property(known.note, "status", "open"))
+        known = known.with_entries(lines)
+        change.put(known.note.path, known.note.source.encode())
+        return known
 
     @contextmanager
     def _change(self, options: WriteOptions) -> Iterator[Change]:
@@ -130,7 +220,7 @@ class HandoffWriter:
         key = question_key(self._folder, ask.text, [asker_of(ask)])
         if rest.may_join and (path := self._open_with(key)) and (known := self._read(change, path)).asks:
             self._outbox.add(HANDOFF, path, ask.id, repeat=True)
-            _append(change, known, ask)
+            change.put(path, known.with_entries([ask]).note.source.encode())
             return path
         path = self._free_path("question", key)
         self._outbox.add(HANDOFF, path, ask.id)
@@ -150,8 +240,9 @@ class HandoffWriter:
         return f"{properties}{ASKED}\n{_rendered(ask)}\n{NEAREST}\n{pages}\n{ANSWER}\n{_QUESTION_HINT}\n"
 
     def _conversation_note(self, ask: Entry, lines: Sequence[Entry]) -> str:
-        properties, transcript = frontmatter(self._properties(ask)), "".join(map(_rendered, lines))
-        return f"{properties}{ASKED}\n{_rendered(ask)}\n{CONVERSATION}\n{transcript}\n{ANSWER}\n{_CONVERSATION_HINT}\n"
+        properties = frontmatter(self._properties(ask) | {"status": "open"})
+        transcript = "".join(map(_rendered, lines))
+        return f"{properties}{ASKED}\n{_rendered(ask)}\n{CONVERSATION}\n{transcript}\n{ANSWER}\n{CONVERSATION_HINT}\n"
 
     def _properties(self, ask: Entry) -> dict[str, Any]:
         site = None if self._site == file_name(self._site) else self._site
@@ -159,23 +250,24 @@ class HandoffWriter:
 
     def _finish(self, change: Change, path: str | None) -> Written:
         """What may go to the network, and so waits until the lock is released."""
-        change.warnings += self._outbox.send()
-        return path, change.receipt(path or "").warnings
+        change.warnings += self.notify()
+        warnings = change.receipt(path or "").warnings
+        self.warnings += warnings
+        return path, warnings
 
 
-def _transcript_line(message: Entry, asker: dict[str, str]) -> Entry:
+def _transcript_line(message: Entry, person: str, conversation: str) -> Entry:
     """A copy keeps the message's id and names its person, so that forgetting either reaches it."""
-    fields = {"role": message.field_text("role") or "note", **asker, "after": message.field_list("after") or None}
+    after = message.field_list("after") or None
+    fields = {"role": role_of(message) or "note", "person": person, "conversation": conversation, "after": after}
     return Entry(message.id, message.text, message.time, message.operator, fields=fields)
+
+
+def _after_transcript(known: HandoffNote, lines: Sequence[Entry]) -> Sequence[Entry]:
+    """The lines that follow the last one that a hand-over holds."""
+    held = {line.id for line in known.transcript}
+    return lines[max((at + 1 for at, line in enumerate(lines) if line.id in held), default=0) :]
 
 
 def _rendered(entry: Entry) -> str:
     return render(entry, of_customer=True)
-
-
-def _append(change: Change, known: HandoffNote, entry: Entry) -> None:
-    """Put an entry right below the last one."""
-    blocks = known.file.blocks
-    at = next(at for at, block in enumerate(blocks) if block.entry == known.asks[-1])
-    blocks[at] = blocks[at]._replace(raw=blocks[at].raw.rstrip("\n") + "\n" + _rendered(entry) + "\n")
-    change.put(known.note.path, known.file.encode())

@@ -31,6 +31,11 @@ class Summary(NamedTuple):
     """While it is open: the key of its question and asker, or of its conversation if it is a hand-over."""
     ids: str = ""
     """Those of its entries, with spaces between."""
+    conversations: str = ""
+    """The keys of those that `reply` keeps, with spaces between."""
+    is_paused: bool = False
+    may_owe: bool = False
+    """It has an answer, and nobody has checked since its last change that this is in its conversation."""
     checked_against: str = ""
     """A hash of the tombstones' stamps when it was last found to hold nothing that they cover."""
 
@@ -98,10 +103,15 @@ def _summary(workspace: Workspace, folder: str, path: str, stamp: str) -> Summar
     if not note or workspace.layout.kind_of(path) != kinds.HANDOFF:
         return Summary(stamp)
     known = HandoffNote(note, workspace.layout)
-    ids = " ".join(entry.id for entry in known.asks)
-    if not known.is_open(workspace.policy):
-        return Summary(stamp, "", ids)
-    if not known.transcript:
-        return Summary(stamp, question_key(folder, known.question, known.askers), ids)
-    person, conversation = (known.transcript[0].field_text(name) or "" for name in ("person", "conversation"))
-    return Summary(stamp, conversation_key(workspace, folder, person, conversation), ids)
+    keys = [conversation_key(workspace, folder, *each) for each in known.conversations]
+    subject = ""
+    if known.is_open(workspace.policy):
+        subject = keys[0] if known.transcript and keys else question_key(folder, known.question, known.askers)
+    return Summary(
+        stamp,
+        subject,
+        ids=" ".join(entry.id for entry in known.asks),
+        conversations=" ".join(keys),
+        is_paused=known.is_paused(workspace.policy),
+        may_owe=bool(keys and (known.answer or known.outgoing)),
+    )

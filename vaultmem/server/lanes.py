@@ -15,6 +15,7 @@ Result = TypeVar("Result")
 
 _MAY_CHAT = frozenset({"ask", "reply", "reflect", "distill"})
 _SYNC_THREADS = 64  # They only wait, and all that wait share one push.
+_POLL_THREADS = 2  # Anybody can poll a chat box, and must not take the threads of those who have a token.
 
 
 class QueueFull(Busy):
@@ -58,10 +59,13 @@ async def _cancel_on_disconnect(waiting: CancelScope, receive: Receive) -> None:
 def new_lanes(settings: ServerSettings) -> dict[str, Lane]:
     """One vault's lanes. With its chat model or its remote hung, it can still be searched and monitored."""
     threads = {"chat": settings.chat_threads, "sync": _SYNC_THREADS, "other": settings.threads, "metrics": 1}
+    threads["conversation"] = _POLL_THREADS
     return {name: Lane(count, settings.queue) for name, count in threads.items()}
 
 
 def lane_of(operation: Operation, arguments: Arguments) -> str:
     if operation.name in _MAY_CHAT:
         return "chat"
+    if operation.name == "conversation":
+        return "conversation"
     return "sync" if operation.name == "sync" or arguments.get("sync") else "other"

@@ -7,8 +7,10 @@ import json
 import logging
 import math
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from ipaddress import IPv6Address, IPv6Network
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -39,6 +41,8 @@ class Visit:
     error_status: int | None = None
     """The status that its error stands for. A failed MCP call has one too, though its HTTP status is 200."""
     mode: str | None = None
+    is_poll: bool = False
+    """A page sends it every few seconds, so it is logged only if it fails."""
 
 
 def visit_of(scope: Scope) -> Visit:
@@ -80,7 +84,7 @@ class Recorder:
             fields |= {"vault": _quoted(caller.tenant.name), "token": _quoted(caller.grant.name)}
         else:
             WITHOUT_TOKEN.labels(visit.status).inc()
-        if self._logs:
+        if self._logs and not (visit.is_poll and visit.status == 200):
             details = " ".join(f"{name}={value}" for name, value in fields.items() if value)
             _log.info("%s %d %s", request, visit.status, details)
 
@@ -99,28 +103,47 @@ def refusal(status: int, error: VaultError, code: str = "", headers: dict[str, s
 
 
 class RateLimiter:
-    """A bucket for each caller, which holds a minute's requests and refills steadily."""
+    """A bucket for each caller, which holds one period's requests and refills steadily."""
 
-    def __init__(self, a_minute: int) -> None:
-        self._size = a_minute
+    def __init__(self, size: int, seconds: int = 60) -> None:
+        self._size = size
+        self._seconds = seconds
         self._buckets: dict[str, tuple[float, float]] = {}
 
     def wait_for(self, caller: str) -> int:
         """0 if the request may go ahead, else the seconds until one may."""
         now = time.monotonic()
         level, then = self._buckets.pop(caller, (self._size, now))
-        level = min(level + (now - then) * self._size / 60, self._size)
+        level = min(level + (now - then) * self._size / self._seconds, self._size)
         self._buckets[caller] = (level - 1 if level >= 1 else level, now)
         if len(self._buckets) > _MOST_CALLERS:
             del self._buckets[next(iter(self._buckets))]
-        return 0 if level >= 1 else math.ceil((1 - level) * 60 / self._size)
+        return 0 if level >= 1 else math.ceil((1 - level) * self._seconds / self._size)
+
+
+def address_of(scope: Scope) -> str:
+    """The caller's, to limit by. One IPv6 customer has a whole /64."""
+    host = str((scope.get("client") or [""])[0])
+    with suppress(ValueError):
+        address = IPv6Address(host)
+        return str(address.ipv4_mapped or IPv6Network((address, 64), strict=False))
+    return host
 
 
 class Gate:
     """ASGI middleware that refuses a request, or passes it on with its caller noted in the visit."""
 
-    def __init__(self, app: ASGIApp, tenants: Sequence[Tenant], settings: ServerSettings, hosts: Iterable[str]) -> None:
+    def __init__(
+        self,
+        app: ASGIApp,
+        tenants: Sequence[Tenant],
+        settings: ServerSettings,
+        hosts: Iterable[str],
+        pages: Container[str],
+    ) -> None:
+        """`pages` are the paths for browsers. Their routes check the Origin themselves, and find their own caller."""
         self._app = app
+        self._pages = pages
         self._tenants = tenants
         self._settings = settings
         self._hosts = {_host_name(host) or host for host in (*LOOPBACK, *hosts)}
@@ -153,25 +176,29 @@ class Gate:
         if _host_name(host) not in self._hosts:
             wrong_host = InvalidSettings("this server does not answer to that Host.", "Add it to server.hosts.")
             return refusal(421, wrong_host, "wrong_host")
-        if origin is not None and origin not in (f"http://{host}", f"https://{host}", *self._settings.origins):
+        is_page = scope["path"] in self._pages
+        if (
+            not is_page
+            and origin is not None
+            and origin not in (f"http://{host}", f"https://{host}", *self._settings.origins)
+        ):
             wrong_origin = Refused("requests from that Origin are refused.", "Add it to server.origins.")
             return refusal(403, wrong_origin, "wrong_origin")
         scheme, _, token = headers.get("authorization", "").partition(" ")
         try:
             caller = visit_of(scope).caller = (
-                caller_with(token.strip(), self._tenants) if scheme.lower() == "bearer" else None
+                caller_with(token.strip(), self._tenants) if scheme.lower() == "bearer" and not is_page else None
             )
         except InvalidSettings:
             return refusal(
                 503, InvalidSettings("the server cannot read its tokens.", "Run `vaultmem token list` there.")
             )
 
-        address = (scope.get("client") or [""])[0]
-        bucket = f"{caller.tenant.name}\0{caller.grant.name}" if caller else str(address)
+        bucket = f"{caller.tenant.name}\0{caller.grant.name}" if caller else address_of(scope)
         if wait := self._limiter.wait_for(bucket):
             busy = Busy(f"the limit is {self._settings.requests_a_minute} requests a minute.", "Wait.")
             return refusal(429, busy, "too_many_requests", {"Retry-After": str(wait)})
-        if not caller and scope["path"] != HEALTH:
+        if not caller and not is_page and scope["path"] != HEALTH:
             cure = "Send `Authorization: Bearer TOKEN`, with a token from `vaultmem token add`."
             unknown = UnknownToken("there is no valid token.", cure)
             return refusal(401, unknown, "unauthorised", {"WWW-Authenticate": "Bearer"})

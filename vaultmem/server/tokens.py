@@ -64,7 +64,7 @@ class Tokens:
             grants = self._load()
             if any(known.name == name for known in grants.values()):
                 raise Refused(f"a token is called {name!r} already.", "Choose another name, or revoke that one.")
-            self._save(grants | {_hash(token): grant})
+            self._save(grants | {digest_of(token): grant})
         return NewToken(**vars(grant), token=token)
 
     def list(self) -> GrantList:
@@ -83,6 +83,9 @@ class Tokens:
 
         The time of the lookup can tell something of a hash at most, and that leads to no token.
         """
+        return self.grant_with(digest_of(token))
+
+    def grant_with(self, digest: str) -> Grant | None:
         try:
             stamp = change_stamp(self._file.stat(), time.time_ns())
         except OSError:
@@ -91,7 +94,7 @@ class Tokens:
         if stamp == UNSETTLED or stamp != cached_stamp:
             grants = self._load()
             self._cached = (stamp, grants)
-        return grants.get(_hash(token))
+        return grants.get(digest)
 
     def _load(self) -> dict[str, Grant]:
         try:
@@ -107,6 +110,6 @@ class Tokens:
         )
 
 
-def _hash(token: str) -> str:
+def digest_of(token: str) -> str:
     """What is stored for a token. That is 256 random bits, so a fast hash is enough."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()

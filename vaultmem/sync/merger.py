@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 
 from vaultmem.base import kinds
+from vaultmem.base.clock import Clock
 from vaultmem.base.errors import InvalidSettings, Refused, UnreadableNote
 from vaultmem.base.layout import conflict_copy, is_conflict_copy
 from vaultmem.base.names import caseless
@@ -98,16 +99,37 @@ class Merge:
             return ours
         merge = merge_note if is_note(path) else merge_lines
         merged = merge(self._objects, base or b"", ours, theirs)
+        is_handoff = self._rules.layout.kind_of(self._rules.local(path)) == kinds.HANDOFF
+        if merged is None and is_handoff and base:
+            merged = self._merge_hand_over(path, base, ours, theirs)
         if merged is None and self._is_merged_by_union(path):
             merged = merge_lines(self._objects, base or b"", ours, theirs, union=True)
         if merged is None:
             return None
         if path == self._rules.settings_path and not self._are_valid_settings(merged):
             return None
-        is_handoff = self._rules.layout.kind_of(self._rules.local(path)) == kinds.HANDOFF
         if is_handoff and self._publishes_unapproved_answer(path, merged, ours, theirs):
             return None
         return merged
+
+    def _merge_hand_over(self, path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+        """Staff on one clone and the customer on another both add to a transcript's end. The messages go by time."""
+        try:
+            old, *sides = (
+                HandoffNote(Note(self._rules.local(path), data), self._rules.layout) for data in (base, ours, theirs)
+            )
+            held = {line.id for line in old.asks}
+            added = {line.id: line for side in sides for line in side.transcript if line.id not in held}
+            merged = merge_note(
+                self._objects, *(side.without_entries(added).note.source.encode() for side in (old, *sides))
+            )
+            if not merged or not (result := old.saved_as(merged)).asks:
+                return None
+            clock = Clock("")
+            lines = sorted(added.values(), key=lambda line: clock.read(line.time) or clock.now())
+            return result.with_entries(lines).note.source.encode()
+        except (UnreadableNote, Refused):
+            return None
 
     def _is_merged_by_union(self, path: str) -> bool:
         return path.endswith(_MERGED_BY_UNION) or self._filters.attribute("merge", [path])[path] == "union"

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from datetime import date
 
     from vaultmem.answers.site import Site, Sites
+    from vaultmem.answers.widgets import ChatBox
     from vaultmem.base.results import CheckReport, Context, Identity, Neighbours, NoteLinks, NoteText
     from vaultmem.base.search_results import Recall, SearchResult
     from vaultmem.base.settings.schema import MachineSettings, VaultSettings
@@ -499,6 +500,12 @@ class Vault:
         from vaultmem.vault.runtime import IndexUpkeep
 
         return IndexUpkeep(self._runtime)
+
+    def chat_box(self, id: str) -> ChatBox | None:
+        """The one that has this id in its tag, if it is on."""
+        from vaultmem.answers.widgets import Widgets
+
+        return Widgets(self.path).with_id(id)
 
     def check_initialised(self) -> None:
         """Raises Refused for a plain folder of notes."""

@@ -48,6 +48,8 @@ _MEANINGS = {
     "budget": "At most this many characters",
     "topic": "A short name for the work",
     "handoff_answer.person": "Whom it is for, if several asked",
+    "hold": "Keep the asker's conversation from the bot, until it is released",
+    "handoff_answer.question": "Your own wording, by which a published answer is found",
     "rule": "The rule, in one sentence",
     "why": "What went wrong without it",
     "retract.why": "The reason",

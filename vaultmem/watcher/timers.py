@@ -112,8 +112,8 @@ class SyncLoop:
 def notify_until(stopping: threading.Event, vault: Vault) -> None:
     while not stopping.wait(_WEBHOOK_SECONDS):
         try:
-            if webhooks_folder(vault.path).is_dir():
-                for warning in vault.handoffs.notify(due_only=True).warnings:
+            if webhooks_folder(vault.path).is_dir() or (vault.path / vault.settings.folders.handoffs).is_dir():
+                for warning in (*vault.handoffs.notify(due_only=True).warnings, *vault.sites.end_overdue_pauses()):
                     _log.warning("hand-offs: %s", warning)
         except (VaultError, OSError) as error:
             _log.warning("hand-offs: %s", error)

@@ -205,6 +205,10 @@ class ServerSettings(Section, frozen=True):
     body_bytes: Annotated[int, Meta(ge=1000, le=_MOST)] = 1_000_000
     requests_a_minute: Positive = 3000
     """For each token."""
+    visitor_messages_a_day: Positive = 200
+    """Through a chat box, from one visitor or one address."""
+    site_messages_a_day: Positive = 2000
+    """Through one site's chat box."""
     threads: Annotated[int, Meta(ge=1, le=1000)] = 8
     """For each vault. With 16, a busy vault answered no more calls, and more of its searches lacked a vector."""
     chat_threads: Annotated[int, Meta(ge=1, le=1000)] = 16

@@ -104,6 +104,19 @@ COMMANDS = [
         run=lambda call: call.vault.site(call.site).webhook(call.url, off=call.off),
         show=lambda hook, call: printable(f"{hook.url}\nsecret: {hook.secret}") if hook.url else "no webhook",
     ),
+    Command(
+        "site widget",
+        "Turn a site's chat box on or off, and print the tag to paste into its pages",
+        _SITE,
+        Argument(
+            "--origin", "where its pages are; repeat for more. They replace the last", action="append", metavar="URL"
+        ),
+        Argument("--url", "this server's address, as visitors reach it (default: from server.hosts)", metavar="URL"),
+        flag("--off", "turn it off"),
+        example="site widget shop --origin https://shop.example",
+        run=lambda call: call.vault.site(call.site).widget(call.origin or (), url=call.url, off=call.off),
+        show=lambda widget, call: widget.tag or "The chat box is off. Turn it on with --origin https://shop.example.",
+    ),
     write_command(
         "site remove",
         "Remove a site's ingested pages",

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from itertools import filterfalse
-from typing import Unpack
+from typing import Any, Unpack
 
 from vaultmem.base.clock import Clock, stamp
 from vaultmem.base.dates import date_in
@@ -135,6 +135,17 @@ class Messages:
         **options: Unpack[WriteOptions],
     ) -> Receipt:
         """Keep a message. The `role` of what the person said is `user`, and of a reply `assistant`."""
+        return self.add_with_fields(text, role, conversation, options, time)
+
+    def add_with_fields(
+        self,
+        text: str,
+        role: str,
+        conversation: str | None,
+        options: WriteOptions,
+        time: str | datetime | None = None,
+        **fields: Any,
+    ) -> Receipt:
         workspace, store = self._workspace, EntryStore.of_person(self._workspace, self._person)
         role = checked_name(role, "role")
         with workspace.change("message add", **options) as change:
@@ -150,6 +161,7 @@ class Messages:
                 conversation=conversation or None,
                 given_time=given,
                 site=self._site,
+                **fields,
             )
             if not (path := store.earlier_try(change, MESSAGES)):
                 path = store.append_in_parts(change, day_file(store, workspace.operator, moment), [entry])
