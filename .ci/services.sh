@@ -48,6 +48,16 @@ install_openssl() {
     command -v openssl >/dev/null || apt_install openssl
 }
 
+# Debian's build, unpacked and not installed, since its package would start a service.
+install_caddy() {
+    local folder=$venv/caddy sudo=
+    [[ -x $folder/usr/bin/caddy ]] && return
+    [[ $EUID == 0 ]] || sudo=sudo
+    $sudo apt-get update -qq
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get download -qq caddy && dpkg-deb --extract caddy_*.deb . && rm caddy_*.deb)
+}
+
 install_python_docs() {
     compgen -G '/usr/share/doc/python3*/html/tutorial/index.html' >/dev/null || apt_install python3-doc
 }

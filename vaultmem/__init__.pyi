@@ -10,6 +10,8 @@ from .backends.remote import AsyncRemoteVault as AsyncRemoteVault
 from .backends.remote import RemoteVault as RemoteVault
 from .backends.remote import open_remote as open_remote
 from .backends.remote import open_remote_async as open_remote_async
+from .backups.making import BackupReport as BackupReport
+from .backups.restoring import RestoreReport as RestoreReport
 from .base.errors import BadReply as BadReply
 from .base.errors import Busy as Busy
 from .base.errors import CodeChanged as CodeChanged
@@ -63,6 +65,8 @@ from .health.status import Layer as Layer
 from .health.status import Status as Status
 from .index.update import IndexReport as IndexReport
 from .ingest.run import IngestReport as IngestReport
+from .ingest.schedules import Schedule as Schedule
+from .ingest.schedules import Schedules as Schedules
 from .learning.material import Learnt as Learnt
 from .memory.episodes import Episode as Episode
 from .memory.episodes import EpisodeList as EpisodeList
@@ -99,6 +103,7 @@ from .vault.hook_texts import HookText as HookText
 from .vault.init import InitReport as InitReport
 from .vault.opening import init_vault as init_vault
 from .vault.opening import open_vault as open_vault
+from .vault.opening import restore_vault as restore_vault
 from .vault.people import People as People
 from .vault.people import PersonExport as PersonExport
 from .vault.preparing import Prepared as Prepared

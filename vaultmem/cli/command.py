@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from vaultmem import Vault
     from vaultmem.clients.workplace import Workplaces
 
-_OF_THIS_MACHINE = ("init", "config", "serve", "token", "watch")
+_OF_THIS_MACHINE = ("init", "config", "serve", "token", "watch", "backup", "restore")
 """The commands that never go to a server."""
-_NOT_BY_CONNECTION = ("init", "hook", "completion")
+_NOT_BY_CONNECTION = ("init", "restore", "hook", "completion")
 _IN_A_PROJECT = (
     "context",
     "recall",

@@ -28,6 +28,7 @@ MODULES = {
     "agents": ("hook", "mcp"),
     "services": ("watch", "serve", "token"),
     "upkeep": ("init", "sync", "index", "config"),
+    "backups": ("backup", "restore"),
     "health": ("status", "doctor", "lint"),
     "completion": ("completion",),
 }

@@ -270,6 +270,10 @@ def outboxes(workspace: Workspace) -> list[Outbox]:
     return [Outbox(workspace, name) for name in names if workspace.tree.scopes.allows(f"staff:{name}")]
 
 
+def undelivered_events(workspace: Workspace) -> int:
+    return sum(len(outbox.waiting()) for outbox in outboxes(workspace))
+
+
 def _asker(ask: Entry) -> dict[str, str | None]:
     return {name: ask.field_text(name) for name in ("person", "conversation")}
 

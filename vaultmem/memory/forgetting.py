@@ -23,6 +23,7 @@ from vaultmem.memory.trash import purge_trash
 from vaultmem.notes.note import Note
 from vaultmem.notes.reader import Reader
 from vaultmem.notes.similarity import distinctive_prefixes, gist_of, prefixes_in, share_in
+from vaultmem.notes.tree import Tree
 from vaultmem.writing.change import Change, Receipt, WriteOptions
 from vaultmem.writing.frontmatter import with_property
 from vaultmem.writing.workspace import Workspace
@@ -238,16 +239,7 @@ def remove_forgotten_asks(workspace: Workspace) -> bool:
     A hand-off is read only if it, or a tombstone, has changed since it was last checked.
     """
     tree, layout = workspace.tree, workspace.layout
-    tombstones_in = cache(partial(Tombstones.read, tree))
-
-    def is_forgotten(ask: Entry) -> bool:
-        if ask.id in tombstones_in(ask.path.rpartition("/")[0]).ids:
-            return True
-        if not (person := ask.field_text("person")):
-            return False
-        of_person = tombstones_in(tree.person_folder(person))
-        return of_person.covers(ask) or not of_person.ids.isdisjoint(quoted_messages(ask))
-
+    is_forgotten = forgotten_ask_test(tree)
     of_people = _peoples_tombstones(workspace)
     for folder in site_folders(workspace):
         known = summaries(workspace, folder)
@@ -261,6 +253,21 @@ def remove_forgotten_asks(workspace: Workspace) -> bool:
         if unchecked and state:
             save_summaries(workspace, folder, {path: known[path]._replace(checked_against=state) for path in known})
     return False
+
+
+def forgotten_ask_test(tree: Tree) -> Callable[[Entry], bool]:
+    """Tells whether the tombstones of its site or of its asker cover a question."""
+    tombstones_in = cache(partial(Tombstones.read, tree))
+
+    def is_forgotten(ask: Entry) -> bool:
+        if ask.id in tombstones_in(ask.path.rpartition("/")[0]).ids:
+            return True
+        if not (person := ask.field_text("person")):
+            return False
+        of_person = tombstones_in(tree.person_folder(person))
+        return of_person.covers(ask) or not of_person.ids.isdisjoint(quoted_messages(ask))
+
+    return is_forgotten
 
 
 def _peoples_tombstones(workspace: Workspace) -> dict[str, str]:

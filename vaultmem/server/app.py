@@ -26,7 +26,7 @@ from vaultmem.base.version import __version__
 from vaultmem.server.lanes import ClientGone, QueueFull, Result, lane_of
 from vaultmem.server.metrics import CONTENT_TYPE
 from vaultmem.server.middleware import CLIENT_GONE, HEALTH, Gate, Recorder, as_json, refusal, visit_of
-from vaultmem.server.tenants import Caller, Health, Tenant, health_of_all
+from vaultmem.server.tenants import Caller, Health, Tenant, health_of_all, server_settings
 from vaultmem.vault.operations import OPERATIONS, Arguments, Operation
 from vaultmem.vault.schemas import description_of, parameters_of
 
@@ -64,7 +64,7 @@ class Failure:
 
 def build_app(tenants: Sequence[Tenant], hosts: Iterable[str] = ()) -> ASGIApp:
     """The whole HTTP application, behind its gate. `hosts` are further names to answer to."""
-    settings = tenants[0].vault.machine_settings.server
+    settings = server_settings()
     tools = _Tools(settings.body_bytes)
     app = FastAPI(title="vaultmem", version=__version__, docs_url=None, redoc_url=None, lifespan=tools.running)
     app.add_route(_MCP, tools, ["POST"], include_in_schema=False)  # type: ignore[arg-type]

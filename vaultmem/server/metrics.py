@@ -36,6 +36,9 @@ class Metrics:
         self._sync_age = gauge("last_sync_age_seconds", "Since the remote was last reached. NaN if it never was.")
         self._sync_failed = gauge("last_sync_failed", "1 if the last sync failed.")
         self._unsynced = gauge("unsynced_changes", "Uncommitted files and unpushed commits.")
+        self._handoffs = gauge("waiting_handoffs", "Hand-offs that wait for staff.")
+        self._events = gauge("undelivered_webhook_events", "Events that no webhook has accepted yet.")
+        self._backup_age = gauge("last_backup_age_seconds", "Since the last daily backup. NaN if there is none.")
 
     def count(self, operation: str, status: int, seconds: float, mode: str | None) -> None:
         self._requests.labels(operation, status).inc()
@@ -49,7 +52,14 @@ class Metrics:
             self._calls.labels(queue).set(calls)
         backlog = vault.backlog()
         self._backlog.set(vault.upkeep.missing_vectors())
-        self._sync_age.set((datetime.now(UTC) - backlog.pulled).total_seconds() if backlog.pulled else math.nan)
+        self._sync_age.set(_seconds_since(backlog.pulled))
         self._sync_failed.set(bool(backlog.problem))
         self._unsynced.set(backlog.uncommitted + backlog.unpushed)
+        self._handoffs.set(len(vault.handoffs.list().handoffs))
+        self._events.set(vault.undelivered_events())
+        self._backup_age.set(_seconds_since(vault.daily_backups.last_made()))
         return generate_latest(self._registry)
+
+
+def _seconds_since(moment: datetime | None) -> float:
+    return (datetime.now(UTC) - moment).total_seconds() if moment else math.nan

@@ -1,54 +1,73 @@
-"""One process: HTTP, and for each vault the watcher and timed sync."""
+"""One process: HTTP, and for each vault the watcher, timed sync and daily backups."""
 
+import ipaddress
 import logging
 import signal
 import socket
 import threading
 from collections.abc import Sequence
-from contextlib import ExitStack
+from pathlib import Path
 
 import uvicorn
 
-from vaultmem import Vault
-from vaultmem.base.errors import InvalidInput
+from vaultmem.base.errors import InvalidInput, InvalidSettings
 from vaultmem.base.proxies import LOOPBACK
 from vaultmem.server.app import build_app
-from vaultmem.server.tenants import Tenant, tenants_of
-from vaultmem.watcher.service import named_log, start_logging
-from vaultmem.watcher.watcher import Watcher
+from vaultmem.server.served import OpenVault, ServedVaults
+from vaultmem.server.tenants import server_settings
+from vaultmem.watcher.service import start_logging
 
 _log = logging.getLogger("vaultmem")
 
 
-def serve(vaults: Sequence[Vault], host: str, port: int, *, sync: bool) -> None:
-    """Serve vaults until a signal comes. Raises NotFound once all have gone away, so that a supervisor notices."""
-    for vault in vaults:
-        vault.check_initialised()
-    tenants = tenants_of(vaults)
-    listening = _listen(host, port)
+def serve(
+    open_vault: OpenVault, paths: Sequence[Path | str], folder: Path | None, host: str, port: int, *, sync: bool
+) -> None:
+    """Serve these vaults, and whichever lie in `folder`, until a signal comes.
+
+    With no folder, it raises NotFound once all have gone away, so that a supervisor notices.
+    """
+    proxies = _trusted_proxies()
     start_logging(None)
-    config = uvicorn.Config(
-        build_app(tenants, [host]), log_level="warning", ws="none", timeout_graceful_shutdown=20, proxy_headers=False
-    )
-    server = uvicorn.Server(config)
+    with _listen(host, port) as listening, ServedVaults(open_vault, folder, sync=sync) as tenants:
+        config = uvicorn.Config(
+            build_app(tenants, [host]),
+            log_level="warning",
+            ws="none",
+            timeout_graceful_shutdown=20,
+            proxy_headers=True,
+            forwarded_allow_ips=proxies,
+        )
+        server = uvicorn.Server(config)
 
-    def stop_with_the_watchers() -> None:
-        for tenant in tenants:
-            tenant.stopped.wait()
-        server.should_exit = True
+        def stop_with_the_vaults() -> None:
+            try:
+                tenants.follow()
+            finally:
+                server.should_exit = True
 
-    # uvicorn raises a signal again once it has stopped. The last sync must still run then.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: setattr(server, "should_exit", True))
-    with listening, ExitStack() as running:
-        for tenant in tenants:
-            watcher = Watcher(tenant.vault, sync=sync, log=named_log(tenant.name) if len(tenants) > 1 else _log)
-            tenant.stopped = watcher.stopping
-            running.enter_context(watcher.running())
-        threading.Thread(target=stop_with_the_watchers, daemon=True).start()
+        # uvicorn raises a signal again once it has stopped. The last sync must still run then.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+        tenants.start(paths)
+        threading.Thread(target=stop_with_the_vaults, daemon=True).start()
         _log.info("serving on http://%s:%d", f"[{host}]" if ":" in host else host, listening.getsockname()[1])
-        _warn(tenants, host)
+        if host not in LOOPBACK:
+            _log.warning(
+                "this is plain HTTP: put TLS in front of it, and list the names that callers use in server.hosts."
+            )
         server.run([listening])
+
+
+def _trusted_proxies() -> list[str]:
+    """Those who may state a caller's address and scheme. Limits by address and secure cookies rest on both."""
+    try:
+        elsewhere = [str(ipaddress.ip_network(proxy)) for proxy in server_settings().proxies]
+    except ValueError as error:
+        raise InvalidSettings(
+            f"server.proxies: {error}.", "Give addresses or networks, such as 10.0.0.5 or 10.0.0.0/24."
+        ) from None
+    return ["127.0.0.1", "::1", *elsewhere]
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -60,11 +79,3 @@ def _listen(host: str, port: int) -> socket.socket:
         ) from None
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listening
-
-
-def _warn(tenants: Sequence[Tenant], host: str) -> None:
-    for tenant in tenants:
-        if not tenant.tokens.list().tokens:
-            _log.warning("there is no token yet. Run `vaultmem token add NAME --vault %s`.", tenant.vault.path)
-    if host not in LOOPBACK:
-        _log.warning("this is plain HTTP: put TLS in front of it, and list the names that callers use in server.hosts.")

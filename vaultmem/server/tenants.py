@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 from pathlib import Path
@@ -12,9 +13,11 @@ from pathlib import Path
 from anyio import CapacityLimiter, to_thread
 
 from vaultmem import Vault
-from vaultmem.base.errors import InvalidInput, InvalidSettings, StorageFailed, VaultError
+from vaultmem.base.errors import InvalidInput, InvalidSettings, NotFound, StorageFailed, VaultError
 from vaultmem.base.limits import FOR_HOOK
 from vaultmem.base.scopes import Scopes
+from vaultmem.base.settings.loading import load_machine_settings
+from vaultmem.base.settings.schema import ServerSettings
 from vaultmem.server.lanes import new_lanes
 from vaultmem.server.metrics import Metrics
 from vaultmem.server.tokens import Grant, Tokens
@@ -99,25 +102,41 @@ class Caller:
         return Scopes.parse(self.grant.scopes)
 
 
+def server_settings() -> ServerSettings:
+    """They are the machine's, so a server has them before it has any vault."""
+    return load_machine_settings().server
+
+
 def tenants_of(vaults: Sequence[Vault]) -> list[Tenant]:
     """Raises InvalidInput if the vaults could not be kept apart."""
-    paths = [vault.path.resolve() for vault in vaults]
-    for outer, inner in permutations(paths, 2):
-        if inner == outer:
-            raise InvalidInput(f"{outer} is given twice.", "Name each vault once.")
+    for one, other in combinations(vaults, 2):
+        check_apart(one, other)
+    paths = [vault.path for vault in vaults]
+    return [Tenant(vault, name_among(vault.path, paths)) for vault in vaults]
+
+
+def check_apart(one: Vault, other: Vault) -> None:
+    """Raises InvalidInput if two vaults cannot be served together."""
+    if one.path == other.path:
+        raise InvalidInput(f"{one.path} is given twice.", "Name each vault once.")
+    for outer, inner in permutations((one.path, other.path)):
         if inner.is_relative_to(outer):
             raise InvalidInput(f"{inner} lies inside {outer}, whose tokens could read it.", "Move it out.")
-    for one, other in combinations([(vault.path, vault.upkeep.vector_schema) for vault in vaults], 2):
-        if one[1] and one[1] == other[1]:
+    with suppress(InvalidSettings, NotFound):  # The trouble of one vault must not keep out the other.
+        if (schema := one.upkeep.vector_schema) and schema == other.upkeep.vector_schema:
             raise InvalidInput(
-                f"{one[0]} and {other[0]} would share the schema {one[1]} in PostgreSQL, where forgetting in one "
+                f"{one.path} and {other.path} would share the schema {schema} in PostgreSQL, where forgetting in one "
                 "would erase the other's vectors.",
                 "Give each vault a remote of its own, and unset vectors.schema.",
             )
-    return [Tenant(vault, _name_among(path, paths)) for vault, path in zip(vaults, paths, strict=True)]
+        if Tokens(one.path).hashes() & Tokens(other.path).hashes():
+            raise InvalidInput(
+                f"one token would open both {one.path} and {other.path}, as after a restore.",
+                "Serve only one of them, or rotate the tokens of one.",
+            )
 
 
-def _name_among(path: Path, paths: list[Path]) -> str:
+def name_among(path: Path, paths: Sequence[Path]) -> str:
     is_unique = sum(other.name == path.name for other in paths) == 1
     return path.name if is_unique else str(path)
 
@@ -138,6 +157,8 @@ def caller_with(token: str, tenants: Sequence[Tenant]) -> Caller | None:
 
 async def health_of_all(tenants: Sequence[Tenant]) -> Health:
     """The worst of them. It raises only if none can be used: one tenant's trouble must not take the server out."""
+    if not tenants:
+        return Health(False, "none", 0, 0, None)
     found, failures = [], []
     for outcome in await asyncio.gather(*(tenant.health() for tenant in tenants), return_exceptions=True):
         if isinstance(outcome, Health):

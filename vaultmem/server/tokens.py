@@ -1,20 +1,20 @@
 """Bearer tokens. Only their hashes are kept, in the machine's settings folder: never in the vault."""
 
 import hashlib
-import json
 import secrets
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
-from vaultmem.base.errors import InvalidSettings, NotFound, Refused
-from vaultmem.base.files import UNSETTLED, change_stamp, replace_file
+from vaultmem.base.errors import InvalidInput, NotFound, Refused
+from vaultmem.base.files import UNSETTLED, change_stamp
 from vaultmem.base.names import checked_name
-from vaultmem.base.places import config_dir, vault_id
-from vaultmem.base.processes import locked
 from vaultmem.base.scopes import TEAM, Scopes
+from vaultmem.base.token_file import StoredTokens, changing_tokens, load_tokens, tokens_file, unreadable_tokens
+
+_MOST_DAYS = 36_500
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,12 @@ class Grant:
     scopes: Sequence[str]
     read_only: bool
     created: str
+    expires: str | None = field(default=None, kw_only=True)
+    """The last day on which it works, in UTC."""
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires is not None and self.expires < _today().isoformat()
 
 
 @dataclass(frozen=True)
@@ -46,40 +52,42 @@ class Tokens:
     """The tokens of one vault on this machine."""
 
     def __init__(self, root: Path) -> None:
-        self._file = config_dir() / "tokens" / f"{vault_id(root)}.json"
+        self._file = tokens_file(root)
         self._cached: tuple[str, dict[str, Grant]] = (UNSETTLED, {})
 
-    def add(self, name: str, operator: str | None, scopes: Sequence[str] | None, read_only: bool) -> NewToken:
+    def add(
+        self, name: str, operator: str | None, scopes: Sequence[str] | None, read_only: bool, days: int | None = None
+    ) -> NewToken:
+        """Make a token. With `days`, it expires after so many."""
         Scopes.parse(scopes)
-        name, token = checked_name(name, "token"), f"vmt_{secrets.token_urlsafe(32)}"
-        grant = Grant(
-            name,
-            checked_name(operator or name, "operator"),
-            tuple(scopes or [TEAM]),
-            read_only,
-            f"{datetime.now(UTC):%Y-%m-%d}",
-        )
-        self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with locked(self._file.parent):
-            grants = self._load()
-            if any(known.name == name for known in grants.values()):
-                raise Refused(f"a token is called {name!r} already.", "Choose another name, or revoke that one.")
-            self._save(grants | {_hash(token): grant})
-        return NewToken(**vars(grant), token=token)
+        name = checked_name(name, "token")
+        operator = checked_name(operator or name, "operator")
+        grant = Grant(name, operator, tuple(scopes or [TEAM]), read_only, _today().isoformat(), expires=_last_day(days))
+        with changing_tokens(self._file) as stored:
+            if any(known.name == name for known in self._grants(stored).values()):
+                raise Refused(
+                    f"a token is called {name!r} already.", "Choose another name, or rotate or revoke that one."
+                )
+            return _issue(stored, grant)
 
     def list(self) -> GrantList:
         return GrantList(tuple(self._load().values()))
 
     def revoke(self, name: str) -> GrantList:
         """End a token, and return its grant."""
-        if not (gone := tuple(grant for grant in self._load().values() if grant.name == name)):
-            raise NotFound(f"no token is called {name!r}.", "`vaultmem token list` gives their names.")
-        with locked(self._file.parent):
-            self._save({digest: grant for digest, grant in self._load().items() if grant.name != name})
-        return GrantList(gone)
+        with changing_tokens(self._file) as stored:
+            return GrantList(self._end(stored, name))
+
+    def rotate(self, name: str, days: int | None = None) -> NewToken:
+        """End a token, and make another with its rights. That lasts `days`, or as long as the old one was to."""
+        with changing_tokens(self._file) as stored:
+            old = self._end(stored, name)[-1]
+            if days is None and old.expires:
+                days = (date.fromisoformat(old.expires) - date.fromisoformat(old.created)).days
+            return _issue(stored, replace(old, created=_today().isoformat(), expires=_last_day(days)))
 
     def grant_for(self, token: str) -> Grant | None:
-        """A token's grant, if it has one. The file is read again only once it has changed, so revoking works at once.
+        """A token's grant, while it holds. The file is read again only once it has changed, so revoking works at once.
 
         The time of the lookup can tell something of a hash at most, and that leads to no token.
         """
@@ -91,20 +99,45 @@ class Tokens:
         if stamp == UNSETTLED or stamp != cached_stamp:
             grants = self._load()
             self._cached = (stamp, grants)
-        return grants.get(_hash(token))
+        grant = grants.get(_hash(token))
+        return None if grant is None or grant.has_expired else grant
+
+    def hashes(self) -> set[str]:
+        return set(self._load())
+
+    def _end(self, stored: StoredTokens, name: str) -> tuple[Grant, ...]:
+        ended = {digest: grant for digest, grant in self._grants(stored).items() if grant.name == name}
+        if not ended:
+            raise NotFound(f"no token is called {name!r}.", "`vaultmem token list` gives their names.")
+        stored.update(dict.fromkeys(ended))
+        return tuple(ended.values())
 
     def _load(self) -> dict[str, Grant]:
-        try:
-            return {digest: Grant(**fields) for digest, fields in json.loads(self._file.read_bytes()).items()}
-        except FileNotFoundError:
-            return {}
-        except (OSError, ValueError, TypeError, AttributeError):
-            raise InvalidSettings(f"{self._file} cannot be read.", "Delete it, and add the tokens again.") from None
+        return self._grants(load_tokens(self._file))
 
-    def _save(self, grants: dict[str, Grant]) -> None:
-        replace_file(
-            self._file, json.dumps({digest: asdict(g) for digest, g in grants.items()}, indent=1).encode(), mode=0o600
-        )
+    def _grants(self, stored: StoredTokens) -> dict[str, Grant]:
+        try:
+            return {digest: Grant(**fields) for digest, fields in stored.items() if fields}
+        except TypeError:
+            raise unreadable_tokens(self._file) from None
+
+
+def _issue(stored: StoredTokens, grant: Grant) -> NewToken:
+    token = f"vmt_{secrets.token_urlsafe(32)}"
+    stored[_hash(token)] = asdict(grant)
+    return NewToken(**vars(grant), token=token)
+
+
+def _today() -> date:
+    return datetime.now(UTC).date()
+
+
+def _last_day(days: int | None) -> str | None:
+    if days is None:
+        return None
+    if not 1 <= days <= _MOST_DAYS:
+        raise InvalidInput(f"a token cannot last {days} days.", f"Give --days from 1 to {_MOST_DAYS}.")
+    return (_today() + timedelta(days=days)).isoformat()
 
 
 def _hash(token: str) -> str:

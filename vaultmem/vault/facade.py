@@ -17,7 +17,7 @@ from vaultmem.base import limits
 from vaultmem.base.errors import NotFound, Refused
 from vaultmem.base.limits import FOR_COMMAND, EmbedBudget, checked_limit
 from vaultmem.base.names import checked_id, checked_name, operator_name
-from vaultmem.base.places import connections_file
+from vaultmem.base.places import connections_file, expanded
 from vaultmem.base.scopes import EVERY_SCOPE, TEAM, Scopes, person_scope, site_scope
 from vaultmem.base.version import __version__
 
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from datetime import date
 
     from vaultmem.answers.site import Site, Sites
+    from vaultmem.backups.daily import DailyBackups
+    from vaultmem.backups.making import BackupReport
     from vaultmem.base.results import CheckReport, Context, Identity, Neighbours, NoteLinks, NoteText
     from vaultmem.base.search_results import Recall, SearchResult
     from vaultmem.base.settings.schema import MachineSettings, VaultSettings
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from vaultmem.health.status import Status
     from vaultmem.index.update import IndexReport
     from vaultmem.ingest.run import IngestReport
+    from vaultmem.ingest.schedules import Schedules
     from vaultmem.learning.material import Learnt
     from vaultmem.memory.episodes import Episodes
     from vaultmem.memory.hot import HotCache
@@ -159,6 +162,12 @@ class Vault:
         from vaultmem.answers.site import Sites
 
         return Sites(self._workspace())
+
+    @property
+    def schedules(self) -> Schedules:
+        from vaultmem.ingest.schedules import Schedules
+
+        return Schedules(self._workspace())
 
     @property
     def people(self) -> People:
@@ -432,6 +441,12 @@ class Vault:
         workspace = self._runtime.workspace(self._operator, None, EVERY_SCOPE, self._push)
         return sync_vault(workspace, self.scopes, unattended=unattended, dry_run=dry_run)
 
+    def backup(self, file: str | os.PathLike[str]) -> BackupReport:
+        """Write the vault, with its people, hand-offs, tokens and webhooks, to one file that only you can read."""
+        from vaultmem.backups.making import make_backup
+
+        return make_backup(self._workspace(), expanded(file))
+
     def status(self) -> Status:
         """How much of each kind of memory there is, the state of search, and what is not yet synced."""
         from vaultmem.health.status import status
@@ -603,6 +618,17 @@ class Vault:
         from vaultmem.sync.outgoing import backlog
 
         return backlog(self.path)
+
+    def undelivered_events(self) -> int:
+        from vaultmem.handoffs.webhooks import undelivered_events
+
+        return undelivered_events(self._workspace())
+
+    @property
+    def daily_backups(self) -> DailyBackups:
+        from vaultmem.backups.daily import DailyBackups
+
+        return DailyBackups(self._workspace())
 
     def _recall(
         self,

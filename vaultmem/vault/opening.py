@@ -1,4 +1,4 @@
-"""Opening a vault, and making one."""
+"""Opening a vault, making one, and restoring one."""
 
 from __future__ import annotations
 
@@ -12,13 +12,15 @@ from vaultmem.base.errors import NotFound
 from vaultmem.base.names import operator_name
 from vaultmem.base.places import expanded, named_vault
 from vaultmem.base.progress import Progress, no_progress
-from vaultmem.base.scopes import Scopes
+from vaultmem.base.scopes import EVERY_SCOPE, Scopes
 from vaultmem.base.settings import loading
 from vaultmem.vault.facade import Vault
 from vaultmem.vault.runtime import Runtime
 
 if TYPE_CHECKING:
+    from vaultmem.backups.restoring import RestoreReport
     from vaultmem.vault.init import InitReport
+    from vaultmem.writing.workspace import Workspace
 
 
 def open_vault(
@@ -60,14 +62,13 @@ def init_vault(
     People and hand-offs are kept out of git, so that forgetting leaves nothing in its history, unless some are
     committed already or `private_people` is False. A program's repository is refused without `allow_code`.
     """
-    from vaultmem.base.settings.editing import remember_operator, store_setting
+    from vaultmem.base.settings.editing import remember_operator
     from vaultmem.sync.repository import check_holds_no_code, ensure_repository, gitattributes
     from vaultmem.vault.init import create_vault
 
     root = named_vault(path) or Path.cwd().resolve()
     if not allow_code:
         check_holds_no_code(root)
-    saved = loading.read_values(loading.machine_file())
     report = create_vault(
         root,
         operator_name(operator, loading.load_machine_settings(root).operator),
@@ -77,6 +78,30 @@ def init_vault(
     if ensure_repository(root):
         report = replace(report, created=(*report.created, ".git"))
     remember_operator(root, report.operator, was_chosen=bool(operator))
-    if not saved.get("vault") or not expanded(saved["vault"]).is_dir():
-        store_setting(None, "vault", str(root))
+    _make_default_if_first(root)
     return report
+
+
+def restore_vault(file: str | os.PathLike[str], folder: str | os.PathLike[str]) -> RestoreReport:
+    """Bring up a backup in a new or empty folder, or add to a clone of its vault what that lacks.
+
+    Its tokens and webhooks then work there. What was forgotten or revoked since stays so, if the folder, a copy of the
+    vault on this machine or a newer backup tells of it.
+    """
+    from vaultmem.backups.restoring import restore
+
+    report = restore(expanded(file).absolute(), expanded(folder).resolve(), _workspace_at)
+    _make_default_if_first(Path(report.path))
+    return report
+
+
+def _workspace_at(root: Path) -> Workspace:
+    return Runtime(root, no_progress).workspace(None, None, EVERY_SCOPE, push=lambda paths: (False, ()))
+
+
+def _make_default_if_first(root: Path) -> None:
+    from vaultmem.base.settings.editing import store_setting
+
+    saved = loading.read_values(loading.machine_file()).get("vault")
+    if not saved or not expanded(saved).is_dir():
+        store_setting(None, "vault", str(root))

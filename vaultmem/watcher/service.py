@@ -48,7 +48,7 @@ def named_log(name: str) -> logging.Logger:
         return True
 
     log = logging.getLogger("vaultmem.vaults").getChild(name)
-    log.addFilter(prefix)
+    log.filters = [prefix]  # A vault may be served a second time.
     return log
 
 

@@ -1,4 +1,4 @@
-"""What a watcher does on a timer: syncing, sending webhooks' events again, and distilling."""
+"""What a watcher does on a timer: syncing, sending webhooks' events again, ingesting, backing up and distilling."""
 
 import logging
 import threading
@@ -12,6 +12,10 @@ from vaultmem.base.settings.schema import WatchSettings
 
 _LONGEST_PAUSE_SECONDS = 900.0
 _WEBHOOK_SECONDS = 5.0
+_INGEST_SECONDS = 10.0
+"""Between two looks at whether an ingest is due."""
+_BACKUP_SECONDS = 300.0
+"""The same for a backup."""
 _log = logging.getLogger("vaultmem")
 
 
@@ -117,6 +121,43 @@ def notify_until(stopping: threading.Event, vault: Vault) -> None:
                     _log.warning("hand-offs: %s", warning)
         except (VaultError, OSError) as error:
             _log.warning("hand-offs: %s", error)
+
+
+def ingest_until(stopping: threading.Event, vault: Vault, log: logging.Logger) -> None:
+    def ingest() -> None:
+        for schedule in vault.schedules.run_due():
+            if schedule.problem:
+                log.warning("ingest of %s: %s", schedule.site, schedule.problem)
+            else:
+                log.info("ingest of %s: done", schedule.site)
+
+    _repeat("ingest", ingest, _INGEST_SECONDS, stopping, log)
+
+
+def back_up_until(stopping: threading.Event, vault: Vault, log: logging.Logger) -> None:
+    def back_up() -> None:
+        if report := vault.daily_backups.make_if_due():
+            log.info("backup: %s", report.path)
+            if report.warnings:  # They may name a person's folder, and forgetting does not reach the log.
+                log.warning("backup: something was left out. Run `vaultmem doctor`.")
+
+    _repeat("backup", back_up, _BACKUP_SECONDS, stopping, log)
+
+
+def _repeat(
+    name: str, step: Callable[[], None], seconds: float, stopping: threading.Event, log: logging.Logger
+) -> None:
+    """Run a step now, and after each pause. No failure ends that, and the same one is not logged twice in a row."""
+    problem = ""
+    while not stopping.is_set():
+        try:
+            step()
+            problem = ""
+        except Exception as error:
+            if str(error) != problem:
+                log.warning("%s: %s", name, error, exc_info=not isinstance(error, VaultError | OSError))
+            problem = str(error)
+        stopping.wait(seconds)
 
 
 def distill_until(stopping: threading.Event, vault: Vault, seconds: float) -> None:

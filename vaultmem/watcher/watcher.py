@@ -18,7 +18,7 @@ from vaultmem.base.version import __version__, code_stamp
 from vaultmem.vault.operations import OPERATIONS, Arguments
 from vaultmem.watcher.events import ChangedPaths
 from vaultmem.watcher.listener import Listener
-from vaultmem.watcher.timers import SyncLoop, distill_until, notify_until
+from vaultmem.watcher.timers import SyncLoop, distill_until, ingest_until, notify_until
 
 _QUIET_SECONDS = 0.05
 _LONGEST_DEBOUNCE_SECONDS = 0.2
@@ -95,6 +95,7 @@ class Watcher:
             worker = threading.Thread(target=self._work, name="indexer", daemon=True)
             worker.start()
             threading.Thread(target=notify_until, args=(self.stopping, self._vault), daemon=True).start()
+            threading.Thread(target=ingest_until, args=(self.stopping, self._vault, self._log), daemon=True).start()
             threading.Thread(target=self._stop_once_upgraded, daemon=True).start()
             if self._distill:
                 distilling = (self.stopping, self._vault, self._distill)

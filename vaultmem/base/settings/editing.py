@@ -11,7 +11,7 @@ from vaultmem.base.files import replace_file
 from vaultmem.base.places import VAULT_FILE, expanded
 from vaultmem.base.processes import locked
 from vaultmem.base.settings import loading
-from vaultmem.base.settings.schema import SECRETS, MachineSettings, Section, VaultSettings
+from vaultmem.base.settings.schema import OF_ONE_VAULT, SECRETS, MachineSettings, Section, VaultSettings
 
 _HIDDEN = "(hidden)"
 
@@ -38,6 +38,8 @@ def show_settings(root: Path | None) -> SettingList:
     machine_file = loading.machine_file()
     machine_origins = dict.fromkeys(loading.read_values(machine_file), str(machine_file))
     machine_origins |= {key: loading.variable_of(key) for key in loading.environment_values()}
+    if root:
+        machine_origins |= dict.fromkeys(loading.own_values(root), str(loading.own_file(root)))
     shown = _described(loading.load_machine_settings(root), machine_origins)
     if root:
         values = loading.read_values(root / VAULT_FILE)
@@ -56,8 +58,11 @@ def _described(settings: Section, origins: dict[str, str]) -> list[Setting]:
     return described
 
 
-def store_setting(root: Path | None, key: str, text: str) -> SettingList:
-    """Save one setting where it belongs: in vaultmem.toml, or in the machine's file. An empty text resets it."""
+def store_setting(root: Path | None, key: str, text: str, *, this_vault: bool = False) -> SettingList:
+    """Save one setting where it belongs: in vaultmem.toml, or in the machine's file. An empty text resets it.
+
+    With `this_vault`, a setting of the machine holds for that vault alone.
+    """
     of_machine = dict(loading.declared(MachineSettings))
     of_vault = dict(loading.declared(VaultSettings))
     field = of_machine.get(key) or of_vault.get(key)
@@ -69,18 +74,33 @@ def store_setting(root: Path | None, key: str, text: str) -> SettingList:
     if any("\ud800" <= char <= "\udfff" for char in text):
         raise InvalidInput(f"the value for `{key}` is not valid Unicode.", "Type it in a terminal that uses UTF-8.")
     value = loading.checked(loading.from_text(text, field), field, key) if text else field.default
-    if key in of_machine:
+    if key in of_machine and this_vault:
+        file, mode = _own_file_for(root, key), 0o600
+    elif key in of_machine:
         file, mode = loading.machine_file(), 0o600
     elif root is None:
         raise NotFound(f"`{key}` is a setting of a vault, and there is none here.", "Name one with --vault DIR.")
     else:
         file, mode = root / VAULT_FILE, 0o666
         _check_vault_with(file, key, value)
-    _save(file, key, value, mode)
+    follows_machine = key in of_machine and this_vault and not text
+    _save(file, key, None if follows_machine else value, mode)
+    if root and follows_machine:
+        return SettingList(tuple(setting for setting in show_settings(root).settings if setting.key == key))
     if key == "operator" and root:
         _set_vault_operator(root, None)  # Or the new name would have no effect here.
     shown = _HIDDEN if field.name in SECRETS else value
     return SettingList((Setting(key, shown, str(file)),))
+
+
+def _own_file_for(root: Path | None, key: str) -> Path:
+    if not key.startswith(OF_ONE_VAULT):
+        raise InvalidInput(
+            f"`{key}` holds for the whole machine.", "Leave out --this-vault, which is for chat.* and backup.*."
+        )
+    if root is None:
+        raise NotFound("--this-vault needs a vault, and there is none here.", "Name one with --vault DIR.")
+    return loading.own_file(root)
 
 
 def _check_vault_with(file: Path, key: str, value: Any) -> None:
@@ -109,7 +129,7 @@ def _with_value(file: Path, key: str, value: Any) -> str:
     if not isinstance(table, dict):
         raise InvalidSettings(f"`{section}` in {file} must be a table, [{section}].", "Remove that line first.")
     if value is None:
-        del table[name]
+        table.pop(name, None)
     else:
         table[name] = value
     return tomlkit.dumps(document)

@@ -20,7 +20,7 @@ from vaultmem.base.places import (
     named_vault,
     vault_id,
 )
-from vaultmem.base.settings.schema import FORMAT, Folders, MachineSettings, Section, VaultSettings
+from vaultmem.base.settings.schema import FORMAT, OF_ONE_VAULT, Folders, MachineSettings, Section, VaultSettings
 
 Settings = TypeVar("Settings", bound=Section)
 Values = dict[str, Any]
@@ -34,6 +34,7 @@ _OTHER_VARIABLES = (
     TOKEN_VARIABLE,
     INSIDE_CHAT,
 )
+_CHAT_MODEL = ("chat.command", "chat.url", "chat.model", "chat.key")
 _WEBHOOK_CURE = "Give each site its own with `vaultmem site webhook SITE URL`, and remove this one."
 _REMOVED = {"handoffs.webhook": _WEBHOOK_CURE, "VAULTMEM_HANDOFFS_WEBHOOK": _WEBHOOK_CURE}
 """What to do about each setting that is gone."""
@@ -58,12 +59,34 @@ def machine_file() -> Path:
     return config_dir() / "config.toml"
 
 
+def own_file(root: Path) -> Path:
+    """The machine's settings that hold for one vault only. It lies outside the vault, where no pull can change it."""
+    return config_dir() / "vaults" / f"{vault_id(root)}.toml"
+
+
 def load_machine_settings(root: Path | None = None) -> MachineSettings:
-    """This machine's settings. With a vault, `operator` is that vault's own, if it has one."""
+    """This machine's settings. With a vault, that vault's own operator, chat model and backups come first."""
     values = read_values(machine_file())
     if root and operator_key(root) in values:
         values["operator"] = values[operator_key(root)]
-    return build(MachineSettings, values | environment_values(), str(machine_file()))
+    values |= environment_values()
+    if root:
+        values |= own_values(root)
+    return build(MachineSettings, values, str(machine_file()))
+
+
+def own_values(root: Path) -> Values:
+    """What `config set --this-vault` has saved. Raises InvalidSettings."""
+    file = own_file(root)
+    known = {key: field for key, field in declared(MachineSettings) if key.startswith(OF_ONE_VAULT)}
+    values = {}
+    for key, value in read_values(file).items():
+        if key not in known:  # After a typo, one business's customers would go to another's model.
+            raise InvalidSettings(f"{file}: `{key}` cannot be set for one vault.", suggestion_for(key, known))
+        values[key] = checked(value, known[key], f"{file}: {key}")
+    if "chat.url" in values or "chat.command" in values:  # The machine's key must not go to this address.
+        return dict.fromkeys(_CHAT_MODEL, "") | values
+    return values
 
 
 def operator_key(root: Path) -> str:

@@ -10,6 +10,8 @@ FORMAT = 1
 DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
 SECRETS = ("key", "postgres")
 """The names of the settings whose values are never shown."""
+OF_ONE_VAULT = ("chat.", "backup.")
+"""How the machine's settings begin that a vault can have values of its own for."""
 _MOST = 1_000_000_000  # For numbers with no natural limit. It keeps out infinity, and what would overflow a timer.
 
 Positive = Annotated[int, Meta(ge=1, le=_MOST)]
@@ -202,6 +204,8 @@ class ServerSettings(Section, frozen=True):
     hosts: tuple[str, ...] = ()
     """Host names to answer to, besides loopback."""
     origins: tuple[str, ...] = ()
+    proxies: tuple[str, ...] = ()
+    """Addresses or networks whose X-Forwarded-For and X-Forwarded-Proto are believed, besides loopback."""
     body_bytes: Annotated[int, Meta(ge=1000, le=_MOST)] = 1_000_000
     requests_a_minute: Positive = 3000
     """For each token."""
@@ -212,6 +216,15 @@ class ServerSettings(Section, frozen=True):
     queue: Annotated[int, Meta(ge=0, le=_MOST)] = 256
     """How many calls may wait for each of those."""
     log_requests: bool = True
+
+
+class BackupSettings(Section, frozen=True):
+    """The daily backups of `serve`."""
+
+    folder: str = ""
+    """By default `backups` in the settings folder."""
+    days: Annotated[int, Meta(ge=0, le=36_500)] = 14
+    """For how long each is kept. With 0, none is made."""
 
 
 class MachineSettings(Section, frozen=True):
@@ -230,3 +243,4 @@ class MachineSettings(Section, frozen=True):
     learn: LearnSettings = LearnSettings()
     vectors: VectorSettings = VectorSettings()
     server: ServerSettings = ServerSettings()
+    backup: BackupSettings = BackupSettings()

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import os
-from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import vaultmem
 from vaultmem import Vault
 from vaultmem.base.errors import InvalidInput, NotFound
+from vaultmem.base.places import expanded
 from vaultmem.base.processes import AGENTS_VARIABLES
 from vaultmem.cli.command import Argument, Call, Command, flag
 from vaultmem.cli.terminal import ProgressBar, table
 
 if TYPE_CHECKING:
     from vaultmem.backends.watcher_control import WatcherState
-    from vaultmem.server.tokens import GrantList, Tokens
+    from vaultmem.server.tokens import Grant, GrantList, NewToken, Tokens
 
 _NAME = Argument("name", "the token's name")
 
@@ -70,9 +71,10 @@ def _serve(call: Call) -> None:
     if call.scopes:
         raise InvalidInput("each token carries its own scopes.", "Give --scope to `token add`.")
     paths = [call.vault_path, *call.vaults] if call.vault_path else call.vaults
-    with ExitStack() as opened:
-        vaults = [opened.enter_context(_open_for_others(call, path)) for path in paths or [call.find_root()]]
-        serve(vaults, call.host, call.port, sync=not call.no_sync)
+    if not paths and call.folder is None:
+        paths = [call.find_root()]
+    folder = None if call.folder is None else expanded(call.folder).resolve()
+    serve(partial(_open_for_others, call), paths, folder, call.host, call.port, sync=not call.no_sync)
 
 
 def _tokens(call: Call) -> Tokens:
@@ -81,12 +83,24 @@ def _tokens(call: Call) -> Tokens:
     return Tokens(call.find_root())
 
 
+def _rotate(call: Call) -> NewToken:
+    if call.scopes or call.operator:
+        raise InvalidInput("a rotated token keeps its scopes and its operator.", "To change them, add a new token.")
+    return _tokens(call).rotate(call.name, call.days)
+
+
 def _show_grants(listed: GrantList, call: Call) -> str:
     rows = (
-        (g.name, f"as {g.operator}", " ".join(g.scopes), "read-only" if g.read_only else "", g.created)
+        (g.name, f"as {g.operator}", " ".join(g.scopes), "read-only" if g.read_only else "", g.created, _expiry(g))
         for g in listed.tokens
     )
     return table(rows) or "no tokens"
+
+
+def _expiry(grant: Grant) -> str:
+    if not grant.expires:
+        return ""
+    return f"expired after {grant.expires}" if grant.has_expired else f"until {grant.expires}"
 
 
 COMMANDS = [
@@ -107,8 +121,9 @@ COMMANDS = [
     ),
     Command(
         "serve",
-        "Serve vaults over HTTP and MCP, with the watcher and timed sync",
+        "Serve vaults over HTTP and MCP, with the watcher, timed sync and daily backups",
         Argument("vaults", "several vaults, each opened only by its own tokens", nargs="*", metavar="VAULT"),
+        Argument("--folder", "serve each vault in this folder, also those that are added later", metavar="DIR"),
         Argument("--host", "the address to listen on (default: 127.0.0.1)", default="127.0.0.1"),
         Argument("--port", "the port (default: 8765); 0 takes a free one", type=int, default=8765),
         flag("--no-sync", "do not pull or push by itself"),
@@ -120,8 +135,9 @@ COMMANDS = [
         "Make a token for the server, and show it once",
         Argument("name", "its name, and its operator unless --operator is given. Its scope is team unless --scope is"),
         flag("--read-only", "it cannot write"),
+        Argument("--days", "it expires after this many days (default: never)", type=int, metavar="N"),
         example="token add support-bot --scope people --scope site:shop",
-        run=lambda call: _tokens(call).add(call.name, call.operator, call.scopes, call.read_only),
+        run=lambda call: _tokens(call).add(call.name, call.operator, call.scopes, call.read_only, call.days),
         show=lambda new, call: new.token,
     ),
     Command(
@@ -130,6 +146,15 @@ COMMANDS = [
         example="token list",
         run=lambda call: _tokens(call).list(),
         show=_show_grants,
+    ),
+    Command(
+        "token rotate",
+        "End a token at once, and show a new one with the same name and rights",
+        _NAME,
+        Argument("--days", "it expires after this many days (default: as many as the old one)", type=int, metavar="N"),
+        example="token rotate support-bot --days 90",
+        run=_rotate,
+        show=lambda new, call: new.token,
     ),
     Command(
         "token revoke",

@@ -10,9 +10,10 @@ from vaultmem.cli.terminal import printable
 from vaultmem.cli.writes import WRITE_OPTIONS, write_command, write_options
 
 if TYPE_CHECKING:
-    from vaultmem import IngestReport, SiteList
+    from vaultmem import IngestReport, Schedule, SiteList
 
 _SITE = Argument("site", "the site's name")
+_LIMIT_NAMES = ("max_pages", "max_bytes", "rate")
 _LIMITS = (
     Argument("--max-bytes", "skip a larger file or page (default: 20000000)", type=int, metavar="N"),
     Argument("--rate", "at most this many requests a second (default: 4)", type=float, metavar="N"),
@@ -20,7 +21,7 @@ _LIMITS = (
 
 
 def _options(call: Call) -> dict[str, Any]:
-    limits = {name: value for name in ("max_pages", "max_bytes", "rate") if (value := getattr(call, name)) is not None}
+    limits = {name: value for name in _LIMIT_NAMES if (value := getattr(call, name)) is not None}
     return {**limits, **write_options(call)}
 
 
@@ -60,6 +61,19 @@ def _show_list(listed: SiteList, call: Call) -> str:
     return printable("\n".join(lines) or "no sites")
 
 
+def _schedule(call: Call) -> Schedule:
+    limits = {name: getattr(call, name) for name in _LIMIT_NAMES}
+    return call.vault.schedules.set(call.site, call.sources, hours=call.hours, off=call.off, **limits)
+
+
+def _show_schedule(schedule: Schedule, call: Call) -> str:
+    if not schedule.sources:
+        return "no schedule"
+    last = f"last run {schedule.last_run}" if schedule.last_run else "not run yet"
+    lines = [f"every {schedule.hours:g} h while `serve` or a watcher runs, {last}", *schedule.sources]
+    return printable("\n".join([*lines, f"problem: {schedule.problem}"] if schedule.problem else lines))
+
+
 COMMANDS = [
     Command(
         "ingest",
@@ -93,6 +107,19 @@ COMMANDS = [
         example="site list",
         run=lambda call: call.vault.sites.list(),
         show=_show_list,
+    ),
+    Command(
+        "site schedule",
+        "Show or set the sources that this machine ingests again on a timer",
+        _SITE,
+        Argument("sources", "as for `site ingest`; they replace the earlier ones", nargs="*", metavar="SOURCE"),
+        Argument("--hours", "the time between two runs (default: 24)", type=float, metavar="N"),
+        Argument("--max-pages", "fetch at most this many pages for each URL (default: 500)", type=int, metavar="N"),
+        *_LIMITS,
+        flag("--off", "remove the schedule"),
+        example="site schedule shop https://shop.example/help/ --hours 24",
+        run=_schedule,
+        show=_show_schedule,
     ),
     Command(
         "site webhook",

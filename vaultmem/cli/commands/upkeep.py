@@ -109,7 +109,8 @@ def _config_show(call: Call) -> SettingList:
 def _config_set(call: Call) -> SettingList:
     from vaultmem.base.settings.editing import store_setting
 
-    return store_setting(_vault_if_any(call), call.key, text_or_stdin(call.value).strip("\n"))
+    text = text_or_stdin(call.value).strip("\n")
+    return store_setting(_vault_if_any(call), call.key, text, this_vault=call.this_vault)
 
 
 def _show_settings(shown: SettingList, call: Call) -> str:
@@ -166,6 +167,7 @@ COMMANDS = [
         "Save a setting of the vault or of this machine",
         Argument("key", "a key that `config show` lists"),
         Argument("value", 'the value; - reads it from stdin, and "" resets it'),
+        flag("--this-vault", "keep a chat.* or backup.* setting on this machine, for this vault alone"),
         example="config set timezone Europe/Madrid",
         run=_config_set,
         show=_show_settings,

@@ -24,8 +24,8 @@ from vaultmem.base.settings.schema import FORMAT
 from vaultmem.base.wording import counted, listed
 from vaultmem.clients.capture import unmatched_exclusions
 from vaultmem.handoffs.staff import Handoffs
-from vaultmem.handoffs.webhooks import outboxes
-from vaultmem.health.doctor import clients, distribution
+from vaultmem.handoffs.webhooks import undelivered_events
+from vaultmem.health.doctor import clients, distribution, hosting
 from vaultmem.health.doctor.clients import workplaces_of
 from vaultmem.health.doctor.search import SearchChecks
 from vaultmem.ingest.site_pages import held_removals, last_ingested
@@ -69,6 +69,9 @@ def run_checks(workspace: Workspace, search: SearchChecks, extra_checks: Checks,
         "messages": partial(distill_check, workspace),
         "sites": partial(site_checks, workspace),
         "ask": partial(answering_checks, workspace, fix=fix),
+        "schedules": partial(hosting.schedule_checks, workspace),
+        "backups": partial(hosting.backup_check, workspace),
+        "tokens": partial(hosting.token_check, workspace),
         "hooks": partial(clients.client_checks, workspace),
         **extra_checks,
     }
@@ -202,7 +205,7 @@ def answering_checks(workspace: Workspace, *, fix: bool) -> Iterator[Check]:
             yield Check("reader", OK, workspace.machine.reader.model)
         except ModelUnavailable as error:
             yield Check("reader", WARN, "`ask` offers pages, and quotes none", str(error))
-    if waiting := sum(len(outbox.waiting()) for outbox in outboxes(workspace)):
+    if waiting := undelivered_events(workspace):
         cure = "Run `vaultmem handoff notify` to see why."
         yield Check("webhooks", WARN, f"{counted(waiting, 'event')} not delivered yet", cure)
 
