@@ -162,7 +162,7 @@ def test_a_waiting_event_is_sent_under_its_id_unless_it_was_delivered_since(shop
 
 
 def test_a_backup_never_holds_half_a_write(shop, root, file):
-    """Each merge moves a fact between two folders, so a backup that let it in would see the fact twice or not at all."""
+    """A merge moves a fact between two folders. Half of one would show the fact twice, or not at all."""
     put(root, {f"people/id--{digit}/Note {number}.md": "x" for digit in "0123456789abcdef" for number in range(20)})
     done = threading.Event()
 

@@ -10,6 +10,7 @@ from vaultmem.base.git import Git
 
 _KEPT_CONFIG = re.compile(r"remote\..+\.(url|pushurl|fetch)|branch\..+\.(remote|merge)|user\.(name|email)")
 """None of these is a command."""
+_SHA256_CHARS = 64
 _EXCLUDE = ".git/info/exclude"
 
 
@@ -46,18 +47,16 @@ def is_related(root: Path, history: History) -> bool:
 def make_repository(root: Path, history: History, bundle: Path) -> None:
     """Make it anew, and check out nothing. With no commits it gets no remote, whose history would be another."""
     git = Git(root)
+    hashes = "sha256" if any(len(commit) == _SHA256_CHARS for commit in history.roots) else "sha1"
+    git("init", "--quiet", f"--initial-branch={history.branch or 'main'}", f"--object-format={hashes}")
     if not bundle.exists():
-        git("init", "--quiet", f"--initial-branch={history.branch or 'main'}")
         return
-    git("clone", "--quiet", "--mirror", "--origin=origin", "--", str(bundle), ".git")
-    git("--git-dir=.git", "config", "core.bare", "false")
-    git("config", "core.logAllRefUpdates", "true")
-    git("config", "--remove-section", "remote.origin")
+    git("fetch", "--quiet", "--update-head-ok", "--no-write-fetch-head", "--", str(bundle), "+refs/*:refs/*")
+    if not history.branch:
+        git("update-ref", "--no-deref", "HEAD", git.text("bundle", "list-heads", str(bundle), "HEAD").split()[0])
     for name, value in history.config:
         if _KEPT_CONFIG.fullmatch(name):
             git("config", "--add", name, value)
-    if history.branch:
-        git("symbolic-ref", "HEAD", f"refs/heads/{history.branch}")
     git("read-tree", "HEAD")
 
 

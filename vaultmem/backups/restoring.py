@@ -98,25 +98,32 @@ class _Restore:
         tombstones = sum(self._forget_as_in(state) for state in self._newer if state.root != self._root)
         make_folder(self._root)
         with locked(self._root):
-            tombstones += self._forget_as_in(State.here(self._root))
-            files = self._fill_new_folder() if is_new else self._add_to_clone()
-        self._place_machine_files()
-        working = self._place_tokens(tokens)
+            if is_new:  # A server takes the folder up once it is filled, so all else comes first.
+                kept_tokens = self._set_up_machine(tokens, is_new=True)
+                files = self._fill_new_folder()
+            else:
+                tombstones += self._forget_as_in(State.here(self._root))
+                files = self._add_to_clone()
+                kept_tokens = self._set_up_machine(tokens, is_new=False)
+        original = self._manifest.path
+        if original != str(self._root) and os.path.isfile(Path(original, VAULT_FILE)):
+            self._warnings.append(f"{original} has the same tokens and webhooks. Serve or watch only one of the two.")
+        made = self._manifest.made.isoformat(timespec="seconds")
+        return RestoreReport(str(self._root), made, files, kept_tokens, tombstones, tuple(self._warnings))
+
+    def _set_up_machine(self, tokens: StoredTokens, *, is_new: bool) -> int:
+        """Says how many tokens the vault has now."""
         former = record_of(self._root)
-        with changing_record(self._root) as record:
-            record.identity = self._manifest.identity
-        remember_operator(self._root, self._manifest.operator, was_chosen=is_new)
         if former and former.identity != self._manifest.identity:
             self._warnings.append(
                 f"another vault lay at {self._root}, and its tokens and webhooks hold for this one. Check them with "
                 "`vaultmem token list` and `site webhook`."
             )
-        if self._manifest.path != str(self._root) and os.path.isfile(Path(self._manifest.path, VAULT_FILE)):
-            self._warnings.append(
-                f"{self._manifest.path} has the same tokens and webhooks. Serve or watch only one of the two."
-            )
-        made = self._manifest.made.isoformat(timespec="seconds")
-        return RestoreReport(str(self._root), made, files, working, tombstones, tuple(self._warnings))
+        with changing_record(self._root) as record:
+            record.identity = self._manifest.identity
+        remember_operator(self._root, self._manifest.operator, was_chosen=is_new)
+        self._place_machine_files()
+        return self._place_tokens(tokens)
 
     def _forget_as_in(self, state: State) -> int:
         if not os.path.isfile(state.root / VAULT_FILE):
@@ -181,7 +188,6 @@ class _Restore:
                 _copy(self._backup.settings / path, target, 0o600)
 
     def _place_tokens(self, tokens: StoredTokens) -> int:
-        """Says how many there are now."""
         with changing_tokens(tokens_file(self._root)) as stored:
             for digest, grant in tokens.items():
                 stored[digest] = stored.get(digest, grant) if grant else None

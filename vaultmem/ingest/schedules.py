@@ -16,7 +16,7 @@ from vaultmem.base.files import replace_file
 from vaultmem.base.names import checked_id, file_name
 from vaultmem.base.places import config_dir, vault_id
 from vaultmem.base.processes import locked
-from vaultmem.base.scopes import site_scope, staff_scope
+from vaultmem.base.scopes import staff_scope
 from vaultmem.base.wording import counted
 from vaultmem.ingest.pages import is_url
 from vaultmem.ingest.site_pages import last_ingested
@@ -104,14 +104,12 @@ class Schedules:
         """Gives the problem, if there was one. It never forces a removal, nor replaces a hand edit."""
         from vaultmem.ingest.run import Limits, ingest
 
-        tree = self._workspace.tree
-        workspace = replace(self._workspace, tree=tree.within(tree.scopes.only(site_scope(schedule.site))))
         limits = Limits(schedule.max_pages, schedule.max_bytes, schedule.rate)
         try:
             for source in schedule.sources:
                 if not is_url(source) and os.path.realpath(source) != source:  # A pull may have made it a link.
                     raise Refused(f"{source} now leads elsewhere.", "Set the schedule again.")
-            report = ingest(workspace, schedule.site, schedule.sources, limits, {}, force=False)
+            report = ingest(self._workspace, schedule.site, schedule.sources, limits, {}, force=False)
         except (VaultError, OSError) as error:
             return str(error)
         if report.held:

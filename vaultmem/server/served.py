@@ -91,7 +91,8 @@ class ServedVaults(Sequence[Tenant]):
                 self._remove(tenant)
             served = {tenant.vault.path for tenant in self._tenants}
             new = sorted(_vaults_in(self._folder) - served)
-            if new and code_stamp() != self._code:  # Old and new modules must not meet in one process.
+            has_stopped = any(tenant.stopped.is_set() for tenant in self._tenants)
+            if (new or has_stopped) and code_stamp() != self._code:  # Old and new modules must not meet.
                 self._must_restart = True
                 return
             for path in new:
@@ -114,11 +115,12 @@ class ServedVaults(Sequence[Tenant]):
 
     def _run(self, tenant: Tenant, running: ExitStack, *, is_alone: bool) -> None:
         log = _log if is_alone else named_log(tenant.name)
-        if not tenant.tokens.list().tokens:
-            log.warning("there is no token yet. Run `vaultmem token add NAME --vault %s`.", tenant.vault.path)
+        has_tokens = bool(tenant.tokens.hashes())
         watcher = Watcher(tenant.vault, sync=self._sync, log=log)
         tenant.stopped = watcher.stopping
         running.enter_context(watcher.running())
+        if not has_tokens:
+            log.warning("there is no token yet. Run `vaultmem token add NAME --vault %s`.", tenant.vault.path)
         threading.Thread(target=back_up_until, args=(watcher.stopping, tenant.vault, log), daemon=True).start()
         self._tenants += (tenant,)
 

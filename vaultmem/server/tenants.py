@@ -157,10 +157,10 @@ def caller_with(token: str, tenants: Sequence[Tenant]) -> Caller | None:
 
 async def health_of_all(tenants: Sequence[Tenant]) -> Health:
     """The worst of them. It raises only if none can be used: one tenant's trouble must not take the server out."""
-    if not tenants:
+    if not (checks := [tenant.health() for tenant in tenants]):
         return Health(False, "none", 0, 0, None)
     found, failures = [], []
-    for outcome in await asyncio.gather(*(tenant.health() for tenant in tenants), return_exceptions=True):
+    for outcome in await asyncio.gather(*checks, return_exceptions=True):
         if isinstance(outcome, Health):
             found.append(outcome)
         elif isinstance(outcome, VaultError | OSError):
