@@ -22,7 +22,7 @@ from vaultmem.server.calls import STATUSES, call, caller_of, endpoint_of, failur
 from vaultmem.server.lanes import QueueFull
 from vaultmem.server.metrics import CONTENT_TYPE
 from vaultmem.server.middleware import HEALTH, Gate, Recorder, visit_of
-from vaultmem.server.tenants import Health, Tenant, health_of_all
+from vaultmem.server.tenants import Health, Tenant, health_of_all, server_settings
 from vaultmem.vault.operations import OPERATIONS
 from vaultmem.vault.schemas import description_of
 
@@ -50,7 +50,7 @@ class Failure:
 
 def build_app(tenants: Sequence[Tenant], hosts: Iterable[str] = ()) -> ASGIApp:
     """The whole HTTP application, behind its gate. `hosts` are further names to answer to."""
-    settings = tenants[0].vault.machine_settings.server
+    settings = server_settings()
     tools = _Tools(settings.body_bytes)
     app = FastAPI(title="vaultmem", version=__version__, docs_url=None, redoc_url=None, lifespan=tools.running)
     app.add_route(_MCP, tools, ["POST"], include_in_schema=False)  # type: ignore[arg-type]
