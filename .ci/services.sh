@@ -58,6 +58,10 @@ install_caddy() {
     (cd "$folder" && apt-get download -qq caddy && dpkg-deb --extract caddy_*.deb . && rm caddy_*.deb)
 }
 
+install_chromium() {
+    command -v chromium >/dev/null || apt_install chromium fonts-dejavu-core
+}
+
 install_python_docs() {
     compgen -G '/usr/share/doc/python3*/html/tutorial/index.html' >/dev/null || apt_install python3-doc
 }

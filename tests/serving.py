@@ -8,8 +8,8 @@ from tests.watching import Watching, eventually
 
 
 class Serving(Watching):
-    def __init__(self, root, *options):
-        super().__init__(root, "--port", "0", *options, verb="serve")
+    def __init__(self, root, *options, port=0):
+        super().__init__(root, "--port", str(port), *options, verb="serve")
 
     def __enter__(self):
         super().__enter__()

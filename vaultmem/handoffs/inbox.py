@@ -100,7 +100,7 @@ class Gap:
     asked: int
     waiting: int
     answer: str | None
-    """The published one that is withheld, if any."""
+    """The published one that is withheld, or else that of a like question."""
     outdated: tuple[str, ...]
 
 
@@ -228,4 +228,5 @@ def _gaps_in(workspace: Workspace, group: Sequence[HandoffNote]) -> Iterator[Gap
         lead = (waiting or rest)[0]
         wordings = {wording_of(known.question): known.question for known in (lead, *rest)}
         asked = sum(len(known.asks) for known in rest)
-        yield Gap(lead.note.path, lead.site, tuple(wordings.values()), asked, len(waiting), None, ())
+        answer = published[-1].answer if published else None
+        yield Gap(lead.note.path, lead.site, tuple(wordings.values()), asked, len(waiting), answer, ())

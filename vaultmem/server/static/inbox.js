@@ -104,7 +104,7 @@ function drawQueue(rows) {
     link.href = `#${new URLSearchParams({ path: row.path })}`;
     link.ariaCurrent = row.path === view?.open?.path ? "true" : null;
     element.querySelector(".state").classList.toggle("urgent", row.paused && Boolean(row.since));
-    const state = row.since ? (row.paused ? "withStaff" : "withBot") : "replied";
+    const state = row.since ? (row.paused ? "withStaff" : "openQuestions") : "replied";
     return { who: nameOf(row.person), wait: row.since ? waited(row.since) : "", text: row.text, state: say(state), site: hasSites ? row.site : "" };
   });
 }
@@ -125,7 +125,8 @@ function drawConversation(isNew) {
   drawList($("messages"), "message", view.messages, (said) => said.id, (said, element) => {
     const role = ["assistant", "staff"].includes(said.role) ? said.role : "user";
     element.className = role;
-    return { by: [say(role), when(said.time)].filter(Boolean).join(" · "), text: said.text };
+    const text = said.pages.reduce((rest, page) => rest.replace(`: ${page.url}`, ""), said.text); // They are beside it.
+    return { by: [say(role), when(said.time)].filter(Boolean).join(" · "), text };
   });
   $("open-questions").hidden = !view.questions.length;
   drawList($("questions"), "open-question", view.questions, (each) => each.path, (each, element) => {
@@ -326,6 +327,7 @@ function reread() {
 const wide = matchMedia("(min-width: 1101px)");
 wide.onchange = () => ($("context").open = wide.matches);
 wide.onchange();
+new ResizeObserver(([{ target }]) => (target.scrollTop = target.scrollHeight)).observe($("scroller"));
 addEventListener("hashchange", reread);
 showLanguage();
 keepFresh();

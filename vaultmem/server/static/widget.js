@@ -18,14 +18,14 @@
   const words = WORDS[language];
 
   const STYLE = `
-    :host { all: initial !important; }
+    :host { all: initial !important; position: fixed !important; z-index: 2147483000 !important; }
     * { box-sizing: border-box; margin: 0; }
     [hidden] { display: none !important; }
     .box { --accent: var(--chat-color, #1f5f5b); color: #1c2423; color-scheme: light; direction: ltr; font: 16px/1.4 system-ui, sans-serif; }
     button, textarea { min-height: 44px; border: 0; font: inherit; }
     button { cursor: pointer; }
     :focus-visible { outline: 2px solid #1c2423; outline-offset: 1px; }
-    .launcher, .panel { position: fixed; right: 16px; bottom: 16px; z-index: 2147483000; box-shadow: 0 6px 28px #0004; }
+    .launcher, .panel { position: fixed; right: 16px; bottom: 16px; box-shadow: 0 6px 28px #0004; }
     .launcher, header, .send { background: var(--accent); color: #fff; font-weight: 600; }
     .launcher { padding: 12px 22px; border-radius: 26px; }
     .count { margin-left: 8px; padding: 1px 8px; border-radius: 12px; background: #fff; color: #1c2423; font-size: 14px; }
@@ -88,7 +88,7 @@
   const drawn = new Map();
 
   function link(url, text, className = "") {
-    const isHere = URL.canParse(url) && new URL(url).origin === location.origin;
+    const isHere = url.startsWith(`${location.origin}/`);
     return /^https?:\/\//.test(url) ? make("a", { href: url, className, target: isHere ? "" : "_blank", rel: "noopener" }, text) : text;
   }
 
@@ -182,7 +182,7 @@
 
   form.onsubmit = (event) => {
     event.preventDefault();
-    const text = input.value.trim().toWellFormed();
+    const text = input.value.trim();
     input.value = "";
     if (text) send(text);
   };
@@ -203,6 +203,7 @@
     root.append(make("div", { className: "box", lang: language }, launcher, panel));
     document.body.append(host);
     if (load().isOpen && !matchMedia("(max-width: 480px)").matches) setOpen(true, false); // On a phone it would hide the page.
+    new ResizeObserver(() => (log.scrollTop = log.scrollHeight)).observe(log); // As when a phone's keyboard opens.
     exchange();
     document.addEventListener("visibilitychange", () => document.hidden || exchange());
   }
