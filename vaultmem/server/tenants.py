@@ -129,6 +129,7 @@ def check_apart(one: Vault, other: Vault) -> None:
                 "would erase the other's vectors.",
                 "Give each vault a remote of its own, and unset vectors.schema.",
             )
+    with suppress(InvalidSettings):
         if Tokens(one.path).hashes() & Tokens(other.path).hashes():
             raise InvalidInput(
                 f"one token would open both {one.path} and {other.path}, as after a restore.",
