@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from vaultmem.backups import archive, history
 from vaultmem.backups.archive import BUNDLE, MACHINE, VAULT, Manifest
-from vaultmem.backups.record import BACKUPS, changing_record, check_place
+from vaultmem.backups.record import RECORDS, changing_record, check_place
 from vaultmem.base.errors import InvalidInput, NotFound, Refused, StorageFailed
 from vaultmem.base.files import TEMPORARY_SUFFIX, flush_folder
 from vaultmem.base.places import config_dir, private_dir, vault_id
@@ -108,7 +108,7 @@ def _machine_files(root: Path, skipped: list[Skipped]) -> Iterator[tuple[str, Pa
     """All that the settings folder keeps under the vault's id, but for the writes that hooks have queued."""
     id = vault_id(root)
     for place in config_dir().glob(f"*/{id}*"):
-        if place.parent not in (private_dir(), config_dir() / BACKUPS) and place.name.partition(".")[0] == id:
+        if place.parent not in (private_dir(), config_dir() / RECORDS) and place.name.partition(".")[0] == id:
             for file in files_below(place, skipped) if place.is_dir() else [place]:
                 yield file.relative_to(config_dir()).as_posix().replace(id, VAULT, 1), file
 

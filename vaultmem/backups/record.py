@@ -15,8 +15,8 @@ from vaultmem.base.places import VAULT_FILE, cache_dir, config_dir, expanded, va
 from vaultmem.base.processes import locked
 from vaultmem.base.settings.schema import BackupSettings
 
-BACKUPS = "backups"
-"""In the settings folder. It has the records, and by default the daily backups."""
+BACKUPS, RECORDS = "backups", "backup-records"
+"""In the settings folder. The daily backups are in the first by default, and may be moved away."""
 _NAME_CHARS = 20
 
 
@@ -41,7 +41,7 @@ def record_of(root: Path) -> Record | None:
 
 def records_with(identity: str) -> list[Record]:
     """Those of one vault, and of each copy that was restored on this machine."""
-    return [record for record in map(_read, (config_dir() / BACKUPS).glob("*.json")) if record.identity == identity]
+    return [record for record in map(_read, (config_dir() / RECORDS).glob("*.json")) if record.identity == identity]
 
 
 @contextmanager
@@ -72,7 +72,7 @@ def check_place(folder: Path, cure: str) -> None:
 
 
 def _file_of(root: Path) -> Path:
-    return config_dir() / BACKUPS / f"{vault_id(root)}.json"
+    return config_dir() / RECORDS / f"{vault_id(root)}.json"
 
 
 def _read(file: Path) -> Record:
