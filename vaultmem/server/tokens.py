@@ -91,6 +91,9 @@ class Tokens:
 
         The time of the lookup can tell something of a hash at most, and that leads to no token.
         """
+        return self.grant_with(digest_of(token))
+
+    def grant_with(self, digest: str) -> Grant | None:
         try:
             stamp = change_stamp(self._file.stat(), time.time_ns())
         except OSError:
@@ -99,7 +102,7 @@ class Tokens:
         if stamp == UNSETTLED or stamp != cached_stamp:
             grants = self._load()
             self._cached = (stamp, grants)
-        grant = grants.get(_hash(token))
+        grant = grants.get(digest)
         return None if grant is None or grant.has_expired else grant
 
     def hashes(self) -> set[str]:
@@ -124,7 +127,7 @@ class Tokens:
 
 def _issue(stored: StoredTokens, grant: Grant) -> NewToken:
     token = f"vmt_{secrets.token_urlsafe(32)}"
-    stored[_hash(token)] = asdict(grant)
+    stored[digest_of(token)] = asdict(grant)
     return NewToken(**vars(grant), token=token)
 
 
@@ -140,6 +143,6 @@ def _last_day(days: int | None) -> str | None:
     return (_today() + timedelta(days=days)).isoformat()
 
 
-def _hash(token: str) -> str:
+def digest_of(token: str) -> str:
     """What is stored for a token. That is 256 random bits, so a fast hash is enough."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
