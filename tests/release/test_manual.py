@@ -27,6 +27,7 @@ from vaultmem.cli.parser import commands, parse
 DOCS = PROJECT / "docs"
 PAGES = [PROJECT / "README.md", *sorted(DOCS.glob("*.md"))]
 BENCHMARKS = PROJECT / "scripts" / "benchmarks" / "README.md"
+CONTRIBUTING = PROJECT / "CONTRIBUTING.md"
 MAX_PAGES = 26  # In docs/, besides the generated reference.
 MAX_WORDS = 28_000  # In those pages and the README, as `wc -w` counts them.
 NEED_MORE = (
@@ -152,7 +153,7 @@ def anchors_of(page):
 
 
 def test_links_between_pages_lead_somewhere():
-    for page in [*PAGES, BENCHMARKS]:
+    for page in [*PAGES, BENCHMARKS, CONTRIBUTING]:
         prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text())
         for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", prose):
             target = page.parent / name if name else page
@@ -178,7 +179,7 @@ def test_the_map_of_modules_lists_every_package():
 
 
 def test_the_source_files_that_the_manual_names_exist():
-    named = {name for page in PAGES for name in re.findall(r"`(\w+/[\w/]+\.py)`", page.read_text())}
+    named = {name for page in [*PAGES, CONTRIBUTING] for name in re.findall(r"`(\w+/[\w/]+\.py)`", page.read_text())}
     assert named
     assert [
         name for name in named if not (PROJECT / name).exists() and not (PROJECT / "vaultmem" / name).exists()

@@ -23,7 +23,7 @@ MODULES = {
     "lessons": ("lesson", "reflect", "distill"),
     "people": ("message", "fact", "person"),
     "sources": ("ingest", "site"),
-    "support": ("ask", "reply", "handoff"),
+    "support": ("ask", "conversation", "reply", "handoff"),
     "clients": ("connect", "capture", "session", "told"),
     "agents": ("hook", "mcp"),
     "services": ("watch", "serve", "token"),
