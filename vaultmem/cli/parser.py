@@ -23,11 +23,12 @@ MODULES = {
     "lessons": ("lesson", "reflect", "distill"),
     "people": ("message", "fact", "person"),
     "sources": ("ingest", "site"),
-    "support": ("ask", "reply", "handoff"),
+    "support": ("ask", "conversation", "reply", "handoff"),
     "clients": ("connect", "capture", "session", "told"),
     "agents": ("hook", "mcp"),
     "services": ("watch", "serve", "token"),
     "upkeep": ("init", "sync", "index", "config"),
+    "backups": ("backup", "restore"),
     "health": ("status", "doctor", "lint"),
     "completion": ("completion",),
 }
