@@ -27,6 +27,7 @@ from vaultmem.handoffs.writer import HandoffWriter
 from vaultmem.ingest.pages import is_url
 from vaultmem.ingest.site_pages import held_removals, ingested_notes, last_ingested
 from vaultmem.models.reader import prepare_reader
+from vaultmem.notes.tree import listing_once
 from vaultmem.search.scorer import RelevanceScorer
 from vaultmem.writing.change import Receipt, WriteOptions
 from vaultmem.writing.workspace import Workspace
@@ -93,6 +94,7 @@ class Site:
             delete_webhook(folder)
         return load_webhook(folder) or Webhook(self._name, None, None)
 
+    @listing_once()  # The index and the writer both go through the hand-offs.
     def ask(
         self,
         question: str,

@@ -18,10 +18,16 @@ _COARSE_TICK_NS = 2_000_000_000
 
 def change_stamp(status: os.stat_result, now_ns: int) -> str:
     """A text that changes whenever the file does, or UNSETTLED."""
-    changed = max(status.st_mtime_ns, status.st_ctime_ns)
-    tick = _FINE_TICK_NS if status.st_mtime_ns % 1_000_000_000 else _COARSE_TICK_NS
-    settled = abs(now_ns - changed) > tick and not stat.S_ISDIR(status.st_mode)
-    return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size}" if settled else UNSETTLED
+    modified, changed = status.st_mtime_ns, status.st_ctime_ns
+    tick = _FINE_TICK_NS if modified % 1_000_000_000 else _COARSE_TICK_NS
+    settled = abs(now_ns - (changed if changed > modified else modified)) > tick and not stat.S_ISDIR(status.st_mode)
+    return f"{modified} {changed} {status.st_size}" if settled else UNSETTLED
+
+
+def is_older(status: os.stat_result, moment_ns: int) -> bool:
+    """Whether its last change surely came before a moment."""
+    tick = _FINE_TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
+    return status.st_ctime_ns + tick < moment_ns
 
 
 def replace_file(path: Path, data: bytes, *, mode: int = 0o666) -> None:

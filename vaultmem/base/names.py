@@ -22,7 +22,7 @@ def nfc(text: str) -> str:
 
 def caseless(name: str) -> str:
     """Equal for two names that a case-insensitive disk, or Obsidian, takes for the same."""
-    return nfc(name).casefold()
+    return name.lower() if name.isascii() else nfc(name).casefold()
 
 
 def fold(text: str) -> str:

@@ -76,8 +76,9 @@ class Scan:
 
     def _to_check(self) -> list[str]:
         """Tombstones come first. Whatever is forgotten after they were read then shows as a change to them."""
-        paths = self._stamps.keys() | self.indexed.keys()
-        differing = sorted(path for path in paths if _may_differ(self._stamps.get(path), self.indexed.get(path)))
+        stamps, indexed = self._stamps, self.indexed
+        changed = [path for path, known in indexed.items() if not known.stamp or known.stamp != stamps.get(path)]
+        differing = sorted([*changed, *(path for path in stamps if path not in indexed)])
         tombstones = [path for path in differing if self._tree.layout.kind_of(path) == kinds.TOMBSTONE]
         holds_text = bool(tombstones and self._catalog.fact("revision"))
         reached = [path for changed in tombstones if holds_text for path in self._apply_tombstones(changed)]
@@ -130,7 +131,3 @@ class Scan:
             except UnreadableNote as error:
                 return Record(path, stamp, scope, version=str(error), skipped=str(error))
         return None
-
-
-def _may_differ(stamp: str | None, known: Indexed | None) -> bool:
-    return not known or stamp in (None, UNSETTLED) or stamp != known.stamp

@@ -61,26 +61,23 @@ def _for_fnmatch(found: re.Match[str]) -> str:
     return _CLASSES[found[2]] if found[2] else "[!"
 
 
-def _last_match(patterns: Iterable[str]) -> Matcher:
-    rules = [_Rule(nfc(line)) for line in patterns if line.strip() and not line.startswith("#")][::-1]
-    if not rules:
-        return lambda path: None
-    only_folders = all(rule.only_folders for rule in rules)
+class _Rules:
+    """A Matcher, in which the last line that matches decides."""
 
-    def matcher(path: str) -> bool | None:
-        if only_folders and path[-1:] != "/":  # As in most vaults. It spares each of their files the rules.
-            return None
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._rules = [_Rule(nfc(line)) for line in patterns if line.strip() and not line.startswith("#")][::-1]
+        self.only_folders = all(rule.only_folders for rule in self._rules)
+
+    def __call__(self, path: str) -> bool | None:
         names, is_folder = nfc(path).removesuffix("/").split("/"), path.endswith("/")
-        return next((rule.ignores for rule in rules if rule.matches(names, is_folder)), None)
-
-    return matcher
+        return next((rule.ignores for rule in self._rules if rule.matches(names, is_folder)), None)
 
 
 def globs(patterns: Iterable[str]) -> Matcher:
     """Patterns as in a .gitignore file. A folder's path ends in `/`, and to name it is to name all that it holds."""
     if not (lines := tuple(patterns)):
         return lambda path: None
-    of_path = _last_match(lines)
+    of_path = _Rules(lines)
     return lambda path: any(of_path(path[: slash.end()]) for slash in re.finditer("/", path[:-1])) or of_path(path)
 
 
@@ -108,7 +105,7 @@ class Ignore:
     """The rules in force inside one folder."""
 
     def __init__(
-        self, exclude: Matcher, personal: tuple[str, ...] = (), gitignores: tuple[tuple[int, Matcher], ...] = ()
+        self, exclude: Matcher | None, personal: tuple[str, ...] = (), gitignores: tuple[tuple[int, Matcher], ...] = ()
     ) -> None:
         """`personal` folders, each with its slash, stay in the vault if a .gitignore names one as a whole."""
         self._exclude = exclude
@@ -129,11 +126,18 @@ class Ignore:
             return "its name starts with a dot"
         if path[-1] == "/" and _OTHER_TOOLS.search(path):
             return "it lies among another tool's packages or backups"
-        if self._exclude(path):
+        if self._exclude and self._exclude(path):
             return "`exclude` in vaultmem.toml names it"
         if not path.startswith(self._out_of_git) and _is_named(path, self._gitignores):
             return "a .gitignore names it, or one of git's own lists to exclude"
         return None
+
+    def kept_files(self, folder: str, names: list[str]) -> list[str]:
+        """Those of this folder's files that are not ignored. Most vaults' rules name only folders."""
+        matchers = (matcher for _, matcher in self._gitignores)
+        if self._exclude or not all(isinstance(each, _Rules) and each.only_folders for each in matchers):
+            return [name for name in names if not self.reason(folder + name, name)]
+        return [name for name in names if name[0] != "."]
 
     def is_out_of_git(self, path: str) -> bool:
         """Whether a path lies in a personal folder that git ignores, by its name or by a pattern for all in it."""
@@ -150,11 +154,11 @@ class Ignore:
 
 
 @lru_cache(maxsize=32)
-def _parsed(gitignore: bytes) -> Matcher | None:
+def _parsed(gitignore: bytes) -> _Rules | None:
     """Every write looks at the root's .gitignore several times."""
     # Dot names are left out anyway, and most vaults ignore nothing else.
     lines = [line for line in Source.of(gitignore).text.split("\n") if line[:1] != "#" and line.lstrip("/")[:1] != "."]
-    return _last_match(lines) if any(lines) else None
+    return _Rules(lines) if any(lines) else None
 
 
 def _is_named(path: str, gitignores: Iterable[tuple[int, Matcher]]) -> bool:

@@ -6,13 +6,15 @@ import re
 import stat
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from vaultmem.base import limits
 from vaultmem.base.errors import NotFound, UnreadableNote
-from vaultmem.base.files import change_stamp
+from vaultmem.base.files import change_stamp, is_older
 from vaultmem.base.layout import MERGED, Layout, below
 from vaultmem.base.names import checked_id, file_name, opaque_name
 from vaultmem.base.scopes import EVERY_SCOPE, Scopes, person_scope
@@ -36,6 +38,35 @@ def has_text(path: str) -> bool:
     return is_note(path) or is_document(path)
 
 
+class _Listed(NamedTuple):
+    time: int
+    folders: list[str]
+    stamps: dict[str, str]
+
+    def is_current(self) -> bool:
+        """Whether no file has since come, gone or been replaced. Each write of ours replaces its file."""
+        try:
+            return all(is_older(os.lstat(folder), self.time) for folder in self.folders)
+        except OSError:
+            return False
+
+
+_listed: ContextVar[dict[object, _Listed]] = ContextVar("listed")
+
+
+@contextmanager
+def listing_once() -> Iterator[None]:
+    """Within it, `stamps` does not list a folder again if it can tell that no write has touched it.
+
+    A file that an editor changes in place goes unseen until the end, so it is for one short operation.
+    """
+    token = _listed.set({})
+    try:
+        yield
+    finally:
+        _listed.reset(token)
+
+
 class Tree:
     """Lists and reads the files of one vault."""
 
@@ -47,7 +78,9 @@ class Tree:
         exclude = tuple(exclude)
         self._excludes_some = bool(exclude or git_excludes)
         personal = tuple(f"{folder}/" for folder in layout.personal_folders)
-        self._exclude = Ignore(globs(exclude), personal, ((0, git_excludes),) if git_excludes else ())
+        self._exclude = Ignore(
+            globs(exclude) if exclude else None, personal, ((0, git_excludes),) if git_excludes else ()
+        )
 
     def within(self, scopes: Scopes) -> "Tree":
         """The same tree, which lists and reads nothing outside these scopes."""
@@ -110,25 +143,34 @@ class Tree:
 
         Links and closed folders are listed too, so that `read` can say why they are skipped.
         """
-        now = time.time_ns()
-        stamps = {}
-        for path, file in self._walk(under, notes_only=notes_only):
-            try:
-                status = os.lstat(file)
-            except OSError:
-                continue
-            stamps[path] = change_stamp(status, now)
+        stamps: dict[str, str] = {}
+        for top in self.layout.folders_of(self.scopes) if under is None else under:
+            stamps |= self._stamps_under(top, notes_only)
         return stamps
 
+    def _stamps_under(self, top: str, notes_only: bool) -> dict[str, str]:
+        listed, key = _listed.get({}), (self.root, self.scopes, self.unlisted, top, notes_only)
+        if (earlier := listed.get(key)) and earlier.is_current():
+            return earlier.stamps
+        listing = listed[key] = _Listed(time.time_ns(), [os.path.dirname(os.path.join(self.root, top))], {})
+        for folder, names in self._walk([top], notes_only=notes_only):
+            listing.folders.append(place := os.path.join(self.root, folder))
+            for name in names:
+                try:
+                    listing.stamps[folder + name] = change_stamp(os.lstat(place + name), listing.time)
+                except OSError:
+                    continue
+        return listing.stamps
+
     def notes(self, under: Iterable[str] | None = None) -> list[str]:
-        return sorted({path for path, _ in self._walk(under, notes_only=True) if is_note(path)})
+        return list(filter(is_note, self._paths(under, notes_only=True)))
 
     def notes_and_documents(self) -> list[str]:
-        return sorted({path for path, _ in self._walk(None, notes_only=True) if has_text(path)})
+        return list(filter(has_text, self._paths(None, notes_only=True)))
 
     def files(self, under: Iterable[str] | None = None) -> list[str]:
         """Notes and attachments: all that a link can point to."""
-        return sorted({path for path, _ in self._walk(under, notes_only=False)})
+        return self._paths(under, notes_only=False)
 
     def ignored(self, path: str, *, is_folder: bool = False) -> str | None:
         """Why a path, which need not exist, is no part of the vault."""
@@ -180,8 +222,11 @@ class Tree:
                 return ignore, reason
         return ignore, None
 
-    def _walk(self, under: Iterable[str] | None, *, notes_only: bool) -> Iterator[tuple[str, str]]:
-        """Each file's path in the vault and on disk."""
+    def _paths(self, under: Iterable[str] | None, *, notes_only: bool) -> list[str]:
+        return sorted({folder + name for folder, names in self._walk(under, notes_only=notes_only) for name in names})
+
+    def _walk(self, under: Iterable[str] | None, *, notes_only: bool) -> Iterator[tuple[str, list[str]]]:
+        """Each folder, which is "" or ends in `/`, with the paths of its files from there."""
         for path in self.layout.folders_of(self.scopes) if under is None else under:
             file = os.path.join(self.root, path)
             is_link = bool(path) and os.path.islink(file)
@@ -192,9 +237,9 @@ class Tree:
             if is_folder:
                 yield from self._walk_folder(f"{path}/" if path else "", ignore, notes_only=notes_only)
             elif (is_link or has_text(path) or not notes_only) and self.holds(path) and os.path.lexists(file):
-                yield path, file
+                yield "", [path]
 
-    def _walk_folder(self, top: str, ignore: Ignore, *, notes_only: bool) -> Iterator[tuple[str, str]]:
+    def _walk_folder(self, top: str, ignore: Ignore, *, notes_only: bool) -> Iterator[tuple[str, list[str]]]:
         root = os.path.join(self.root, "")
         folders = [(top, ignore)]
         while folders:
@@ -205,21 +250,23 @@ class Tree:
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError:
-                yield folder[:-1], root + folder
+                yield "", [folder[:-1]]
                 continue
-            if any(entry.name == ".gitignore" for entry in entries):
-                ignore = ignore.inside(self.root, folder)
-            holds_files = self._holds_files_of(folder)
+            names, inner = [], []
             for entry in entries:
                 name = entry.name
-                path = folder + name
                 if entry.is_dir(follow_symlinks=False):
-                    if folder != self.unlisted and self.holds(path + "/") and not ignore.reason(path + "/", name):
-                        folders.append((path + "/", ignore))
-                    continue
-                is_wanted = not notes_only or has_text(name) or entry.is_dir()  # A link to a folder is named too.
-                if is_wanted and holds_files and not ignore.reason(path, name):
-                    yield path, entry.path
+                    inner.append(name)
+                elif name == ".gitignore":
+                    ignore = ignore.inside(self.root, folder)
+                elif (
+                    not notes_only or name[-3:] == ".md" or has_text(name) or entry.is_dir()
+                ):  # A link to a folder too.
+                    names.append(name)
+            for name in inner if folder != self.unlisted else ():
+                if self.holds(path := f"{folder}{name}/") and not ignore.reason(path, name):
+                    folders.append((path, ignore))
+            yield folder, ignore.kept_files(folder, names) if self._holds_files_of(folder) else []
 
 
 def unmatched_patterns(tree: Tree, settings: VaultSettings) -> list[str]:

@@ -44,7 +44,8 @@ def backlog(root: Path) -> Backlog:
     prefix_length = len(root.resolve().as_posix()) - len(checkout.top.as_posix())
     paths = [path for path in paths if not per_machine_part(path[prefix_length:])]
     pushed = [f"^refs/remotes/{target[0]}/{target[1]}"] if target and branch else []
-    commits = git("rev-list", "--ignore-missing", "--timestamp", "HEAD", *pushed, "--", ".").splitlines()
+    folder = ["."] if prefix_length else []  # Given a path, git compares each commit's tree.
+    commits = git("rev-list", "--ignore-missing", "--timestamp", "HEAD", *pushed, "--", *folder).splitlines()
     times = [float(line.split()[0]) for line in commits]
     for path in paths:
         with suppress(OSError):  # A deleted file has no time.

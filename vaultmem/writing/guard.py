@@ -92,9 +92,9 @@ class Guard:
             return path
         first_new_name = names[0]
         suffix = "/" if len(names) > 1 else ""  # It is a folder.
-        for sibling in siblings:
-            existing = known + sibling
-            if caseless(sibling) == caseless(first_new_name) and existing != renaming and tree.holds(existing + suffix):
+        wanted = caseless(first_new_name)
+        for existing in (known + sibling for sibling in siblings if caseless(sibling) == wanted):
+            if existing != renaming and tree.holds(existing + suffix):
                 raise Refused(
                     f"{existing} exists, and other systems cannot tell it from {known}{first_new_name}.",
                     "Use that name.",
