@@ -97,7 +97,7 @@ def first_build(clone: Clone) -> tuple[float, list[bool]]:
 
 
 def daily(tenth: Clone, year: Clone) -> list[Figure]:
-    """Whole processes, each after one more line in the log."""
+    """Whole processes, each after one more line in the log, and a new first sentence in a note."""
     announce("Timing the daily commands")
     commands: list[tuple[str, float, Callable[[Clone], Run]]] = [
         ("the session-start hook", 1.5, lambda clone: clone.hook("session-start")),
@@ -108,10 +108,15 @@ def daily(tenth: Clone, year: Clone) -> list[Figure]:
     ]
 
     def after_a_change(clone: Clone, command: Callable[[Clone], Run]) -> float:
-        clone.run("log", "add", f"Checked job {uuid.uuid4().hex[:6]}.")
+        line, note = f"Checked job {uuid.uuid4().hex[:6]}.", clone.vault / "wiki/projects/portal.md"
+        clone.run("log", "add", line)
+        note.write_text(f"{line} {note.read_text(encoding='utf-8')}", encoding="utf-8")
         time.sleep(0.3)
         return command(clone).seconds
 
+    for clone in (tenth, year):  # Each lint embeds the openings of only so many notes.
+        while any("not compared by meaning yet" in warning for warning in clone.run("lint").json()["warnings"]):
+            pass
     figures = []
     for name, limit, command in commands:
         _, *rounds = [[after_a_change(clone, command) for clone in (tenth, year)] for _ in range(1 + ROUNDS)]

@@ -102,7 +102,7 @@ class Reader:
         resolver = shared_resolver(listing.files)
         note = self.load(path)
         targets = [(link, target_of(link, path, resolver)) for link in note.markdown.links]
-        incoming = [(other, links) for other, links in self._links_to(path, listing, resolver) if other.path != path]
+        incoming = list(self._links_to(path, listing, resolver))
         outgoing = [(link, target or link.target) for link, target in targets if target != path]
         mentions = list(mentions_in(note, outgoing))
         for other, links in incoming:
@@ -116,11 +116,11 @@ class Reader:
         )
 
     def _links_to(self, path: str, listing: Listing, resolver: Resolver) -> Iterator[tuple[Note, list[Link]]]:
-        name = caseless(stem_of(path))
-        for note in self.each(self.link_finder(listing.stamps)(path)):
-            named = (link for link in note.markdown.links if name in caseless(link.target))
-            if links := [link for link in named if target_of(link, note.path, resolver) == path]:
-                yield note, links
+        for other in (file for file in self.link_finder(listing.stamps)(path) if file != path):
+            with suppress(NotFound, UnreadableNote):
+                note = self._shown(listing.note(other)) if is_note(other) else self.load(other)
+                if links := [link for link in note.markdown.links if target_of(link, other, resolver) == path]:
+                    yield note, links
 
     def link_finder(self, stamps: Mapping[str, str]) -> Callable[[str], list[str]]:
         """It gives those of the files that may link to a path: their links hold each word of its name."""

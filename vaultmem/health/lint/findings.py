@@ -5,13 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 from vaultmem.base import kinds
 from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import NotFound, UnreadableNote
-from vaultmem.base.layout import KNOWN_PATHS, Layout, is_conflict_copy
+from vaultmem.base.layout import Layout, is_conflict_copy
 from vaultmem.base.names import caseless, project_key
 from vaultmem.base.results import FAIL, WARN, Check
 from vaultmem.memory.lesson_notes import Lesson
@@ -94,12 +94,7 @@ def _text_findings(note: Note, layout: Layout) -> Iterator[Check]:
         yield SECRET.at(note.path, line, f"this looks like a {secret.kind}")
 
 
-@once_for_each_note
-def frontmatter_findings(note: Note) -> tuple[Check, ...]:
-    return tuple(_frontmatter_findings(note))
-
-
-def _frontmatter_findings(note: Note) -> Iterator[Check]:
+def frontmatter_findings(note: Note) -> Iterator[Check]:
     """Also the two mistakes that our reader forgives and Obsidian does not."""
     if note.broken:
         yield FRONTMATTER.at(note.path, note.broken.line, f"broken frontmatter: {masked(str(note.broken))[0]}")
@@ -135,11 +130,17 @@ def name_findings(files: list[str], wanted: set[str]) -> Iterator[Check]:
     for path in _first_files(files):
         spellings[_as_others_see(path)].append(path)
     for path, file in _first_files(filter(wanted.__contains__, files)).items():
+        name = path.rpartition("/")[2]
         if len(alike := spellings[_as_others_see(path)]) > 1:
             yield NAME.at(file, 1, f"macOS and Windows cannot tell {path} from {min(set(alike) - {path})}")
-        if found := _name_finding(path):
-            finding, problem, state = found
-            yield finding.at(file, 1, problem, state)
+        if is_conflict_copy(name):
+            yield COPY.at(file, 1, "a sync tool kept this copy of a clashing edit")
+        elif not (problem := name_problem(name)):
+            continue
+        elif graver := name_problem(_ONLY_HARMS_LINKS.sub("_", name)):
+            yield NAME.at(file, 1, f"another system cannot hold the name {name!r}: {graver}")
+        else:
+            yield NAME.at(file, 1, f"Obsidian cannot link to the name {name!r}: {problem}", WARN)
 
 
 def _first_files(files: Iterable[str]) -> dict[str, str]:
@@ -153,19 +154,6 @@ def _first_files(files: Iterable[str]) -> dict[str, str]:
     return first
 
 
-@lru_cache(KNOWN_PATHS)
-def _name_finding(path: str) -> tuple[Finding, str, str] | None:
-    name = path.rpartition("/")[2]
-    if is_conflict_copy(name):
-        return COPY, "a sync tool kept this copy of a clashing edit", WARN
-    if problem := name_problem(_ONLY_HARMS_LINKS.sub("_", name)):
-        return NAME, f"another system cannot hold the name {name!r}: {problem}", FAIL
-    if problem := name_problem(name):
-        return NAME, f"Obsidian cannot link to the name {name!r}: {problem}", WARN
-    return None
-
-
-@lru_cache(KNOWN_PATHS)
 def _as_others_see(path: str) -> str:
     folder, _, name = path.rpartition("/")
     return f"{folder}/{caseless(name)}"
@@ -183,17 +171,22 @@ class LinkChecker:
         self._load = load
         # Obsidian also finds what is excluded from the index, or lies outside the caller's scopes.
         tree = workspace.tree
-        self._resolver = shared_resolver(listing.files if tree.is_whole else Tree(tree.root, tree.layout, ()).files())
+        self.resolver = shared_resolver(listing.files if tree.is_whole else Tree(tree.root, tree.layout, ()).files())
 
     def findings(self, note: Note) -> Iterator[Check]:
         links, may_be_orphan = _what_to_check(note, self._workspace.policy)
         for link in links:
-            found = self._resolver.candidates(link.target, note.path, relative_first=not link.is_wikilink)
+            found = self.resolver.candidates(link.target, note.path, relative_first=not link.is_wikilink)
             is_plain = len(found) == 1 and not link.anchor
             if not is_plain and not self._is_exempt(link):
                 yield from filter(None, [self._check_link(note, link, found)])
         if may_be_orphan and not self._is_linked(note):
             yield ORPHAN.at(note.path, 1, "no note links to it, and it links to none")
+
+    def reads_others_for(self, note: Note) -> bool:
+        """Whether a note's findings depend on what other notes hold, and not just on their names."""
+        links, may_be_orphan = _what_to_check(note, self._workspace.policy)
+        return may_be_orphan or any(link.anchor for link in links)
 
     def canvas_findings(self, path: str) -> Iterator[Check]:
         """The cards that show a file which is not there."""
@@ -203,7 +196,7 @@ class LinkChecker:
             for card in cards_in(text):
                 line, done = line + text.count("\n", done, card.start), card.start
                 is_in_scope = card.shows_file and self._workspace.tree.holds(card.value)
-                if is_in_scope and not self._resolver.candidates(f"/{card.value}"):
+                if is_in_scope and not self.resolver.candidates(f"/{card.value}"):
                     finding = BROKEN_LINK if is_note(card.value) else ATTACHMENT
                     yield finding.at(path, line, f"a card shows {_quoted(card.value)}, which is not there")
 
@@ -238,7 +231,7 @@ class LinkChecker:
         path = posixpath.normpath(link.target).lstrip("./")
         return bool(
             _PLACEHOLDER.search(link.target + link.anchor)
-            or (_DATE.fullmatch(link.target) and not self._resolver.candidates(link.target))  # A click makes that note.
+            or (_DATE.fullmatch(link.target) and not self.resolver.candidates(link.target))  # A click makes that note.
             or (
                 link.anchor.startswith("^") and self._workspace.layout.holds_entries(f"{path}.md")
             )  # It may be forgotten.
@@ -252,7 +245,7 @@ class LinkChecker:
         return is_source or any(note.path in self._targets(other) for other in others if other)
 
     def _targets(self, note: Note) -> Iterator[str]:
-        return filter(None, (target_of(link, note.path, self._resolver) for link in note.markdown.links))
+        return filter(None, (target_of(link, note.path, self.resolver) for link in note.markdown.links))
 
     @cached_property
     def _may_link_to(self) -> Callable[[str], list[str]]:

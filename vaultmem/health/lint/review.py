@@ -15,7 +15,7 @@ from vaultmem.base import kinds
 from vaultmem.base.dates import date_in
 from vaultmem.base.errors import StorageFailed
 from vaultmem.base.git_log import GitLog
-from vaultmem.base.layout import KNOWN_PATHS, Layout
+from vaultmem.base.layout import KNOWN_PATHS
 from vaultmem.base.names import caseless, project_key
 from vaultmem.base.results import Check, FindClose
 from vaultmem.base.scopes import TEAM
@@ -33,6 +33,7 @@ from vaultmem.notes.reader import target_of
 from vaultmem.notes.statuses import Status, predecessors_of, successors_of
 from vaultmem.notes.tree import is_note
 from vaultmem.notes.triggers import Checkout
+from vaultmem.prompts.kept import Kept
 from vaultmem.writing.secrets import masked
 from vaultmem.writing.workspace import Workspace
 
@@ -51,6 +52,9 @@ _MANY_NOTES = 1000  # In a larger vault, a few named notes are compared with the
 _SHORTEST_TEXT = 60  # Characters. A shorter note is compared by name only.
 _OPENING_CHARS = 400  # The start of a note, which is embedded.
 _QUOTED_CHARS = 120  # Of a lesson's rule, in a finding.
+
+_pages: Kept[list[str]] = Kept()
+"""The notes that may have a twin, by their paths."""
 
 
 class _Traits(NamedTuple):
@@ -197,7 +201,8 @@ class Twins:
                 yield CLOSE_LESSON.at(first.path, 1, f"{_quoted(first)} is close to {second.path}: {_quoted(second)}")
 
     def of_notes(self) -> Iterator[Check]:
-        paths = [path for path in self._listing.notes if self._may_be_twin(path)]
+        listed = self._listing.notes
+        paths = _pages.get(self._workspace, listed, lambda: list(filter(self._may_be_twin, listed)))
         if self._wanted.isdisjoint(paths):
             return
         is_whole = len(paths) <= _MANY_NOTES or self._wanted.issuperset(paths)
@@ -265,8 +270,9 @@ class Twins:
         return any(caseless(stem_of(name)) == caseless(stem_of(other_path)) for name in cited)
 
     def _may_be_twin(self, path: str) -> bool:
-        policy, layout = self._workspace.policy, self._workspace.layout
-        return policy.place_of(path).is_wiki and _is_teams_page(path, layout)
+        policy = self._workspace.policy
+        is_teams = self._workspace.layout.scope_of(path) == TEAM
+        return is_teams and policy.place_of(path).is_wiki and not is_folder_note(path) and not policy.is_excluded(path)
 
     def _is_current_page(self, note: Note) -> bool:
         traits = _traits_of(note, self._workspace.policy, self._today)
@@ -274,11 +280,6 @@ class Twins:
 
     def _kinds(self, *notes: Note) -> set[kinds.Kind]:
         return {_traits_of(note, self._workspace.policy, self._today).kind for note in notes}
-
-
-@lru_cache(KNOWN_PATHS)
-def _is_teams_page(path: str, layout: Layout) -> bool:
-    return layout.scope_of(path) == TEAM and not is_folder_note(path)
 
 
 class _Likeness(NamedTuple):

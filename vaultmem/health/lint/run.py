@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 from vaultmem.base import kinds
 from vaultmem.base.encoding import without_surrogates
 from vaultmem.base.errors import NotFound, UnreadableNote
-from vaultmem.base.layout import below
+from vaultmem.base.files import UNSETTLED
 from vaultmem.base.names import nfc
 from vaultmem.base.results import OK, Check, CheckReport, FindClose
 from vaultmem.base.wording import counted
@@ -25,16 +26,22 @@ from vaultmem.health.lint.findings import (
     text_findings,
 )
 from vaultmem.health.lint.review import Staleness, Twins, lessons_without_files
-from vaultmem.memory.lesson_notes import all_lessons
+from vaultmem.memory.lesson_notes import Lesson, all_lessons
 from vaultmem.notes.documents import is_canvas
 from vaultmem.notes.listing import Listing
 from vaultmem.notes.memo import memoized
 from vaultmem.notes.note import Note
 from vaultmem.notes.tree import Tree, is_note
+from vaultmem.prompts.kept import Kept, state_of
 from vaultmem.writing.workspace import Workspace
 
 _LONGEST_PATH = 4096
 _OF_THE_PAST = (kinds.LOG, kinds.SESSION)
+
+_of_names: Kept[list[Check]] = Kept()
+_of_lessons: Kept[tuple[list[Lesson], list[Check]]] = Kept()
+_sound_notes: Kept[dict[str, str]] = Kept()
+"""The stamps of the notes that have no finding, and can get none until they change or a file comes or goes."""
 
 
 def lint(
@@ -57,7 +64,7 @@ def lint(
         dict.fromkeys(_findings(workspace, find_close, listing, wanted, strict, warnings)),
         key=lambda check: (check.path, check.line, check.detail),
     )
-    count = sum(map(is_note, wanted))
+    count = len(wanted.intersection(listing.notes))
     clean = f"none in {counted(count, 'note')}"
     checks: list[Check] = []
     for kind in FINDINGS:
@@ -93,40 +100,56 @@ def _named(tree: Tree, files: list[str], names: Sequence[str], from_root: bool, 
 def _findings(
     workspace: Workspace, find_close: FindClose, listing: Listing, wanted: set[str], strict: bool, warnings: list[str]
 ) -> Iterator[Check]:
-    yield from name_findings(listing.files, wanted)
-    unreadable = {}
+    workspace = replace(workspace, project=None)
+    yield from _of_names.get(workspace, (listing.files, wanted), lambda: list(name_findings(listing.files, wanted)))
 
     @cache
     def load(path: str) -> Note | None:
         try:
             return listing.note(path)
-        except (NotFound, UnreadableNote) as error:
-            unreadable[path] = str(error)
+        except (NotFound, UnreadableNote):
             return None
 
     links = LinkChecker(workspace, listing, load, strict=strict)
-    for path in filter(is_canvas, wanted):
+    for path in filter(is_canvas, wanted.difference(listing.notes)):
         yield from links.canvas_findings(path)
-    wanted = wanted - _sound_past(workspace, listing, wanted)
-    for path in filter(is_note, wanted):
-        if not (note := load(path)):
-            yield UNREADABLE.at(path, 1, unreadable[path])
-            continue
-        yield from text_findings(note, workspace.layout)
-        yield from links.findings(note)
-        # A template's frontmatter is YAML only once it is filled in.
-        if workspace.policy.place_of(path) != kinds.TEMPLATE:
-            yield from frontmatter_findings(note)
-    twins = Twins(workspace, listing, find_close, load, wanted)
-    if any(below(path, workspace.layout.folders.lessons) for path in wanted):
-        lessons = all_lessons(workspace)
-        by_words = list(lesson_findings(lessons, wanted))
+    notes = wanted.intersection(listing.notes) - _sound_past(workspace, listing, wanted)
+    yield from _of_each_note(workspace, listing, links, notes)
+    twins = Twins(workspace, listing, find_close, load, notes)
+    folder = f"{workspace.layout.folders.lessons}/"
+    stamps = {path: stamp for path, stamp in listing.stamps.items() if path.startswith(folder)}
+    if asked := notes.intersection(stamps):
+        lessons, by_words = _of_lessons.get(workspace, (state_of(stamps), asked), lambda: _lessons(workspace, asked))
         yield from by_words
-        yield from lessons_without_files(workspace, (lesson for lesson in lessons if lesson.path in wanted))
+        yield from lessons_without_files(workspace, (lesson for lesson in lessons if lesson.path in asked))
         yield from twins.of_lessons(lessons, (check for check in by_words if check.name == TWIN_LESSON.name))
     yield from twins.of_notes()
     warnings += twins.warnings
-    yield from Staleness(workspace, listing, load).findings(filter(is_note, wanted))
+    yield from Staleness(workspace, listing, load).findings(notes)
+
+
+def _of_each_note(workspace: Workspace, listing: Listing, links: LinkChecker, paths: set[str]) -> Iterator[Check]:
+    sound = _sound_notes.get(workspace, links.resolver, dict)
+    for path in paths:
+        if sound.get(path) == (stamp := listing.stamps[path]) != UNSETTLED:
+            continue
+        try:
+            note = listing.note(path)
+        except (NotFound, UnreadableNote) as error:
+            yield UNREADABLE.at(path, 1, str(error))
+            continue
+        found = [*text_findings(note, workspace.layout), *links.findings(note)]
+        # A template's frontmatter is YAML only once it is filled in.
+        if workspace.policy.place_of(path) != kinds.TEMPLATE:
+            found += frontmatter_findings(note)
+        if not found and not links.reads_others_for(note):
+            sound[path] = stamp
+        yield from found
+
+
+def _lessons(workspace: Workspace, asked: set[str]) -> tuple[list[Lesson], list[Check]]:
+    lessons = all_lessons(workspace)
+    return lessons, list(lesson_findings(lessons, asked))
 
 
 def _sound_past(workspace: Workspace, listing: Listing, wanted: set[str]) -> set[str]:
