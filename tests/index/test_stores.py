@@ -213,6 +213,21 @@ def test_forgetting_in_one_vault_spares_a_copy_that_has_no_remote_in_common(post
     assert sorted(used) == sorted([(schema(root),), (schema(copy),)])
 
 
+def test_forgetting_reaches_the_schema_of_the_remotes_earlier_name(postgres, endpoint, root):
+    git(root, "remote", "add", "origin", "git@forge.example:team/old.git")
+    with opened(root, NOTES | AT_ENDPOINT) as vault:
+        before = vault.index().embedded
+        vault.person("p").facts.set("Plays the xylophone.")
+        assert vault.index().embedded == 1
+    old_table = table_in(postgres)
+    git(root, "remote", "set-url", "origin", "git@forge.example:team/new.git")
+    with vaultmem.open_vault(root) as vault:
+        vault.index()
+        vault.person("p").forget()
+        vault.index()
+    assert postgres.execute(f"select count(*) from {old_table} where key <> 0").fetchone() == (before,)
+
+
 def schema(root):
     return schema_of(root, VectorSettings(postgres="unused"))
 

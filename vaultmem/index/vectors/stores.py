@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from vaultmem.base.errors import ModelUnavailable
+from vaultmem.base.files import replace_file
 from vaultmem.base.places import vault_id
 from vaultmem.base.settings.schema import VectorSettings
 from vaultmem.index.catalog import Catalog
@@ -16,6 +17,8 @@ from vaultmem.index.vectors.sqlite import SqliteVectors
 
 if TYPE_CHECKING:
     from vaultmem.models.vectors import Vector, Vectors
+
+_SCHEMA_PREFIX = "vaultmem_"
 
 
 class VectorStore(Protocol):
@@ -57,13 +60,17 @@ def schema_of(root: Path, settings: VectorSettings) -> str:
 
     repository = Repository(root)
     name = vault_id(os.path.normpath(f"{repository.address}/{os.path.relpath(repository.folder, repository.top)}"))
-    return f"vaultmem_{name}".replace("-", "_").lower()
+    return f"{_SCHEMA_PREFIX}{name}".replace("-", "_").lower()
+
+
+def _schemas_in(file: Path) -> list[str]:
+    return file.read_text(errors="replace").splitlines() if file.exists() else []
 
 
 class VectorStores:
     """The stores of one vault, by the fingerprint of their model. It needs no model itself.
 
-    Its folder holds FINGERPRINT.db for a local store, and an empty FINGERPRINT.postgres for each table that was used.
+    Its folder holds FINGERPRINT.db for a local store, and FINGERPRINT.postgres with the schemas that were used.
     """
 
     def __init__(self, folder: Path, postgres_url: str, schema: str = "") -> None:
@@ -117,7 +124,20 @@ class VectorStores:
             if catalog.has_tombstones():
                 with self.open(fingerprint) as store:
                     store.sweep(catalog.keys())
+                self._sweep_earlier_schemas(catalog, fingerprint)
             catalog.set_fact(f"swept {fingerprint}", 1)
+
+    def _sweep_earlier_schemas(self, catalog: Catalog, fingerprint: str) -> None:
+        """Those of the remote's earlier names. One that a setting named may since have gone to another vault."""
+        from vaultmem.index.vectors.postgres import PostgresVectors
+
+        for schema in _schemas_in(self.folder / f"{fingerprint}.postgres"):
+            if schema != self.schema and schema.startswith(_SCHEMA_PREFIX):
+                with (
+                    suppress(ModelUnavailable),
+                    closing(PostgresVectors(self._postgres_url, schema, fingerprint)) as old,
+                ):
+                    old.sweep(catalog.keys())
 
     def _connect(self, file: Path) -> VectorStore:
         if not self._postgres_url:
@@ -125,7 +145,8 @@ class VectorStores:
         from vaultmem.index.vectors.postgres import PostgresVectors
 
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        file.with_suffix(".postgres").touch()
+        if self.schema not in (used := _schemas_in(file.with_suffix(".postgres"))):
+            replace_file(file.with_suffix(".postgres"), "\n".join([*used, self.schema]).encode())
         return PostgresVectors(self._postgres_url, self.schema, file.stem)
 
     @contextmanager
