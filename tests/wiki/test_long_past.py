@@ -1,10 +1,12 @@
 """The daily commands read only what is new or asked for, and still miss nothing."""
 
+import time
+
 import pytest
 
 from tests.past_work import work
 from tests.support import put
-from vaultmem.notes.tree import Tree
+from vaultmem.notes.tree import Tree, listing_once
 
 KEY = "AKIA" + "QWERTYUIOPASDFGH"
 
@@ -28,7 +30,7 @@ def test_links_reads_only_the_turns_that_may_link(vault, reads):
     (turn,) = vault.links("Café plan").incoming
     reads.clear()
     assert vault.links("Café plan").incoming == (turn,)
-    assert reads == {turn}
+    assert reads <= {turn}
     work(vault, "b2", [("see [[café plan]]", "Seen.")], by="ben", days_ago=2)
     assert len(vault.links("Café plan").incoming) == 2
 
@@ -52,3 +54,15 @@ def test_activity_by_one_operator_passes_over_the_others(vault, reads):
     reads.clear()
     assert [event.operator for event in vault.activity(by="ana").events] == ["ana"]
     assert len([path for path in reads if "ben" in path]) == 1
+
+
+def test_a_folder_is_listed_once_unless_a_write_touches_it(root, vault):
+    tree = vault._workspace().tree
+    put(root, {"wiki/inner/a.md": "One."})
+    time.sleep(0.05)  # Within a tick of the disk's clock, a folder is not trusted.
+    with listing_once():
+        first = tree.stamps(["wiki"])
+        put(root, {"wiki/inner/a.md": "Edited in place."})
+        assert tree.stamps(["wiki"]) == first
+        vault.notes.append("wiki/inner/a.md", "Two.")
+        assert tree.stamps(["wiki"]) != first

@@ -81,7 +81,7 @@ class RepositoryTree(Tree):
             changed, self._changed = self._changed, set()
             return changed
 
-    def stamps(self, under: Iterable[str] | None = None) -> dict[str, str]:
+    def stamps(self, under: Iterable[str] | None = None, *, notes_only: bool = True) -> dict[str, str]:
         stamps, paths = self._stamps, [""] if under is None else list(under)
         return dict(stamps) if "" in paths else {path: stamps[path] for path in paths if path in stamps}
 

@@ -40,8 +40,8 @@ _OF_THE_PAST = (kinds.LOG, kinds.SESSION)
 
 _of_names: Kept[list[Check]] = Kept()
 _of_lessons: Kept[tuple[list[Lesson], list[Check]]] = Kept()
-_sound_notes: Kept[dict[str, str]] = Kept()
-"""The stamps of the notes that have no finding, and can get none until they change or a file comes or goes."""
+_of_notes: Kept[dict[str, tuple[str, list[Check]]]] = Kept()
+"""A note's stamp and findings, if those hold until it changes or a file comes or goes."""
 
 
 def lint(
@@ -113,8 +113,10 @@ def _findings(
     links = LinkChecker(workspace, listing, load, strict=strict)
     for path in filter(is_canvas, wanted.difference(listing.notes)):
         yield from links.canvas_findings(path)
-    notes = wanted.intersection(listing.notes) - _sound_past(workspace, listing, wanted)
-    yield from _of_each_note(workspace, listing, links, notes)
+    past = {path: listing.stamps[path] for path in listing.notes if workspace.layout.kind_of(path) in _OF_THE_PAST}
+    notes = wanted.intersection(listing.notes)
+    yield from _of_each_note(workspace, listing, links, notes - _sound_past(workspace, past, wanted), strict)
+    notes.difference_update(past)
     twins = Twins(workspace, listing, find_close, load, notes)
     folder = f"{workspace.layout.folders.lessons}/"
     stamps = {path: stamp for path, stamp in listing.stamps.items() if path.startswith(folder)}
@@ -128,10 +130,14 @@ def _findings(
     yield from Staleness(workspace, listing, load).findings(notes)
 
 
-def _of_each_note(workspace: Workspace, listing: Listing, links: LinkChecker, paths: set[str]) -> Iterator[Check]:
-    sound = _sound_notes.get(workspace, links.resolver, dict)
+def _of_each_note(
+    workspace: Workspace, listing: Listing, links: LinkChecker, paths: set[str], strict: bool
+) -> Iterator[Check]:
+    known = _of_notes.get(workspace, (links.resolver, listing.files), dict, workspace.operator, strict)
     for path in paths:
-        if sound.get(path) == (stamp := listing.stamps[path]) != UNSETTLED:
+        stamp = listing.stamps[path]
+        if (kept := known.get(path)) and kept[0] == stamp != UNSETTLED:
+            yield from kept[1]
             continue
         try:
             note = listing.note(path)
@@ -142,8 +148,8 @@ def _of_each_note(workspace: Workspace, listing: Listing, links: LinkChecker, pa
         # A template's frontmatter is YAML only once it is filled in.
         if workspace.policy.place_of(path) != kinds.TEMPLATE:
             found += frontmatter_findings(note)
-        if not found and not links.reads_others_for(note):
-            sound[path] = stamp
+        if not links.reads_others_for(note):
+            known[path] = stamp, found
         yield from found
 
 
@@ -152,7 +158,7 @@ def _lessons(workspace: Workspace, asked: set[str]) -> tuple[list[Lesson], list[
     return lessons, list(lesson_findings(lessons, asked))
 
 
-def _sound_past(workspace: Workspace, listing: Listing, wanted: set[str]) -> set[str]:
+def _sound_past(workspace: Workspace, past: dict[str, str], wanted: set[str]) -> set[str]:
     """The logs and turns that have no finding. Theirs depend on nothing else, so each is read only once."""
     tree, layout = workspace.tree, workspace.layout
 
@@ -162,7 +168,6 @@ def _sound_past(workspace: Workspace, listing: Listing, wanted: set[str]) -> set
             return not any(chain(text_findings(note, layout), frontmatter_findings(note)))
         return False
 
-    past = {path: listing.stamps[path] for path in listing.notes if layout.kind_of(path) in _OF_THE_PAST}
     if not past or not wanted.issuperset(past):  # A commit hook must not read them all.
         return set()
     return {path for path, is_so in memoized(tree, "lint", past, is_sound).items() if is_so}
