@@ -4,7 +4,8 @@ import pytest
 
 from tests.support import put
 from vaultmem.agents.tool_results import for_model
-from vaultmem.server.app import SERVED, _endpoint
+from vaultmem.server.app import SERVED
+from vaultmem.server.calls import endpoint_of
 
 
 @pytest.mark.parametrize("letter", ["a", "汉", "😀"])
@@ -18,4 +19,4 @@ def test_a_tools_result_is_cut_by_bytes(vault, letter):
 def test_the_routes_are_built_with_no_warning():
     with warnings.catch_warnings(action="error"):
         for operation in SERVED:
-            _endpoint(operation)
+            endpoint_of(operation)

@@ -62,7 +62,7 @@ def take_turn(
         return stored.latest_messages(store, TRANSCRIPT_MESSAGES, conversation, file_name(site))
 
     notice_id = new_id(person, options_for("notice").get("request_id") or new_id())
-    warnings = catch_up(workspace, site, person, conversation, ends_a_sentence, notice_id)
+    _, warnings = catch_up(workspace, site, person, conversation, ends_a_sentence, notice_id)
     receipt = messages.add(message.text, USER, conversation, **options_for("message"))
     latest = read_latest()
     at = next((at for at, each in enumerate(latest) if each.id == receipt.id), None)

@@ -5,17 +5,19 @@ The note is written first. A message's id follows from the note, so a second try
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from vaultmem.base.clock import stamp
+from vaultmem.base.errors import VaultError
+from vaultmem.base.layout import is_conflict_copy
 from vaultmem.entries.entry import Entry, new_id
 from vaultmem.entries.handoff import ANSWERED_BY, OUTGOING, STAFF, TYPING_SECONDS, HandoffNote, handoff_notes, role_of
 from vaultmem.entries.store import EntryStore
 from vaultmem.handoffs.writer import TRANSCRIPT_MESSAGES, HandoffWriter
-from vaultmem.memory.handoff_summaries import Summary, save_summaries, summaries
+from vaultmem.memory.handoff_summaries import Summary, save_summaries
 from vaultmem.memory.people.messages import Message, day_file, latest_messages
 from vaultmem.writing.secrets import without_secrets
 from vaultmem.writing.workspace import Workspace
@@ -25,24 +27,31 @@ _FINISHED = re.compile(r"[.!?。！？؟]\W*\Z")
 _FRESH = timedelta(days=1)  # An older answer that asks back no longer takes its conversation from the bot.
 
 
-def deliver_waiting(
-    workspace: Workspace, folder: str, key: str = "", is_whole: Callable[[str], bool] = lambda answer: False
+def deliver_owed(
+    workspace: Workspace,
+    folder: str,
+    found: Mapping[str, Summary],
+    key: str = "",
+    is_whole: Callable[[str], bool] = lambda answer: False,
 ) -> list[str]:
     """Deliver what one site's hand-offs owe, or only those of the conversation with this key. Gives the warnings.
 
     An answer must have rested, unless `is_whole` says that nobody is still typing it.
     """
-    found = summaries(workspace, folder)
-    owing = [path for path, summary in found.items() if summary.may_owe and key in summary.conversations]
+    owing = [path for path, each in found.items() if each.may_owe and key in each.conversations]
     checked: dict[str, Summary] = {}
     warnings: list[str] = []
     for known in (known for path in owing for known in handoff_notes(workspace.tree, path)):
         path = known.note.path
-        if not known.answer or is_whole(known.answer) or _has_rested(workspace, path):
-            warnings += deliver(workspace, known)
-            checked[path] = found[path]._replace(may_owe=False)
+        is_ready = not known.answer or is_whole(known.answer) or _has_rested(workspace, path)
+        try:
+            if is_ready and not is_conflict_copy(path):
+                warnings += deliver(workspace, known)
+                checked[path] = found[path]._replace(may_owe=False)
+        except VaultError as error:  # One broken note must hold up no other.
+            warnings.append(f"the answer in {path} has not reached its conversation: {error}")
     if checked:
-        save_summaries(workspace, folder, found | checked)
+        save_summaries(workspace, folder, {**found, **checked})
     return warnings
 
 

@@ -15,7 +15,7 @@ from vaultmem.base.wording import listed
 from vaultmem.entries.entry import new_id
 from vaultmem.entries.file import EntryFile
 from vaultmem.entries.handoff import ANSWERED_BY, HandoffNote, asked_by, asker_of, handoff_notes
-from vaultmem.handoffs.delivery import deliver, deliver_waiting
+from vaultmem.handoffs.delivery import deliver, deliver_owed
 from vaultmem.handoffs.inbox import GapList, HandoffView, Said, WaitingList, gap_list, said_in, view_of, waiting_list
 from vaultmem.handoffs.published import (
     RESTS_ON,
@@ -26,7 +26,7 @@ from vaultmem.handoffs.published import (
 )
 from vaultmem.handoffs.webhooks import ANSWERED, RELEASED, Deliveries, Outbox, outboxes
 from vaultmem.handoffs.writer import HandoffWriter
-from vaultmem.memory.handoff_summaries import site_folders
+from vaultmem.memory.handoff_summaries import site_folders, summaries
 from vaultmem.notes.note import Note, stem_of
 from vaultmem.notes.reader import Reader
 from vaultmem.notes.similarity import wording_of
@@ -229,7 +229,9 @@ class Handoffs:
 
     def _like_ones(self, known: HandoffNote) -> Iterator[HandoffNote]:
         wordings = {wording_of(known.question), *(wording_of(ask.text) for ask in known.asks)}
-        for other in handoff_notes(self._workspace.tree, known.note.path.rpartition("/")[0]):
+        found = summaries(self._workspace, known.note.path.rpartition("/")[0])
+        open_paths = sorted(path for path, summary in found.items() if summary.subject)
+        for other in (each for path in open_paths for each in handoff_notes(self._workspace.tree, path)):
             is_waiting = not other.transcript and other.is_open(self._workspace.policy)
             if is_waiting and wording_of(other.question) in wordings:
                 yield other
@@ -275,7 +277,8 @@ class Handoffs:
         """
         workspace = self._workspace
         typed = [
-            deliver_waiting(workspace, folder, is_whole=lambda _: not due_only) for folder in site_folders(workspace)
+            deliver_owed(workspace, folder, summaries(workspace, folder), is_whole=lambda _: not due_only)
+            for folder in site_folders(workspace)
         ]
         done = [outbox.catch_up(at_once=not due_only) for outbox in outboxes(workspace)]
         warnings = dict.fromkeys(chain(*typed, *(each.warnings for each in done)))

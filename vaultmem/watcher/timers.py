@@ -114,13 +114,19 @@ class SyncLoop:
 
 
 def notify_until(stopping: threading.Event, vault: Vault) -> None:
+    """Deliver typed answers and webhooks' events. The same warnings are not logged twice in a row."""
+    logged: list[str] = []
     while not stopping.wait(_WEBHOOK_SECONDS):
+        warnings: list[str] = []
         try:
             if webhooks_folder(vault.path).is_dir() or (vault.path / vault.settings.folders.handoffs).is_dir():
-                for warning in (*vault.handoffs.notify(due_only=True).warnings, *vault.sites.end_overdue_pauses()):
-                    _log.warning("hand-offs: %s", warning)
+                warnings += vault.handoffs.notify(due_only=True).warnings
+                warnings += vault.sites.end_overdue_pauses()
         except (VaultError, OSError) as error:
-            _log.warning("hand-offs: %s", error)
+            warnings.append(str(error))
+        for warning in warnings if warnings != logged else ():
+            _log.warning("hand-offs: %s", warning)
+        logged = warnings
 
 
 def ingest_until(stopping: threading.Event, vault: Vault, log: logging.Logger) -> None:

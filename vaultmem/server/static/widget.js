@@ -152,7 +152,10 @@
         drop();
         input.value ||= message.text;
         tell(words.refused);
-      } else throw new Error();
+      } else {
+        pause = POLL_MS.idle; // Each try that reaches the server counts against the visitor's limit.
+        throw new Error();
+      }
     } catch {
       if (message) tell(words.offline);
       if (!message && !conversation.waiting && hasRead) pause = POLL_MS.idle;
