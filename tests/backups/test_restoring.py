@@ -13,6 +13,7 @@ import vaultmem
 from tests.handoffs.test_webhooks import Receiver
 from tests.support import git, put, run, run_json, second_clone
 from vaultmem import InvalidInput, Refused, restore_vault
+from vaultmem.backups import restoring
 from vaultmem.base.places import cache_dir, config_dir
 from vaultmem.base.settings.editing import store_setting
 from vaultmem.server.tokens import Tokens
@@ -71,7 +72,8 @@ def test_a_vault_with_no_remote_comes_back_whole_on_a_new_machine(shop, root, fi
     assert {each.stat().st_mode & 0o777 for each in config_dir().glob("*/place-*.*")} == {0o600}
 
 
-def test_a_restored_vault_syncs_with_its_remote(shop, root, file, tmp_path, lose_machine):
+def test_a_restored_vault_syncs_with_its_remote(shop, root, file, tmp_path, lose_machine, monkeypatch):
+    monkeypatch.setattr(restoring, "_FEW_FILES", 1)  # As for a large vault.
     other = second_clone(root, people_in_git=False)
     put(root, {"wiki/Ours.md": "Not pushed."})
     shop.backup(file)

@@ -29,6 +29,8 @@ from vaultmem.entries.merge import merge_entries
 from vaultmem.writing.git_files import new_trash_folder
 from vaultmem.writing.workspace import Workspace
 
+_FEW_FILES = 200
+"""So many are flushed one by one, and more all at once. One by one, 20,000 took over a minute."""
 _NEW_FOLDER = "Name a new or empty folder, or a clone of the backup's vault."
 
 
@@ -132,17 +134,16 @@ class _Restore:
         return forget_as_in(tree, unpacked, is_target=state.root == self._root)
 
     def _fill_new_folder(self) -> int:
-        # A server takes the folder for a vault once that file is there, so it comes last.
-        paths = sorted(_paths_below(self._backup.root), key=lambda path: path == VAULT_FILE)
+        paths = _paths_below(self._backup.root)
         with _emptied_on_failure(self._root):
             history.make_repository(self._root, self._manifest.history, self._bundle)
             history.restore_exclude(self._root, self._manifest.history)
-            for path in paths:
-                _copy(self._backup.root / path, self._root / path)
+            self._copy_all([path for path in paths if path != VAULT_FILE])
             for path, target in self._manifest.links.items():
                 link = self._root / path
                 if link.parent.resolve() == link.parent and link.parent.is_dir() and not os.path.lexists(link):
                     link.symlink_to(target)
+            self._copy_all([VAULT_FILE])  # Last, since it makes the folder a vault.
         return len(paths)
 
     def _add_to_clone(self) -> int:
@@ -153,21 +154,32 @@ class _Restore:
             if target.resolve() != target or target.is_dir():
                 raise Refused(f"a symbolic link or a folder is in the way of {target}.", "Move it away.")
         history.restore_exclude(self._root, self._manifest.history)
-        written, differing = 0, []
-        for path in paths:
+        missing = [path for path in paths if not (self._root / path).exists()]
+        written, differing = len(missing), []
+        for path in sorted(set(paths).difference(missing)):
             source, target = self._backup.root / path, self._root / path
-            if not target.exists():
-                _copy(source, target)
-                written += 1
-            elif (ours := source.read_bytes()) != (theirs := target.read_bytes()):
+            if (ours := source.read_bytes()) != (theirs := target.read_bytes()):
                 merged = _merged(path, layout, ours, theirs)
                 if merged is None:
                     differing.append(path)
                 elif merged != theirs:
                     replace_file(target, merged)
                     written += 1
+        self._copy_all(missing)
         self._put_in_trash(differing)
         return written
+
+    def _copy_all(self, paths: list[str]) -> None:
+        is_few = len(paths) <= _FEW_FILES
+        for path in paths:
+            source, target = self._backup.root / path, self._root / path
+            if is_few:
+                _copy(source, target)
+            else:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(source, target)
+        if not is_few:
+            os.sync()
 
     def _put_in_trash(self, paths: list[str]) -> None:
         if paths := [path for path in paths if not path.startswith(f"{TRASH}/")]:
