@@ -25,6 +25,7 @@ from vaultmem.base.wording import listed
 from vaultmem.handoffs.webhooks import Webhook, delete_webhook, load_webhook, save_webhook
 from vaultmem.handoffs.writer import HandoffWriter
 from vaultmem.ingest.pages import is_url
+from vaultmem.ingest.schedules import Schedules
 from vaultmem.ingest.site_pages import held_removals, ingested_notes, last_ingested
 from vaultmem.models.reader import prepare_reader
 from vaultmem.search.scorer import RelevanceScorer
@@ -74,6 +75,7 @@ class Site:
         """Remove a site's ingested pages. Notes that were written by hand stay, and so do its hand-offs."""
         self._check_is_staff()
         receipt = _remove_site(self._workspace, self._name, options)
+        Schedules(self._of_caller).set(self._name, off=True)
         is_gone = not (self._workspace.tree.root / self._folder).is_dir()
         if receipt.changed and is_gone:  # A later site of this name may be another business's.
             delete_webhook(self._webhook_folder)

@@ -55,7 +55,7 @@ class Metrics:
         self._sync_age.set(_seconds_since(backlog.pulled))
         self._sync_failed.set(bool(backlog.problem))
         self._unsynced.set(backlog.uncommitted + backlog.unpushed)
-        self._handoffs.set(len(vault.handoffs.list().handoffs))
+        self._handoffs.set(vault.waiting_handoffs())
         self._events.set(vault.undelivered_events())
         self._backup_age.set(_seconds_since(vault.daily_backups.last_made()))
         return generate_latest(self._registry)

@@ -516,6 +516,10 @@ class Vault:
 
         return IndexUpkeep(self._runtime)
 
+    def waiting_handoffs(self) -> int:
+        """Those in which the customer has had the last word."""
+        return sum(len(row.handoffs) for row in self.handoffs.waiting().waiting if row.since)
+
     def chat_box(self, id: str) -> ChatBox | None:
         """The one that has this id in its tag, if it is on."""
         from vaultmem.answers.widgets import Widgets
