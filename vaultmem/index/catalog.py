@@ -127,12 +127,18 @@ class Catalog:
         return total
 
     def indexed(self, under: Iterable[str]) -> dict[str, Indexed]:
-        select = "select path, stamp, version, size, passages from notes"
-        rows = []
+        rows = self._notes_under(under, "path, stamp, version, size, passages")
+        return {_unpacked(row[0]): Indexed(*row[1:]) for row in rows}
+
+    def stamps(self, under: Iterable[str]) -> dict[str, str | None]:
+        return {_unpacked(path): stamp for path, stamp in self._notes_under(under, "path, stamp")}
+
+    def _notes_under(self, under: Iterable[str], columns: str) -> list[Any]:
+        select, rows = f"select {columns} from notes", []
         for path in map(_packed, under):
             where = " where path = ?1 or (path > ?2 and path < ?3)"
             rows += self._db.rows(select + where, path, path + b"/", path + b"0") if path else self._db.rows(select)
-        return {_unpacked(row[0]): Indexed(*row[1:]) for row in rows}
+        return rows
 
     def unfinished(self) -> list[str]:
         return [_unpacked(path) for (path,) in self._db.rows("select path from notes where stamp is null")]

@@ -40,7 +40,11 @@ class Scan:
         self._catalog = catalog
         self._record_builder = record_builder
         self._stamps = tree.stamps(under)
-        self.indexed = tree.held(catalog.indexed(under))
+        known = catalog.stamps(under)
+        changed = tree.held({path: old for path, old in known.items() if not old or old != self._stamps.get(path)})
+        self.indexed = catalog.indexed(changed)
+        """What the catalog has of the files that may have changed."""
+        self._differing = sorted([*changed, *(path for path in self._stamps if path not in known)])
         self.unread = 0
         """How many new files a limit has left for later."""
 
@@ -76,9 +80,7 @@ class Scan:
 
     def _to_check(self) -> list[str]:
         """Tombstones come first. Whatever is forgotten after they were read then shows as a change to them."""
-        stamps, indexed = self._stamps, self.indexed
-        changed = [path for path, known in indexed.items() if not known.stamp or known.stamp != stamps.get(path)]
-        differing = sorted([*changed, *(path for path in stamps if path not in indexed)])
+        differing = self._differing
         tombstones = [path for path in differing if self._tree.layout.kind_of(path) == kinds.TOMBSTONE]
         holds_text = bool(tombstones and self._catalog.fact("revision"))
         reached = [path for changed in tombstones if holds_text for path in self._apply_tombstones(changed)]
