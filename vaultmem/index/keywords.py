@@ -141,7 +141,8 @@ class Keywords:
         weighted = [{form: share * weight for form, share in forms[term].items()} for term, weight in weights.items()]
         scored = [*self._best_committed(weighted, selection, limit), *self._scored_fresh(weighted, selection)]
         best: dict[int, float] = {}
-        for score, _, id in sorted((-round(score, 4), -day, id) for score, day, id in scored):
+        rounded = {score: round(score, 4) for score in {score for score, _, _ in scored}}  # Thousands may be tied.
+        for score, _, id in sorted([(-rounded[score], -day, id) for score, day, id in scored]):
             if len(best) == limit:
                 break
             best.setdefault(id, -score)  # A note and its tails have one id.

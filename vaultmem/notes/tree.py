@@ -155,11 +155,7 @@ class Tree:
         listing = listed[key] = _Listed(time.time_ns(), [os.path.dirname(os.path.join(self.root, top))], {})
         for folder, names in self._walk([top], notes_only=notes_only):
             listing.folders.append(place := os.path.join(self.root, folder))
-            for name in names:
-                try:
-                    listing.stamps[folder + name] = change_stamp(os.lstat(place + name), listing.time)
-                except OSError:
-                    continue
+            listing.stamps.update(_stamps_in(place, folder, names, listing.time))
         return listing.stamps
 
     def notes(self, under: Iterable[str] | None = None) -> list[str]:
@@ -267,6 +263,24 @@ class Tree:
                 if self.holds(path := f"{folder}{name}/") and not ignore.reason(path, name):
                     folders.append((path, ignore))
             yield folder, ignore.kept_files(folder, names) if self._holds_files_of(folder) else []
+
+
+def _stamps_in(place: str, folder: str, names: list[str], now_ns: int) -> dict[str, str]:
+    """From the open folder, so that the system need not follow each file's whole path."""
+    stamps = {}
+    try:
+        handle = os.open(place, os.O_RDONLY | os.O_DIRECTORY)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return {}
+    try:
+        for name in names:
+            try:
+                stamps[folder + name] = change_stamp(os.lstat(name, dir_fd=handle), now_ns)
+            except OSError:
+                continue
+    finally:
+        os.close(handle)
+    return stamps
 
 
 def unmatched_patterns(tree: Tree, settings: VaultSettings) -> list[str]:

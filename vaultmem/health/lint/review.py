@@ -14,6 +14,7 @@ from typing import NamedTuple
 from vaultmem.base import kinds
 from vaultmem.base.dates import date_in
 from vaultmem.base.errors import StorageFailed
+from vaultmem.base.files import UNSETTLED
 from vaultmem.base.git_log import GitLog
 from vaultmem.base.layout import KNOWN_PATHS
 from vaultmem.base.names import caseless, project_key
@@ -33,7 +34,7 @@ from vaultmem.notes.reader import target_of
 from vaultmem.notes.statuses import Status, predecessors_of, successors_of
 from vaultmem.notes.tree import is_note
 from vaultmem.notes.triggers import Checkout
-from vaultmem.prompts.kept import Kept
+from vaultmem.prompts.kept import Kept, state_of
 from vaultmem.writing.secrets import masked
 from vaultmem.writing.workspace import Workspace
 
@@ -55,6 +56,7 @@ _QUOTED_CHARS = 120  # Of a lesson's rule, in a finding.
 
 _pages: Kept[list[str]] = Kept()
 """The notes that may have a twin, by their paths."""
+_last_twins: Kept[dict[str, list[Check]]] = Kept()
 
 
 class _Traits(NamedTuple):
@@ -190,8 +192,30 @@ class Twins:
         self._reported: set[frozenset[str]] = set()
         self.warnings: list[str] = []
 
-    def of_lessons(self, lessons: list[Lesson], duplicates: Iterable[Check]) -> Iterator[Check]:
+    def of_lessons(self, lessons: list[Lesson], duplicates: Iterable[Check]) -> list[Check]:
         """`duplicates` are the findings by words, which are not repeated."""
+        paths = [lesson.path for lesson in lessons]
+        return self._unless_unchanged("lessons", paths, self._compare_lessons(lessons, duplicates))
+
+    def of_notes(self) -> list[Check]:
+        listed = self._listing.notes
+        paths = _pages.get(self._workspace, listed, lambda: list(filter(self._may_be_twin, listed)))
+        return self._unless_unchanged("notes", paths, self._compare_notes(paths))
+
+    def _unless_unchanged(self, name: str, paths: list[str], comparing: Iterator[Check]) -> list[Check]:
+        """The last findings if these notes are as they were, and were all compared. Else those of `comparing`."""
+        workspace, stamps = self._workspace, {path: self._listing.stamps.get(path, UNSETTLED) for path in paths}
+        state = state_of(stamps), self._wanted.intersection(paths), workspace.settings.model
+        last = _last_twins.get(workspace, state, dict, name)
+        if name in last:
+            return last[name]
+        warned = len(self.warnings)
+        found = list(comparing)
+        if len(self.warnings) == warned:
+            last[name] = found
+        return found
+
+    def _compare_lessons(self, lessons: list[Lesson], duplicates: Iterable[Check]) -> Iterator[Check]:
         live = [lesson for lesson in lessons if lesson.status != Status.RETIRED]
         reported = [check.detail for check in duplicates]
         for one, other in self._pairs("lessons", [(lesson.path, rule_of(lesson)) for lesson in live], CLOSE_RULES):
@@ -200,9 +224,7 @@ class Twins:
             if served_together(first, second) and not is_reported and self._claim_pair(first.path, second.path):
                 yield CLOSE_LESSON.at(first.path, 1, f"{_quoted(first)} is close to {second.path}: {_quoted(second)}")
 
-    def of_notes(self) -> Iterator[Check]:
-        listed = self._listing.notes
-        paths = _pages.get(self._workspace, listed, lambda: list(filter(self._may_be_twin, listed)))
+    def _compare_notes(self, paths: list[str]) -> Iterator[Check]:
         if self._wanted.isdisjoint(paths):
             return
         is_whole = len(paths) <= _MANY_NOTES or self._wanted.issuperset(paths)
