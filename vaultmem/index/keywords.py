@@ -1,7 +1,9 @@
 """BM25 over the documents that tantivy holds and the fresh ones, as if they were one index."""
 
+import heapq
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 
 from tantivy import Query
 
@@ -139,10 +141,9 @@ class Keywords:
     def best(self, forms: Forms, weights: Mapping[str, float], selection: Selection, limit: int) -> dict[int, float]:
         """The best ids with their BM25 scores, where each term's weight stands in for its IDF."""
         weighted = [{form: share * weight for form, share in forms[term].items()} for term, weight in weights.items()]
-        scored = [*self._best_committed(weighted, selection, limit), *self._scored_fresh(weighted, selection)]
+        committed = heapq.nsmallest(limit, _sort_keys(self._best_committed(weighted, selection, limit)))
         best: dict[int, float] = {}
-        rounded = {score: round(score, 4) for score in {score for score, _, _ in scored}}  # Thousands may be tied.
-        for score, _, id in sorted([(-rounded[score], -day, id) for score, day, id in scored]):
+        for score, _, id in sorted([*committed, *_sort_keys(self._scored_fresh(weighted, selection))]):
             if len(best) == limit:
                 break
             best.setdefault(id, -score)  # A note and its tails have one id.
@@ -203,6 +204,12 @@ class Keywords:
             if is_stem(term) not in lengths:
                 lengths[is_stem(term)] = sum(document.length(term) for document in fresh) / len(fresh)
         return lengths
+
+
+def _sort_keys(scored: Iterator[_Scored]) -> Iterator[_Scored]:
+    """The best first, and of equals the newest."""
+    rounded = cache(round)  # Thousands may have one score.
+    return ((-rounded(score, 4), -day, id) for score, day, id in scored)
 
 
 def _most_frequent_first(counts: Counter[str]) -> list[str]:

@@ -171,8 +171,9 @@ class Change:
         with self._modifying(path):
             file = self._tree.root / path
             self._keep_first_person_out_of_git(path)
-            for leftover in file.parent.glob(f".*{TEMPORARY_SUFFIX}"):
-                leftover.unlink(missing_ok=True)  # We hold the lock, so its writer was killed.
+            for name in self.guard.siblings_of(path):
+                if name[0] == "." and name.endswith(TEMPORARY_SUFFIX):
+                    file.with_name(name).unlink(missing_ok=True)  # We hold the lock, so its writer was killed.
             replace_file(file, data)
         if self.read(path) != data:
             raise StorageFailed(f"{path} did not read back as it was written.", "Check the disk, then the note.")

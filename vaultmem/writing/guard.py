@@ -49,6 +49,7 @@ class Guard:
     def __init__(self, tree: Tree, operator: str) -> None:
         self._tree = tree
         self.operator = operator
+        self._listings: dict[str, list[str]] = {}
         self._is_ignored_by_git: dict[str, bool] = {}
 
     def expect(self, paths: Iterable[str]) -> None:
@@ -82,7 +83,10 @@ class Guard:
             raise Refused(f"{path} would not be synced or searched: {reason}.", "Choose another path.")
         known = ""  # The part of the path that exists, while `names` has the rest.
         names = path.split("/")
-        while names and names[0] in (siblings := _listing(tree.root / known)):
+        while names:
+            siblings = self._listings[known] = _listing(tree.root / known)
+            if names[0] not in siblings:
+                break
             known += names.pop(0) + ("/" if names else "")
             if (tree.root / known).is_symlink() or (tree.root / known / ".git").exists():
                 raise Refused(f"{known} is a symbolic link or a repository of its own, so git would not carry {path}.")
@@ -100,6 +104,10 @@ class Guard:
                     "Use that name.",
                 )
         return self._check_new(known + nfc("/".join(names)), names)
+
+    def siblings_of(self, path: str) -> list[str]:
+        """The names in the folder of a path, as of its `check`."""
+        return self._listings.get(path[: path.rfind("/") + 1], [])
 
     def _check_new(self, path: str, new_names: list[str]) -> str:
         """Refuse a new path that another system cannot hold, or that git ignores."""
