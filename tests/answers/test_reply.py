@@ -156,6 +156,7 @@ def test_the_command_says_that_the_bot_is_paused(handed_over):
 def test_a_human_is_asked_for_in_any_wording(bikes):
     wordings = (
         "agent pls",
+        "My chain broke. I want a person.",
         "this bot is useless get me someone",
         "could someone ring me",
         "I need to speak with the mechanic",
@@ -197,3 +198,24 @@ def test_forgetting_a_person_reaches_hand_offs_outside_the_callers_scopes(handed
     receipt = vault.view(scopes="people").person("ana").forget()
     assert vault.handoffs.list(all=True).handoffs == ()
     assert "bikes" not in str(receipt)
+
+
+@pytest.mark.slow
+def test_a_message_that_shows_no_language_gets_that_of_the_site(plain_bikes, vault):
+    put(vault.path, {"sites/pan/a.md": "La tienda abre de lunes a viernes, y el pan se hace con masa madre."})
+    greetings = [
+        site.reply(text, "ana", text).text[:5]
+        for site, text in [(vault.site("pan"), "ok"), (vault.site("pan"), "hello"), (plain_bikes, "ok")]
+    ]
+    assert greetings == ["¡Hola", "Hello", "Hello"]
+    put(vault.path, {"sites/pan/_instructions.md": "---\nlanguage: pt-BR\n---\n"})
+    assert vault.site("pan").reply("ok", "bo", "c").text.startswith("Olá")
+
+
+@pytest.mark.slow
+def test_a_published_answer_whose_asker_is_forgotten_is_not_called_outdated(plain_bikes, vault):
+    vault.handoffs.answer(
+        plain_bikes.reply("Do you sell marimbas?", "ana", "c1").handoff, "No bikes play.", publish=True
+    )
+    vault.person("ana").forget()
+    assert vault.handoffs.list().handoffs == ()

@@ -172,15 +172,28 @@ def test_the_customer_can_have_the_bot_back_and_then_staff_again(say, vault, rec
             for text in ("bot", "Can I talk to the bot again?", "I want the bot back", "quiero volver al bot")
         ),
         *((text, True) for text in ("voltar ao robô, por favor", "je veux revenir au bot", "Zurück zum Bot")),
+        *((text, True) for text in ("never mind, let me talk to the assistant again", "forget it, the bot is fine")),
+        *(
+            (text, True)
+            for text in ("mejor sigo con el asistente", "ya no necesito a una persona", "pode ser o assistente mesmo")
+        ),
         *(
             (text, False)
             for text in ("I don't want to talk to the bot", "no quiero hablar con el bot", "are you a bot?")
         ),
-        *((text, False) for text in ("the bot said 20 euros", "can I speak to the assistant", "stupid bot")),
+        *(
+            (text, False)
+            for text in (
+                "the bot said 20 euros",
+                "the shop assistant was rude",
+                "I don't need a person to visit",
+                "stupid bot",
+            )
+        ),
     ],
 )
 def test_what_asks_for_the_bot(text, asks):
-    assert asks_for_bot(text, among_other_words=True) == asks
+    assert asks_for_bot(text, is_handed_over=True) == asks
 
 
 def test_the_bot_goes_on_when_nobody_answers_in_time(say, vault, later):

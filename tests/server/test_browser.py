@@ -118,6 +118,7 @@ def test_a_visitor_talks_with_staff_across_a_restart_and_gets_the_bot_back(reade
         visitor.locator(".message").get_by_role("link", name="Shipping").click()
         expect(visitor).to_have_title("Shipping")
         visitor.get_by_role("button", name="Ask us").click()
+        write(visitor, "Do you sell maps?")
         write(visitor, "I want to talk to a person")
 
         sign_in(staff, token)
@@ -153,6 +154,8 @@ def test_a_visitor_talks_with_staff_across_a_restart_and_gets_the_bot_back(reade
             [
                 "Do you ship to the EU?",
                 re.compile("every country in the EU"),
+                "Do you sell maps?",
+                re.compile("passed your question"),
                 "I want to talk to a person",
                 re.compile("passed this conversation"),
                 "What is your order number?",
@@ -163,6 +166,8 @@ def test_a_visitor_talks_with_staff_across_a_restart_and_gets_the_bot_back(reade
                 re.compile("within 30 days"),
             ]
         )
+        expect(staff.locator("#rows .text").last).to_have_text("Do you sell maps?")
+        staff.get_by_role("button", name="Close").click()
         expect(staff.locator("#rows .who")).to_have_text(["p-1001"])
         assert (visitor.title(), staff.locator("main img").count()) == ("Shipping", 0)
 
@@ -236,4 +241,4 @@ def test_the_chat_box_and_its_page_leave_each_other_alone(cheap, new_page, tmp_p
 
 def test_the_bot_knows_each_wording_of_the_button_that_asks_for_it():
     wordings = re.findall(r'toBot: "(.*?)"', (STATIC / "widget.js").read_text())
-    assert [asks_for_bot(each, among_other_words=False) for each in wordings] == [True] * 5
+    assert [asks_for_bot(each, is_handed_over=False) for each in wordings] == [True] * 5

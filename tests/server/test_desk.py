@@ -180,3 +180,9 @@ def test_a_session_needs_staff_and_its_own_page_and_ends_with_its_token(cheap, m
         assert staying.post("/inbox/v1/whoami").headers["cache-control"] == "no-store"
         Tokens(cheap).rotate("tom")
         assert status(staying) == 401
+
+
+def test_a_token_for_an_unknown_site_is_warned_of(root):
+    put(root, PAGES)
+    made = run("token", "add", "tom", "--scope", "staff:shop", "--scope", "staff:shpo")
+    assert (made.stdout[:4], re.findall("no site '(.*)'", made.stderr)) == ("vmt_", ["shpo"])

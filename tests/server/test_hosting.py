@@ -83,12 +83,14 @@ def test_vaults_come_and_go_without_a_restart(tmp_path):
             assert (counted["waiting_handoffs",], counted["undelivered_webhook_events",]) == (1, 1)
             vault.backup(tmp_path / "backup")
 
-        vaultmem.restore_vault(tmp_path / "backup", folder / "copy")
-        eventually(lambda: "copy is not served: one token would open both" in server.log)
-        bakery.rename(tmp_path / "away")
-        eventually(lambda: f"watching {folder / 'copy'}" in server.log and server.serves(bot))
-        assert server.post(bot, "site/list")["sites"]
+        vaultmem.restore_vault(tmp_path / "backup", folder / "a-copy")
+        eventually(lambda: "a-copy is not served: " in server.log)
         assert server.log.count("broken is not served") == 1
+    with ServingFolder(folder) as server:
+        assert re.search("a-copy is not served: .* copies of one vault", server.log)
+        bakery.rename(tmp_path / "away")
+        eventually(lambda: f"watching {folder / 'a-copy'}" in server.log and server.serves(bot))
+        assert server.post(bot, "site/list")["sites"]
         server.process.terminate()
         assert server.process.wait(60) == 0
 

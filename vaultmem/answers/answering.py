@@ -71,6 +71,7 @@ class Message(NamedTuple):
     """The role and the text of each earlier message, oldest first. The customer's role is `user`."""
     person: str | None
     conversation: str | None
+    site_language: str = "en"
 
     @property
     def before(self) -> list[str]:
@@ -83,7 +84,7 @@ class Message(NamedTuple):
 
     @property
     def language(self) -> str:
-        return language_of(*map(spelt_out, [self.text, *reversed(self.before)]))
+        return language_of(*map(spelt_out, [self.text, *reversed(self.before)]), default=self.site_language)
 
 
 class _Verdict(NamedTuple):

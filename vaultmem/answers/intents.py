@@ -14,6 +14,7 @@ _ASKS_FOR_HUMAN = re.compile(
     rf"{_WISH}{wording('talk')} (?:(?:\w+ ){{0,2}}{wording('human')}|(?:the|an?|your) (?!\w*bot|ai\b))"
     r"|\b(?:real|live|actual) (?:person|human|agent)\b(?! (?!please|now|here|there|to |or |not |instead)\w)"
     r"|\b(?:get|give|want|need|is there)(?: me)? (?:an?|the) (?:human|manager)(?: t?here)?$|\bget me some(?:one|body)$"
+    rf"|\b(?:get me|give me|want|need|quiero|necesito|quero|preciso de) (?:an?|una?|uma?) {wording('human')}$"
     rf"|^(?:(?:an?|un|una|um|uma) )?(?:{wording('human')} ?)+$|人工客服|转人工|真人|オペレーター|상담원|оператор"
 )
 _DECLINES_HUMAN = re.compile(
@@ -21,6 +22,11 @@ _DECLINES_HUMAN = re.compile(
     rf"{wording('human')}"
 )
 _ASKS_FOR_BOT = re.compile(rf"(?:{wording('wish')} )?{wording('to_bot')}|(?:(?:the|el|o|le|der) )?(?:chat ?)?bot")
+_ASSISTANT = re.compile(r"\bass?ist[ae]nte?\b(?! (?:automat|virtu))")
+_NEEDS_NO_HUMAN = re.compile(
+    r"(?:i (?:do not|don'?t|no longer) need|(?:ya )?no necesito|(?:ja )?nao preciso)"
+    r"(?: mais)?(?: an?| de)?(?: una?| uma?)? (?:person|human|persona|humano|pessoa|atendente)(?: any ?more| now)?"
+)
 # The examples are written for these lists. None may come from a benchmark set, or be tuned on one.
 _HUMAN_REQUESTS = (
     "I would like a human being to answer me.",
@@ -84,10 +90,15 @@ def asks_for_human(message: str, scorer: RelevanceScorer) -> bool:
     return to_request >= max(_LEAST_CLOSENESS, to_other + _LEAST_MARGIN)
 
 
-def asks_for_bot(message: str, *, among_other_words: bool) -> bool:
-    """Whether the whole message, or else one whole clause of it, asks to have the bot back."""
-    asks = [bool(_ASKS_FOR_BOT.fullmatch(clause)) for clause in _clauses(without_courtesies(message))]
-    return any(asks) if among_other_words else asks == [True]
+def asks_for_bot(message: str, *, is_handed_over: bool) -> bool:
+    """Whether the whole message asks for the bot. After a hand-over one clause will do, or declining a human."""
+    clauses = _clauses(without_courtesies(message))
+    if not is_handed_over:
+        return len(clauses) == 1 and bool(_ASKS_FOR_BOT.fullmatch(clauses[0]))
+    return any(
+        _ASKS_FOR_BOT.fullmatch(_ASSISTANT.sub("bot", clause)) or _NEEDS_NO_HUMAN.fullmatch(clause)
+        for clause in clauses
+    )
 
 
 def is_request(question: Question) -> bool:

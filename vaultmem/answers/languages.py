@@ -36,14 +36,14 @@ def without(kind: str, text: str) -> str:
     return text
 
 
-def language_of(*texts: str) -> str:
-    """The built-in language of the first text. Later ones settle a tie, as for "ok", and else it is English."""
+def language_of(*texts: str, default: str = "en") -> str:
+    """The built-in language of the first text. Later ones settle a tie, as for "ok", and else the default does."""
     likely = list(LANGUAGES)
     for text in texts:
         if len(likely) > 1:
             scores = {code: _evidence(plain(text), code) for code in likely}
             likely = [code for code in likely if scores[code] == max(scores.values())]
-    return likely[0]
+    return default if default in likely else likely[0]
 
 
 def _evidence(text: str, code: str) -> int:

@@ -98,7 +98,7 @@ def _is_overdue(workspace: Workspace, known: HandoffNote, instructions: Instruct
 
 def _give_up(workspace: Workspace, known: HandoffNote, instructions: Instructions, notice_id: str) -> list[str]:
     written = (spelt_out(line.text) for line in reversed(known.transcript) if role_of(line) == USER)
-    notice = instructions.phrase("nobody", language_of(*written))
+    notice = instructions.phrase("nobody", language_of(*written, default=instructions.language))
     id = notice_id or new_id(known.transcript[-1].id, "nobody")
     writer = HandoffWriter(workspace, known.site)
     known = writer.give_up_waiting(known, id, notice, is_returned=bool(notice_id))

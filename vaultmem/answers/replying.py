@@ -128,7 +128,7 @@ def _decide(
     ]
     message = message._replace(text=new.text, history=history)
     handed_over, is_paused = writer.open_hand_over(person, conversation)
-    if asks_for_bot(message.text, among_other_words=bool(handed_over)):
+    if asks_for_bot(message.text, is_handed_over=bool(handed_over)):
         return Reply(answerer.instructions.phrase("resumed", message.language), False, (), handed_over, False, RESUMED)
     if is_paused and not has_replied:
         path, warnings = writer.hand_over(person, conversation, transcript)

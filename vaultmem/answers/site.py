@@ -109,8 +109,9 @@ class Site:
             self._of_caller.tree.check_person(person)
         self._check(question)
         earlier = [before] if isinstance(before, str) else before or ()
-        message = Message(question, [("user", text) for text in earlier], person or None, conversation or None)
-        answer, rest = self._answerer().answer(message)
+        answerer, history = self._answerer(), [("user", text) for text in earlier]
+        message = Message(question, history, person or None, conversation or None, answerer.instructions.language)
+        answer, rest = answerer.answer(message)
         if not rest:
             return answer
         path, warnings = HandoffWriter(self._workspace, self._name).hand_off(rest, person, conversation, options)
@@ -123,8 +124,9 @@ class Site:
         """
         self._of_caller.tree.check_person(person)
         self._check(required(text, "message"))
-        message = Message(text, (), person, required(conversation, "conversation"))
-        return take_turn(self._workspace, self._of_caller, self._name, self._answerer(), message, options)
+        answerer = self._answerer()
+        message = Message(text, (), person, required(conversation, "conversation"), answerer.instructions.language)
+        return take_turn(self._workspace, self._of_caller, self._name, answerer, message, options)
 
     def conversation(self, person: str, conversation: str) -> Conversation:
         """A customer's conversation with a site as it stands, with staff's answers, and whether staff have it."""

@@ -8,11 +8,11 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 from vaultmem.backups.making import BackupReport, make_backup
-from vaultmem.backups.record import changing_record, check_place, daily_folder, record_of
+from vaultmem.backups.record import changing_record, check_place, daily_folder, record_of, records_with
 from vaultmem.backups.tombstones import tombstone_files
 from vaultmem.base.errors import VaultError
 from vaultmem.base.files import TEMPORARY_SUFFIX, make_private
-from vaultmem.base.places import vault_id
+from vaultmem.base.places import VAULT_FILE, vault_id
 from vaultmem.base.token_file import tokens_file
 from vaultmem.writing.workspace import Workspace
 
@@ -31,6 +31,12 @@ class DailyBackups:
         record = record_of(self._root)
         files = daily_folder(self._settings, record.identity).glob(self._name(_ANY_DAY)) if record else ()
         return max(files, default=None)
+
+    def copies(self) -> list[Path]:
+        """The other folders on this machine that hold this vault, since one was restored from another."""
+        record = record_of(self._root)
+        paths = (Path(each.path) for each in records_with(record.identity)) if record else ()
+        return [path for path in paths if path != self._root and (path / VAULT_FILE).is_file()]
 
     def last_made(self) -> datetime | None:
         file = self.newest()

@@ -61,6 +61,7 @@ class Handoff:
     """The pages that have changed under its published answer, or are newer. It is therefore withheld."""
     group: str = ""
     """The name of the oldest listed hand-off of its site with a question in the same words. That may be its own."""
+    is_open: bool = True
 
 
 @dataclass(frozen=True)
@@ -309,4 +310,5 @@ class Handoffs:
             paused=known.is_paused(self._workspace.policy),
             transcript=tuple(map(said_in, known.transcript)),
             outdated=outdating_pages(self._workspace.tree, known),
+            is_open=known.is_open(self._workspace.policy),
         )

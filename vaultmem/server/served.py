@@ -4,13 +4,14 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from vaultmem import Vault
 from vaultmem.base.errors import CodeChanged, InvalidInput, NotFound, VaultError
-from vaultmem.base.places import VAULT_FILE
+from vaultmem.base.files import make_private, replace_file
+from vaultmem.base.places import VAULT_FILE, private_dir, vault_id
 from vaultmem.base.version import code_stamp
 from vaultmem.server.tenants import Tenant, check_apart, name_among, tenants_of
 from vaultmem.watcher.service import named_log
@@ -90,7 +91,7 @@ class ServedVaults(Sequence[Tenant]):
             for tenant in [tenant for tenant in self._found if tenant.stopped.is_set()]:
                 self._remove(tenant)
             served = {tenant.vault.path for tenant in self._tenants}
-            new = sorted(_vaults_in(self._folder) - served)
+            new = sorted(_vaults_in(self._folder) - served, key=lambda path: (-_last_served(path), path))
             has_stopped = any(tenant.stopped.is_set() for tenant in self._tenants)
             if (new or has_stopped) and code_stamp() != self._code:  # Old and new modules must not meet.
                 self._must_restart = True
@@ -123,6 +124,9 @@ class ServedVaults(Sequence[Tenant]):
             log.warning("there is no token yet. Run `vaultmem token add NAME --vault %s`.", tenant.vault.path)
         threading.Thread(target=back_up_until, args=(watcher.stopping, tenant.vault, log), daemon=True).start()
         self._tenants += (tenant,)
+        with suppress(OSError):
+            make_private(private_dir())
+            replace_file(_served_stamp(tenant.vault.path), b"")
 
     def _remove(self, tenant: Tenant) -> None:
         self._tenants = tuple(other for other in self._tenants if other is not tenant)
@@ -132,6 +136,17 @@ class ServedVaults(Sequence[Tenant]):
             self._must_restart = True
         except (VaultError, OSError) as error:
             _log.warning("%s is no longer served: %s", tenant.name, error)
+
+
+def _served_stamp(vault: Path) -> Path:
+    return private_dir() / "served" / vault_id(vault)
+
+
+def _last_served(vault: Path) -> float:
+    """Of a vault and its restored copy only the first is served. After a restart that must be the same one."""
+    with suppress(OSError):
+        return _served_stamp(vault).stat().st_mtime
+    return 0.0
 
 
 def _vaults_in(folder: Path) -> set[Path]:

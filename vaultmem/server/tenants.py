@@ -130,10 +130,9 @@ def check_apart(one: Vault, other: Vault) -> None:
                 "Give each vault a remote of its own, and unset vectors.schema.",
             )
     with suppress(InvalidSettings):
-        if Tokens(one.path).hashes() & Tokens(other.path).hashes():
+        if other.path in one.daily_backups.copies() or Tokens(one.path).hashes() & Tokens(other.path).hashes():
             raise InvalidInput(
-                f"one token would open both {one.path} and {other.path}, as after a restore.",
-                "Serve only one of them, or rotate the tokens of one.",
+                f"{one.path} and {other.path} are copies of one vault, as after a restore.", "Serve only one of them."
             )
 
 

@@ -113,7 +113,7 @@ class SyncLoop:
         return synced
 
 
-def notify_until(stopping: threading.Event, vault: Vault) -> None:
+def notify_until(stopping: threading.Event, vault: Vault, log: logging.Logger = _log) -> None:
     """Deliver typed answers and webhooks' events. The same warnings are not logged twice in a row."""
     logged: list[str] = []
     while not stopping.wait(_WEBHOOK_SECONDS):
@@ -125,7 +125,7 @@ def notify_until(stopping: threading.Event, vault: Vault) -> None:
         except (VaultError, OSError) as error:
             warnings.append(str(error))
         for warning in warnings if warnings != logged else ():
-            _log.warning("hand-offs: %s", warning)
+            log.warning("hand-offs: %s", warning)
         logged = warnings
 
 

@@ -94,7 +94,7 @@ class Watcher:
                 self._sync_now()
             worker = threading.Thread(target=self._work, name="indexer", daemon=True)
             worker.start()
-            threading.Thread(target=notify_until, args=(self.stopping, self._vault), daemon=True).start()
+            threading.Thread(target=notify_until, args=(self.stopping, self._vault, self._log), daemon=True).start()
             threading.Thread(target=ingest_until, args=(self.stopping, self._vault, self._log), daemon=True).start()
             threading.Thread(target=self._stop_once_upgraded, daemon=True).start()
             if self._distill:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def _show_backup(report: BackupReport, call: Call) -> str:
-    return printable(f"saved {report.path} ({counted(report.files, 'file')}, {report.size / 1e6:,.1f} MB)")
+    return printable(f"saved {report.path} ({counted(report.files, 'file')}, {report.size / 1000:,.0f} KB)")
 
 
 def _restore(call: Call) -> RestoreReport:

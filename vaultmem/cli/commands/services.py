@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,10 +11,11 @@ from typing import TYPE_CHECKING
 import vaultmem
 from vaultmem import Vault
 from vaultmem.base.errors import InvalidInput, NotFound
+from vaultmem.base.names import file_name
 from vaultmem.base.places import expanded
 from vaultmem.base.processes import AGENTS_VARIABLES
 from vaultmem.cli.command import Argument, Call, Command, flag
-from vaultmem.cli.terminal import ProgressBar, table
+from vaultmem.cli.terminal import ProgressBar, printable, table
 
 if TYPE_CHECKING:
     from vaultmem.backends.watcher_control import WatcherState
@@ -83,6 +85,17 @@ def _tokens(call: Call) -> Tokens:
     return Tokens(call.find_root())
 
 
+def _add_token(call: Call) -> NewToken:
+    """A site may be ingested later, so an unknown one is only warned of."""
+    new = _tokens(call).add(call.name, call.operator, call.scopes, call.read_only, call.days)
+    with vaultmem.open_vault(call.find_root()) as vault:
+        sites = vault.path / vault.settings.folders.sites
+    for kind, _, site in (scope.partition(":") for scope in new.scopes):
+        if kind in ("site", "staff") and site and not (sites / file_name(site)).is_dir():
+            print(printable(f"warning: there is no site {site!r} yet. See `vaultmem site list`."), file=sys.stderr)
+    return new
+
+
 def _rotate(call: Call) -> NewToken:
     if call.scopes or call.operator:
         raise InvalidInput("a rotated token keeps its scopes and its operator.", "To change them, add a new token.")
@@ -137,7 +150,7 @@ COMMANDS = [
         flag("--read-only", "it cannot write"),
         Argument("--days", "it expires after this many days (default: never)", type=int, metavar="N"),
         example="token add support-bot --scope people --scope site:shop",
-        run=lambda call: _tokens(call).add(call.name, call.operator, call.scopes, call.read_only, call.days),
+        run=_add_token,
         show=lambda new, call: new.token,
     ),
     Command(

@@ -67,7 +67,7 @@ def _state_of(handoff: Handoff) -> str:
         return "published"
     if handoff.answer:
         return "answered"
-    return counted(len(handoff.askers), "ask")
+    return counted(len(handoff.askers), "ask") if handoff.is_open else "closed"
 
 
 def _transcript(messages: tuple[Said, ...]) -> list[str]:

@@ -16,8 +16,13 @@ _EXPIRES_SOON = timedelta(days=14)
 
 
 def backup_check(workspace: Workspace) -> Iterator[Check]:
-    """Only for a vault that `serve` has begun to back up."""
+    """Daily ones are expected only of a vault that `serve` has begun to back up."""
     record = record_of(workspace.tree.root)
+    if copies := DailyBackups(workspace).copies():
+        detail = f"a restored copy has the same tokens and webhooks: {listed(list(map(str, copies)))}"
+        yield Check(
+            "copies", WARN, detail, "Delete the one that you do not need. `serve` keeps to the one that it had."
+        )
     if not record or not record.is_served or not workspace.machine.backup.days:
         return
     backups = DailyBackups(workspace)

@@ -11,6 +11,7 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
+from vaultmem.answers.instructions import Instructions
 from vaultmem.answers.site import site_folders
 from vaultmem.base.errors import ModelUnavailable, VaultError
 from vaultmem.base.failures import DoctorRecord
@@ -183,6 +184,9 @@ def site_checks(workspace: Workspace) -> Iterator[Check]:
         yield Check("sites", WARN, f"last ingested long ago: {listed(old)}", "Run `vaultmem site ingest` again.")
     elif not shrunk:
         yield Check("sites", OK, "none is out of date")
+    for folder in site_folders(workspace):
+        for warning in Instructions(workspace.tree, folder).warnings:
+            yield Check("sites", WARN, warning, f"Edit it in {folder}/.")
     handoffs = Handoffs(workspace).list().handoffs
     if outdated := [handoff.name for handoff in handoffs if handoff.outdated]:
         detail = f"published answers are withheld, since their pages have changed: {listed(outdated)}"

@@ -3,6 +3,7 @@ import WORDS from "./words.js";
 
 const POLL_MS = 2000;
 const GAPS_MS = 30000; // That list reads every hand-off.
+const RETRIES = 60;
 const $ = (id) => document.getElementById(id);
 
 let language = [localStorage.language, ...navigator.languages, "en"].map((tag) => tag?.slice(0, 2)).find((tag) => WORDS[tag]);
@@ -11,6 +12,7 @@ let view = null; // The conversation on the screen.
 let clockOffset = 0; // The server's clock less this device's.
 let gapsReadAt = 0;
 let polls = 0;
+let retries = 0;
 let unconfirmed = null; // A reply that may have arrived. It is sent again just as it was.
 let publishing = null;
 const drafts = new Map();
@@ -104,7 +106,7 @@ function drawQueue(rows) {
     link.href = `#${new URLSearchParams({ path: row.path })}`;
     link.ariaCurrent = row.path === view?.open?.path ? "true" : null;
     element.querySelector(".state").classList.toggle("urgent", row.paused && Boolean(row.since));
-    const state = row.since ? (row.paused ? "withStaff" : "openQuestions") : "replied";
+    const state = row.since ? (row.paused ? "wantsStaff" : "openQuestions") : "replied";
     return { who: nameOf(row.person), wait: row.since ? waited(row.since) : "", text: row.text, state: say(state), site: hasSites ? row.site : "" };
   });
 }
@@ -115,6 +117,7 @@ function drawConversation(isNew) {
   const follows = isNew || scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
   write($("who"), nameOf(view.person));
   write($("state"), `${view.site} · ${say(!open ? "closed" : open.paused ? "withStaff" : "withBot")}`);
+  write($("person"), view.person ?? "");
   write($("release"), say(open?.paused ? "release" : "close"));
   write($("reply-hint"), say(!open ? "isClosed" : me.read_only ? "readOnly" : view.is_conversation ? "holds" : "noConversation"));
   const mayWrite = Boolean(open) && !me.read_only;
@@ -187,17 +190,22 @@ async function refresh() {
   }
 }
 
+// The token may only be away for a moment, as while its vault is restored. So a session that ended is tried again.
 function signedOut() {
+  if (me) tell($("sign-in").querySelector(".error"), say("ended"));
+  if (me) retries = RETRIES;
+  const isNew = $("sign-in").hidden;
   me = view = null;
   for (const list of ["rows", "messages", "gap-list"]) $(list).replaceChildren();
   $("publish").close();
   tell($("trouble"), "");
   document.title = say("inbox");
   drawScreen();
+  if (isNew) $("token").focus();
 }
 
 async function keepFresh() {
-  if (me || $("sign-in").hidden) await refresh();
+  if (me || $("sign-in").hidden || retries-- > 0) await refresh();
   setTimeout(keepFresh, POLL_MS);
 }
 
@@ -247,8 +255,12 @@ onSubmit($("reply"), async () => {
 });
 
 $("release").onclick = () => attempt($("reply"), async () => {
-  for (const name of view.open.handoffs) await post("v1/handoff/release", { name });
+  // Releasing leaves the customer's unanswered questions open, to be answered or closed next.
+  const { paused, path, handoffs } = view.open;
+  for (const name of paused ? [path] : handoffs) await post("v1/handoff/release", { name });
+  if (paused && handoffs.length > 1) return refresh();
   location.hash = "";
+  $("queue").focus();
 });
 
 function offerPublishing(element, name, question, answer) {
