@@ -66,7 +66,8 @@ class Shortlist:
         signs, sizes = _packed(centred > 0), abs(centred)
         high, low = slice(2, 2 + len(signs)), slice(2 + len(signs), None)
         if table.shape[1] > (kept := max(_SCAN_KEEPS_AT_LEAST, 2 * limit, int(table.shape[1] * _SCAN_KEEPS))):
-            table = table.take(_smallest(_distances(table[high], signs, sizes >= np.median(sizes)), kept), axis=1)
+            columns = _smallest(_distances(table[high], signs, sizes >= np.median(sizes)), kept)
+            table = np.stack([row.take(columns) for row in table])  # On the whole slice, `take` would first copy it.
         weights = np.rint(sizes * _MAX_WEIGHT / (sizes.max() or 1)).astype(np.uint8)
         distances = 2 * _distances(table[high], signs, weights) + _distances(table[low], signs, weights)
         ids: list[int] = table[0, _smallest(distances, limit)].tolist()
