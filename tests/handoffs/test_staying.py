@@ -7,7 +7,7 @@ import pytest
 
 from tests.handoffs.test_webhooks import receiver
 from tests.support import put, run_json, second_clone
-from vaultmem import Refused, open_vault
+from vaultmem import Refused, open_vault, restore_vault
 from vaultmem.answers.intents import asks_for_bot
 from vaultmem.base.clock import Clock
 from vaultmem.handoffs import delivery
@@ -91,7 +91,7 @@ def test_two_questions_can_get_the_same_answer(say, vault):
 def test_an_answer_is_stored_once_though_the_first_try_died_halfway(say, vault, text, monkeypatch):
     path = say(text).handoff
     with monkeypatch.context() as dying, pytest.raises(ZeroDivisionError):
-        dying.setattr(delivery, "_store", lambda *_: 1 / 0)
+        dying.setattr(delivery, "_store", lambda *_, **__: 1 / 0)
         vault.handoffs.answer(path, "Tom here.", request_id="1")
     for _ in range(2):
         vault.handoffs.answer(path, "Tom here.", request_id="1")
@@ -147,7 +147,7 @@ def test_a_forgotten_answer_is_not_delivered_again(say, vault):
 
 def test_a_hand_over_that_the_release_answered_stays_ended(say, vault):
     note = vault.path / say(HUMAN).handoff
-    note.write_text(note.read_text().replace("status: open\n", "") + "Tom here.\n")
+    note.write_text(note.read_text().replace("status: open\n", "").partition("%%")[0] + "Tom here.\n")
     vault.person("ana").messages.add("Tom here.", "staff", "c1")
     assert say(RETURNS).answered
     assert said(vault, "staff") == ["Tom here."]
@@ -188,6 +188,7 @@ def test_the_customer_can_have_the_bot_back_and_then_staff_again(say, vault, rec
                 "the shop assistant was rude",
                 "I don't need a person to visit",
                 "stupid bot",
+                "The bot is ok, but I need a real person",
             )
         ),
     ],
@@ -306,3 +307,84 @@ def test_staff_on_another_clone_and_the_customer_can_write_at_once(say, vault, r
     assert (
         [event["answer"] for event in receiver.events if event["event"] == "answered"] == said(vault, "staff") == ["ok"]
     )
+
+
+def answers(receiver):
+    return [event["answer"] for event in receiver.events if event["event"] == "answered"]
+
+
+def test_a_published_answer_is_no_reply_to_whoever_waits_for_a_person(say, plain_bikes, vault):
+    bobs = plain_bikes.reply(MARIMBAS, "bob", "c1").handoff
+    for text in (MARIMBAS, HUMAN):
+        say(text)
+    vault.handoffs.answer(bobs, "No.", publish=True)
+    assert said(vault, "staff") == ["No."]
+    assert [(row.person, bool(row.since)) for row in vault.handoffs.waiting().waiting] == [("ana", True)]
+
+
+def test_merging_people_neither_repeats_an_answer_nor_brings_one_back(say, vault):
+    vault.handoffs.answer(say("Do you sell tubas?").handoff, "No.")
+    vault.handoffs.answer(say(MARIMBAS).handoff, "Ask Bob Smith.")
+    vault.people.merge("ana", "anna")
+    vault.forget(vault.person("anna").messages.list().entries[-1].id)
+    vault.handoffs.notify()
+    vault.people.unmerge("ana")
+    vault.handoffs.notify()
+    assert said(vault, "staff") == ["No."]
+    assert not any("Bob Smith" in note.read_text() for note in vault.path.rglob("*.md"))
+
+
+def test_an_answer_that_was_forgotten_under_the_release_stays_so(say, vault):
+    type_into(vault, say(MARIMBAS).handoff, "Ask Bob Smith.")
+    vault.forget(vault.person("ana").messages.add("Ask Bob Smith.", "staff", "c1").id)
+    for file in vault.path.glob("people/*/messages/*"):
+        file.write_text(file.read_text().replace(',"site":"bikes"', ""))
+    vault.handoffs.notify()
+    assert said(vault, "staff") == []
+
+
+def test_each_answer_to_a_question_reaches_the_webhook_though_it_was_down(say, vault, receiver):
+    path = say(MARIMBAS).handoff
+    receiver.status = 503
+    for text in ("Yes.", "No.", "Yes."):
+        vault.handoffs.answer(path, text, hold=True)
+    receiver.status, receiver.calls = 200, []
+    vault.handoffs.notify()
+    type_into(vault, path, "It costs 40 pounds.")
+    for _ in range(2):
+        vault.handoffs.notify()
+    assert answers(receiver) == said(vault, "staff") == ["Yes.", "No.", "Yes.", "Yes.\nIt costs 40 pounds."]
+    assert all(event["paused"] for event in receiver.events)
+
+
+def test_an_answer_that_is_typed_after_the_release_is_sent_once(say, vault, receiver):
+    path = say(HUMAN).handoff
+    vault.handoffs.release(path)
+    type_into(vault, path, "One more thing.")
+    vault.handoffs.notify()
+    vault.notes.set(path, "status", "open")
+    vault.handoffs.notify()
+    assert answers(receiver) == said(vault, "staff") == ["One more thing."]
+    assert [event["event"] for event in receiver.events].count("released") == 1
+
+
+def test_a_slip_in_the_properties_does_not_stop_the_conversation(say, vault, later):
+    note = vault.path / (path := say(HUMAN).handoff)
+    note.write_text(note.read_text().replace("status: open", "status: waiting: for Tom"))
+    vault.handoffs.answer(path, "Tom here.")
+    assert say("👍").paused
+    later(20)
+    assert say("Where is it?").paused
+    later(20)
+    assert say(RETURNS).text.startswith("Nobody")
+
+
+def test_a_restore_turns_nothing_on_that_was_turned_off_since(plain_bikes, vault, receiver, tmp_path):
+    plain_bikes.widget(["https://shop.example"])
+    vault.backup(tmp_path / "backup")
+    plain_bikes.webhook(off=True)
+    plain_bikes.widget(off=True)
+    for folder in (vault.path, tmp_path / "restored"):
+        restore_vault(tmp_path / "backup", folder)
+        with open_vault(folder) as restored:
+            assert (restored.site("bikes").webhook().url, restored.site("bikes").widget().origins) == (None, ())

@@ -95,10 +95,12 @@ def asks_for_bot(message: str, *, is_handed_over: bool) -> bool:
     clauses = _clauses(without_courtesies(message))
     if not is_handed_over:
         return len(clauses) == 1 and bool(_ASKS_FOR_BOT.fullmatch(clauses[0]))
-    return any(
-        _ASKS_FOR_BOT.fullmatch(_ASSISTANT.sub("bot", clause)) or _NEEDS_NO_HUMAN.fullmatch(clause)
+    others = [
+        clause
         for clause in clauses
-    )
+        if not _ASKS_FOR_BOT.fullmatch(_ASSISTANT.sub("bot", clause)) and not _NEEDS_NO_HUMAN.fullmatch(clause)
+    ]
+    return len(others) < len(clauses) and not any(says("human", clause) for clause in others)
 
 
 def is_request(question: Question) -> bool:

@@ -7,10 +7,11 @@ from itertools import takewhile
 from vaultmem.answers.instructions import Instructions
 from vaultmem.answers.languages import language_of, says
 from vaultmem.answers.questions import is_small_talk, spelt_out
+from vaultmem.base.errors import VaultError
 from vaultmem.base.layout import is_conflict_copy
 from vaultmem.base.names import file_name
 from vaultmem.entries.entry import new_id
-from vaultmem.entries.handoff import USER, HandoffNote, handoff_notes, role_of
+from vaultmem.entries.handoff import STAFF, USER, HandoffNote, handoff_notes, role_of
 from vaultmem.entries.store import ServedEntries
 from vaultmem.handoffs.delivery import deliver, deliver_owed
 from vaultmem.handoffs.inbox import SHOWN_MESSAGES, Said, said_in
@@ -47,7 +48,7 @@ def catch_up(
     is_whole: Callable[[str], bool] = lambda answer: False,
     notice_id: str = "",
 ) -> tuple[list[Summary], list[str]]:
-    """Deliver what staff have typed, and end a pause that has lasted too long. Gives the open hand-offs, and warnings.
+    """Deliver what staff have typed, and end a pause that has lasted too long. Gives what is pending, and warnings.
 
     With `notice_id`, the bot's notice of that gets this id, and the caller sends it on.
     """
@@ -64,7 +65,7 @@ def catch_up(
             warnings += _give_up(workspace, known, instructions, notice_id)
             has_changed = True
     now = summaries(workspace, folder) if has_changed else own  # Chat boxes poll, so most calls list the folder once.
-    return [each for each in now.values() if each.subject and key in each.conversations], warnings
+    return [each for each in now.values() if (each.subject or each.may_owe) and key in each.conversations], warnings
 
 
 def end_overdue_pauses(workspace: Workspace) -> list[str]:
@@ -73,12 +74,17 @@ def end_overdue_pauses(workspace: Workspace) -> list[str]:
     for outbox in outboxes(workspace):
         for known in _paused(workspace, summaries(workspace, _folder(workspace, outbox.folder.name))):
             if _is_overdue(workspace, known, instructions := _instructions(workspace, known)):
-                warnings += _give_up(workspace, known, instructions, "")
+                try:
+                    warnings += _give_up(workspace, known, instructions, "")
+                except VaultError as error:  # One broken note must hold up no other.
+                    warnings.append(f"the bot could not go on in {known.note.path}: {error}")
     return warnings
 
 
 def _paused(workspace: Workspace, found: Mapping[str, Summary]) -> list[HandoffNote]:
-    paths = (path for path, each in found.items() if each.is_paused and not is_conflict_copy(path))
+    """After a merge of two people a conversation may have two hand-overs. As when writing, the first by name counts."""
+    first = {found[path].subject: path for path in sorted(found, reverse=True) if not is_conflict_copy(path)}
+    paths = (path for path in first.values() if found[path].is_paused)
     return [known for path in paths for known in handoff_notes(workspace.tree, path)]
 
 
@@ -87,13 +93,19 @@ def _instructions(workspace: Workspace, known: HandoffNote) -> Instructions:
 
 
 def _is_overdue(workspace: Workspace, known: HandoffNote, instructions: Instructions) -> bool:
-    """Thanks await no answer. Nor is it overdue while an answer is being typed."""
+    """Thanks await no answer, nor does "ok" unless staff have asked something. A typed answer is about to come."""
     unanswered = takewhile(lambda line: role_of(line) == USER, reversed(known.since_handed_over))
-    asking = [line for line in unanswered if not (is_small_talk(line.text) and says("thanks", line.text))]
+    of_staff = [line.text for line in known.since_handed_over if role_of(line) == STAFF]
+    asking = [line for line in unanswered if not _is_closing(line.text, of_staff[-1:])]
     since = workspace.clock.read(asking[-1].time) if asking else None
     if not since or not instructions.wait or known.answer or not known.is_paused(workspace.policy):
         return False
     return workspace.clock.now() - since >= instructions.wait
+
+
+def _is_closing(text: str, after: list[str]) -> bool:
+    is_settled = any("?" not in each for each in after) and not says("greeting", text) and "?" not in text
+    return is_small_talk(text) and (is_settled or says("thanks", text))
 
 
 def _give_up(workspace: Workspace, known: HandoffNote, instructions: Instructions, notice_id: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The later states of a backup's vault that are at hand, and what they tell of its tokens and its webhooks' events."""
 
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -77,6 +78,19 @@ def current_tokens(backup: State, newer: list[State]) -> StoredTokens:
         tokens |= state.tokens if state.path == backup.path else {}
     revoked = (digest for state in (backup, *newer) for digest, grant in state.tokens.items() if not grant)
     return tokens | dict.fromkeys(revoked)
+
+
+def take_later_choices(backup: State, newer: list[State]) -> None:
+    """A webhook, chat box or schedule that was changed or turned off since stays so."""
+    for state in (state for state in newer if state.path == backup.path):
+        pairs = [
+            (file, state.webhooks / file.relative_to(backup.webhooks)) for file in backup.webhooks.glob("*/*.json")
+        ]
+        for name in ("widgets", "schedules"):
+            pairs.append((backup.settings / name / f"{backup.id}.json", state.settings / name / f"{state.id}.json"))
+        for file, later in pairs:
+            if file.exists() and later.exists() and later.stat().st_mtime > file.stat().st_mtime:
+                shutil.copy2(later, file)
 
 
 def drop_delivered_events(backup: State, newer: list[State]) -> None:

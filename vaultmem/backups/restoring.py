@@ -96,6 +96,7 @@ class _Restore:
 
     def run(self, *, is_new: bool) -> RestoreReport:
         tokens = newer.current_tokens(self._backup, self._newer)
+        newer.take_later_choices(self._backup, self._newer)
         newer.drop_delivered_events(self._backup, self._newer)
         tombstones = sum(self._forget_as_in(state) for state in self._newer if state.root != self._root)
         make_folder(self._root)

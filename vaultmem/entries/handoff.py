@@ -25,6 +25,8 @@ USER, ASSISTANT, STAFF = "user", "assistant", "staff"
 """The roles in a conversation: the customer, the bot, and a person who works there."""
 OUTGOING = "outgoing"
 """A field of a transcript's line that was first written here, and must still reach the conversation."""
+ANSWERS = "answers"
+"""A field of the message that brings a question's answer: the time of the ask, which a merge of people keeps."""
 TYPING_SECONDS = 30.0
 """An editor saves half an answer. So one typed by hand is sent only once its note has rested this long."""
 CONVERSATION_HINT = "%% What you write here is sent. To give the conversation back to the bot, set `status: closed`. %%"
@@ -161,8 +163,11 @@ class HandoffNote:
     def conversations(self) -> dict[tuple[str, str], Entry]:
         """For each person and conversation that `reply` keeps, its first ask."""
         asks = self.questions if self.transcript else [ask for ask in self.asks if message_id_of(ask.id) != ask.id]
-        keyed = ((ask.field_text("person"), ask.field_text("conversation"), ask) for ask in reversed(asks))
-        return {(person, conversation): ask for person, conversation, ask in keyed if person and conversation}
+        first: dict[tuple[str, str], Entry] = {}
+        for ask in asks:
+            if (person := ask.field_text("person")) and (conversation := ask.field_text("conversation")):
+                first.setdefault((person, conversation), ask)
+        return first
 
     @property
     def questions(self) -> list[Entry]:

@@ -14,7 +14,18 @@ from vaultmem.base.clock import stamp
 from vaultmem.base.errors import VaultError
 from vaultmem.base.layout import is_conflict_copy
 from vaultmem.entries.entry import Entry, new_id
-from vaultmem.entries.handoff import ANSWERED_BY, OUTGOING, STAFF, TYPING_SECONDS, HandoffNote, handoff_notes, role_of
+from vaultmem.entries.handoff import (
+    ANSWERED_BY,
+    ANSWERS,
+    CONVERSATION_HINT,
+    OUTGOING,
+    STAFF,
+    TYPING_SECONDS,
+    HandoffNote,
+    handoff_notes,
+    message_id_of,
+    role_of,
+)
 from vaultmem.entries.store import EntryStore
 from vaultmem.handoffs.writer import TRANSCRIPT_MESSAGES, HandoffWriter
 from vaultmem.memory.handoff_summaries import Summary, save_summaries
@@ -24,6 +35,7 @@ from vaultmem.writing.workspace import Workspace
 
 _ASKS_BACK = re.compile(r"[?？؟](?!\w)")
 _FINISHED = re.compile(r"[.!?。！？؟]\W*\Z")
+_FILE_CLOCK_LAG = timedelta(milliseconds=20)  # A file's time comes from a coarser clock than a message's.
 _FRESH = timedelta(days=1)  # An older answer that asks back no longer takes its conversation from the bot.
 
 
@@ -59,24 +71,24 @@ def ends_a_sentence(answer: str) -> bool:
     return bool(_FINISHED.search(answer))
 
 
-def deliver(workspace: Workspace, known: HandoffNote, *, hold: bool = False) -> list[str]:
-    """Deliver one hand-off's answers. With `hold`, or if its answer asks back, staff get the conversation."""
+def deliver(workspace: Workspace, known: HandoffNote, *, is_typed: bool = True, hold: bool = False) -> list[str]:
+    """Deliver one hand-off's answers. With `hold`, or if its answer asks back, staff get the conversation.
+
+    One that is not typed comes from the operation `answer`, which has seen to the webhook's event.
+    """
     writer = HandoffWriter(workspace, known.site)
-    if known.answer and known.transcript and known.is_open(workspace.policy):
+    is_ended = not known.is_open(workspace.policy) and not known.outgoing and CONVERSATION_HINT not in known.note.text
+    if known.answer and known.transcript and not is_ended:
         known = writer.send_typed(known.note.path)
-    for (person, conversation), ask in known.conversations.items():
-        if not known.is_for_all_askers:
-            break
-        answers = [_answer_to(ask, known, workspace)] if known.answer else []
-        messages = _store(workspace, known, person, conversation, [*known.outgoing, *answers])
-        last = messages[-1] if messages else None
-        if last and answers and last.id == answers[0].id:
-            is_private = not known.is_published and not known.note.value(ANSWERED_BY) and not known.transcript
-            is_fresh = (workspace.clock.read(last.time) or workspace.clock.now()) > workspace.clock.now() - _FRESH
-            takes = hold or (is_private and is_fresh and bool(_ASKS_BACK.search(last.text)))
-            if takes or writer.open_hand_over(person, conversation)[1]:
+    is_private = not known.is_published and not known.note.value(ANSWERED_BY) and not known.transcript
+    for (person, conversation), ask in known.conversations.items() if known.is_for_all_askers else ():
+        messages = _store(workspace, writer, known, ask, is_typed=is_typed)
+        if messages and messages[-1].field_text(ANSWERS) == ask.time and (hold or is_private):
+            last, now = messages[-1], workspace.clock.now()
+            asks_back = bool(_ASKS_BACK.search(last.text)) and now - (workspace.clock.read(last.time) or now) < _FRESH
+            if hold or asks_back or writer.open_hand_over(person, conversation)[1]:
                 writer.hand_over(person, conversation, messages)
-    return writer.warnings
+    return [*writer.warnings, *writer.notify()]
 
 
 def _has_rested(workspace: Workspace, path: str) -> bool:
@@ -89,33 +101,47 @@ def _changed(workspace: Workspace, path: str) -> float:
     return time.time()
 
 
-def _answer_to(ask: Entry, known: HandoffNote, workspace: Workspace) -> Entry:
-    """As a message, which is dated when the note was saved. That may be long ago, but not before the question."""
-    clock = workspace.clock
-    saved = datetime.fromtimestamp(_changed(workspace, known.note.path), UTC) + timedelta(milliseconds=20)
-    moment = min(max(clock.local(saved), clock.read(ask.time) or saved), clock.now())
-    text = without_secrets(known.answer)
-    return Entry(new_id(ask.id, known.answer), text, stamp(moment), workspace.operator, fields={"role": STAFF})
-
-
 def _store(
-    workspace: Workspace, known: HandoffNote, person: str, conversation: str, lines: list[Entry]
+    workspace: Workspace, writer: HandoffWriter, known: HandoffNote, ask: Entry, *, is_typed: bool
 ) -> list[Message]:
-    """Add those that the conversation lacks, unless they or all of it were forgotten. Gives its last messages."""
+    """Add what one conversation lacks, unless that or all of it was forgotten. Gives its last messages."""
     workspace, site = workspace.with_every_scope(), known.site_folder  # Staff need no scope for the person.
+    conversation = ask.field_text("conversation")
     with workspace.change() as change:
-        store = EntryStore.of_person(workspace, person)
+        store = EntryStore.of_person(workspace, ask.field_text("person") or "")
         messages = latest_messages(store, None, conversation, site)
+        answer = _owed_answer(workspace, store, known, ask, messages, is_typed=is_typed)
         held = {each.id for each in messages} | store.tombstones.ids
-        # An answer may be there under another id: `message add` can have put it there, or release 0.1.0.
-        asked = next((at for at, each in enumerate(messages) if known.asks[0].id.startswith(each.id)), 0)
-        said = {each.text for each in messages[asked:] if each.role == STAFF and not each.fields.get(OUTGOING)}
-        new = [line for line in lines if line.id not in held and (line in known.outgoing or line.text not in said)]
-        for line in new if messages else ():
+        new = [line for line in (*known.outgoing, answer) if line and line.id not in held] if messages else []
+        is_follow_up = any(each.field_text(ANSWERS) == ask.time for each in messages)
+        if answer in new and is_typed and (is_follow_up or known.note.value("status")):
+            writer.announce(known)  # The webhook looks out only for the first answer to an open question.
+        for line in new:
             moment = workspace.clock.read(line.time) or workspace.clock.now()
             fields: dict[str, Any] = {"role": role_of(line), "conversation": conversation, "site": site, OUTGOING: True}
+            fields[ANSWERS] = line.field_text(ANSWERS)
             entry = store.new_entry(change, line.text, id=line.id, time=moment, is_masked=True, **fields)
             store.append_in_parts(change, day_file(store, workspace.operator, moment), [entry])
-        if new:
-            messages = latest_messages(store, TRANSCRIPT_MESSAGES, conversation, site)
-    return messages[-TRANSCRIPT_MESSAGES:]
+        return (
+            latest_messages(store, TRANSCRIPT_MESSAGES, conversation, site) if new else messages[-TRANSCRIPT_MESSAGES:]
+        )
+
+
+def _owed_answer(
+    workspace: Workspace, store: EntryStore, known: HandoffNote, ask: Entry, messages: list[Message], *, is_typed: bool
+) -> Entry | None:
+    """What stands under `## Answer`, as a message, unless that is the last answer that this ask got."""
+    text = without_secrets(known.answer)
+    earlier = [each.text for each in messages if each.field_text(ANSWERS) == ask.time]
+    if not text or earlier[-1:] == [text]:
+        return None
+    at = next((at for at, each in enumerate(messages) if each.id == message_id_of(ask.id)), 0)
+    if any(each.role == STAFF and each.text == text and not each.fields.get(OUTGOING) for each in messages[at:]):
+        return None  # `message add` has put it there, or release 0.1.0.
+    if is_typed and messages and not messages[at].field_text("site") and store.tombstones:
+        return None  # That release gave answers random ids, so a tombstone may be this one's.
+    clock = workspace.clock
+    saved = datetime.fromtimestamp(_changed(workspace, known.note.path), UTC) + _FILE_CLOCK_LAG
+    moment = min(max(clock.local(saved), clock.read(ask.time) or saved), clock.now()) if is_typed else clock.now()
+    id = new_id(ask.time or "", ask.field_text("conversation") or "", str(len(earlier)), text)
+    return Entry(id, text, stamp(moment), workspace.operator, fields={"role": STAFF, ANSWERS: ask.time})

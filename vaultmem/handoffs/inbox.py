@@ -134,7 +134,7 @@ def _open_by_conversation(workspace: Workspace, folder: str, key: str = "") -> I
 
 
 def _row(workspace: Workspace, notes: Sequence[HandoffNote]) -> Waiting:
-    lead = notes[-1]
+    lead = min((known for known in notes if known.transcript), key=lambda known: known.note.path, default=notes[-1])
     lines = [line for known in notes for line in known.since_handed_over or known.asks]
     lines.sort(key=lambda line: _seconds(workspace, line.time))
     customers = [line for line in lines if role_of(line) in (USER, "")]

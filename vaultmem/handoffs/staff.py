@@ -169,7 +169,7 @@ class Handoffs:
                 reached = [*self._answer_like_ones(change, outbox, known, text)] if publish else ()
         for each in (path, *(other.note.path for other in reached)):
             for saved in handoff_notes(self._workspace.tree, each):
-                change.warnings += deliver(self._workspace, saved, hold=hold and each == path)
+                change.warnings += deliver(self._workspace, saved, is_typed=False, hold=hold and each == path)
         change.warnings += [*outbox.send(), *writer.notify()]
         return change.receipt(path)
 
@@ -212,11 +212,12 @@ class Handoffs:
             hashes = list(dict.fromkeys([*hashes, *page_hashes_on_subject(tree, HandoffNote(answered, tree.layout))]))
             if hashes or known.note.values(RESTS_ON):
                 answered = Note(path, with_property(answered, RESTS_ON, hashes))
-        is_news = HandoffNote(answered, tree.layout).answer != known.answer
+        answer = HandoffNote(answered, tree.layout).answer
+        is_news = answer != known.answer
         if is_news and known.answer:
             change.keep(path)
         if is_news:
-            outbox.add(ANSWERED, path)
+            outbox.add(ANSWERED, path, answer=answer)
         change.put(path, with_property(answered, "published", pages is not None))
 
     def _answer_like_ones(self, change: Change, outbox: Outbox, known: HandoffNote, text: str) -> Iterator[HandoffNote]:

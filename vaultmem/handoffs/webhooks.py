@@ -23,8 +23,11 @@ from vaultmem.base.files import replace_file
 from vaultmem.base.places import webhooks_folder
 from vaultmem.base.processes import locked
 from vaultmem.base.scopes import EVERY_SCOPE
-from vaultmem.entries.entry import Entry
+from vaultmem.entries.entry import Entry, new_id
 from vaultmem.entries.handoff import STAFF, TYPING_SECONDS, HandoffNote, role_of
+from vaultmem.entries.store import EntryStore
+from vaultmem.memory.handoff_summaries import summaries
+from vaultmem.memory.people.messages import latest_messages
 from vaultmem.notes.reader import Reader
 from vaultmem.writing.workspace import Workspace
 
@@ -60,7 +63,8 @@ class _NotDelivered(Exception):
 
 def load_webhook(folder: Path) -> Webhook | None:
     try:
-        return Webhook(**json.loads((folder / _FILE).read_bytes()))
+        webhook = Webhook(**json.loads((folder / _FILE).read_bytes()))
+        return webhook if webhook.url else None
     except FileNotFoundError:
         return None
     except (OSError, ValueError, TypeError) as error:
@@ -82,10 +86,14 @@ def save_webhook(folder: Path, site: str, url: str) -> Webhook:
 
 
 def delete_webhook(folder: Path) -> None:
-    """Remove a site's address and secret, with the events that wait for it."""
+    """Remove a site's address and secret, with the events that wait for it.
+
+    A record with no address stays, so that restoring an older backup does not turn it on again.
+    """
     try:
         with suppress(FileNotFoundError):
             shutil.rmtree(folder)
+            replace_file(folder / _FILE, json.dumps(vars(Webhook(folder.name, None, None))).encode(), mode=0o600)
     except OSError as error:
         raise StorageFailed(f"{folder} cannot be removed: {error.strerror}.", "Check its permissions.") from error
 
@@ -146,12 +154,16 @@ class Outbox:
         self._added: list[Path] = []
         self._warnings: list[str] = []
 
-    def add(self, event: str, path: str, entry: str = "", *, repeat: bool = False) -> None:
-        """Keep an event for `send`. Call it before the note is written, so that a kill in between loses nothing."""
+    def add(self, event: str, path: str, entry: str = "", *, repeat: bool = False, answer: str = "") -> None:
+        """Keep an event for `send`. Call it before the note is written, so that a kill in between loses nothing.
+
+        A question's `answer` may be replaced before the event is sent, so the event keeps a hash of it.
+        """
         try:
             if not load_webhook(self.folder):
                 return
-            file = self._events.add({"event": event, "path": path, "entry": entry, "repeat": repeat})
+            of_answer = {"digest": new_id(answer)} if answer else {}
+            file = self._events.add({"event": event, "path": path, "entry": entry, "repeat": repeat} | of_answer)
             _set_due(file, _CLAIM_SECONDS)
             self._added.append(file)
             if event == RELEASED or (event == ANSWERED and not entry):
@@ -172,8 +184,13 @@ class Outbox:
         return self._unanswered / quote(path, safe="")
 
     def _mark(self, path: str, id: str) -> None:
-        marker = self._marker(path)
-        ids = marker.read_text().split() if marker.exists() else []
+        marker, ids = self._marker(path), []
+        if marker.exists():
+            ids = marker.read_text().split()
+        elif known := self._note(path):
+            if not known.is_open(self._workspace.policy):
+                return
+            ids = [line.id for line in known.outgoing]
         replace_file(marker, " ".join([*ids, id]).encode())
 
     def send(self) -> list[str]:
@@ -211,7 +228,7 @@ class Outbox:
                 if known and known.is_open(self._workspace.policy):
                     marker.touch()
                 elif known:
-                    self.add(ANSWERED if known.answer else RELEASED, path)
+                    self.add(ANSWERED if known.answer else RELEASED, path, answer=known.answer)
                 elif not changed:
                     marker.unlink()
 
@@ -255,7 +272,7 @@ class Outbox:
         file.unlink(missing_ok=True)
         return bool(body)
 
-    def _body(self, event: str, path: str, entry: str, repeat: bool) -> dict[str, Any] | None:
+    def _body(self, event: str, path: str, entry: str, repeat: bool, digest: str = "") -> dict[str, Any] | None:
         known = self._note(path)
         if not known:
             return None
@@ -265,8 +282,12 @@ class Outbox:
                 return None
             if known.answer and not known.is_for_all_askers:  # Nobody can tell whose it is.
                 return None
+            answer = self._answer_with(digest, known) if digest else known.answer
+            if digest and not answer:  # It was forgotten, or was replaced and has no conversation to stay in.
+                return None
             askers = [_asker(ask) for ask in known.questions]
-            return body | {"question": known.question, "answer": known.answer or None, "askers": askers}
+            body["paused"] = event == ANSWERED and self._is_paused(known)
+            return body | {"question": known.question, "answer": answer or None, "askers": askers}
         if event == RESUMED and not entry and known.asks:
             return body | _asker(known.asks[0]) | {"text": None}
         said = next((ask for ask in known.asks if ask.id == entry), None)
@@ -282,6 +303,22 @@ class Outbox:
             return body | {"text": said.text}
         transcript = [{"role": line.field_text("role"), "text": line.text} for line in known.transcript]
         return body | {"question": said.text, "repeat": repeat, "nearest": known.nearest, "transcript": transcript}
+
+    def _answer_with(self, digest: str, known: HandoffNote) -> str:
+        if new_id(known.answer) == digest:
+            return known.answer
+        for person, conversation in known.conversations:
+            store = EntryStore.of_person(self._workspace.with_every_scope(), person)
+            for message in latest_messages(store, None, conversation, known.site_folder):
+                if new_id(message.text) == digest:
+                    return message.text
+        return ""
+
+    def _is_paused(self, known: HandoffNote) -> bool:
+        """Whether another hand-off keeps the bot silent in this one's conversation."""
+        found = summaries(self._workspace.with_every_scope(), known.note.path.rpartition("/")[0])
+        own = found[known.note.path].conversations.split() if known.note.path in found else []
+        return any(each.is_paused and each.subject in own for each in found.values())
 
     def _note(self, path: str) -> HandoffNote | None:
         return next((HandoffNote(note, self._tree.layout) for note in Reader(self._tree).each([path])), None)

@@ -1,12 +1,13 @@
 """Writing a hand-off, which holds one question, or a hand-over, which holds one conversation."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from vaultmem.base import kinds
 from vaultmem.base.clock import stamp
+from vaultmem.base.errors import Refused
 from vaultmem.base.layout import is_conflict_copy
 from vaultmem.base.names import file_name, nfc
 from vaultmem.base.scopes import EVERY_SCOPE
@@ -168,6 +169,9 @@ class HandoffWriter:
         path = self._open_with(self._key(person, conversation))
         return path, bool(path and self._summaries[path].is_paused)
 
+    def announce(self, known: HandoffNote) -> None:
+        self._outbox.add(ANSWERED, known.note.path, answer=known.answer)
+
     def notify(self) -> list[str]:
         """Send the webhook's events, once the lock is released. Gives the warnings."""
         return self._outbox.send()
@@ -182,7 +186,8 @@ class HandoffWriter:
     def _extend(self, change: Change, known: HandoffNote, lines: Sequence[Entry]) -> HandoffNote:
         """An open hand-over with no status gets one, or the first answer that is typed would end it."""
         if known.is_open(self._workspace.policy) and not known.note.value("status"):
-            known = known.saved_as(with_property(known.note, "status", "open"))
+            with suppress(Refused):  # A slip in the properties must not stop the conversation.
+                known = known.saved_as(with_property(known.note, "status", "open"))
         known = known.with_entries(lines)
         change.put(known.note.path, known.note.source.encode())
         return known

@@ -15,7 +15,7 @@ from vaultmem.base.layout import FACTS, MESSAGES, TOMBSTONES, below, original_of
 from vaultmem.base.limits import required
 from vaultmem.entries.entry import TYPED_PREFIX, Entry, new_id
 from vaultmem.entries.file import EntryFile
-from vaultmem.entries.handoff import HandoffNote, handoff_notes, quoted_messages
+from vaultmem.entries.handoff import ANSWERS, HandoffNote, handoff_notes, quoted_messages
 from vaultmem.entries.store import EntryStore
 from vaultmem.entries.tombstones import ERASES, Tombstones, tombstones_path
 from vaultmem.memory.handoff_summaries import save_summaries, site_folders, summaries
@@ -44,9 +44,21 @@ def forget(
     id = required(id, "id").strip().removeprefix("^")
     likely, of_caller, workspace = locate(id), workspace, workspace.with_all_handoffs()
     with workspace.change("forget", **options) as change:
-        in_stores = (_forget_in(workspace, store, change, id) for store in _stores(workspace, likely))
-        path = next(filter(None, in_stores), None) or _forget_ask(of_caller, change, id)
+        buried_in = None
+        for store in _stores(workspace, likely):
+            if path := _forget_in(workspace, store, change, id):
+                break
+            if id in store.tombstones.ids:  # A merge leaves a tombstone too, so the search goes on.
+                buried_in = tombstones_path(store.owner)
+        else:
+            path = _forgotten_before(change, buried_in, id) if buried_in else _forget_ask(of_caller, change, id)
     return change.receipt(path, id)
+
+
+def _forgotten_before(change: Change, tombstones: str, id: str) -> str:
+    change.read(tombstones)
+    change.warnings.append(f"{id} was forgotten before.")
+    return tombstones
 
 
 def _forget_in(workspace: Workspace, store: EntryStore, change: Change, id: str) -> str | None:
@@ -55,11 +67,7 @@ def _forget_in(workspace: Workspace, store: EntryStore, change: Change, id: str)
     files = [EntryFile(path, change.read(path) or b"", workspace.layout) for path in sorted(paths, key=len)]
     holders = [file for file in files if any(entry.id == id for entry in file.entries)]
     if not holders:
-        if id not in store.tombstones.ids:
-            return None
-        change.read(tombstones_path(store.owner))
-        change.warnings.append(f"{id} was forgotten before.")
-        return tombstones_path(store.owner)
+        return None
     if holders[0].kind == kinds.SESSION and change.guard.is_foreign(holders[0].path):
         return _erase_colleagues_turn(workspace, change, store.owner, id)
     if holders[0].kind == kinds.FACT:
@@ -69,7 +77,17 @@ def _forget_in(workspace: Workspace, store: EntryStore, change: Change, id: str)
     if holders[0].kind == kinds.MESSAGE:
         change.warnings += _facts_from(store, id)
         remove_asks(workspace, change, lambda ask: id in quoted_messages(ask), mentioning=id)
+        _remove_answer(workspace, change, next(entry for entry in holders[0].entries if entry.id == id))
     return holders[0].path
+
+
+def _remove_answer(workspace: Workspace, change: Change, message: Entry) -> None:
+    """Staff's answer also stands in the hand-off that it came from. A published one stays there."""
+    asked = message.field_text(ANSWERS)
+    for known in handoff_notes(workspace.tree, mentioning=asked) if asked else ():
+        if known.answer == message.text and not known.is_published:
+            change.read(known.note.path)
+            change.put(known.note.path, with_property(known.with_answer(""), "status", "closed"))
 
 
 def _erase_colleagues_turn(workspace: Workspace, change: Change, owner: str, id: str) -> str:

@@ -69,7 +69,10 @@ def routes(tenants: Sequence[Tenant], settings: ServerSettings) -> APIRouter:
         try:
             response = await _respond(request, *found, id, limits)
         except VaultError as error:
-            response = as_json({}, status_of(error))
+            status = status_of(error)
+            response = as_json(
+                {}, status if status in (400, 429) else 503
+            )  # The box then tries again, with the same id.
         response.headers.update(HEADERS | _FOR_ORIGIN | {"Access-Control-Allow-Origin": origin})
         return response
 

@@ -244,7 +244,7 @@ onSubmit($("reply"), async () => {
   const [key, text] = [draftKey(), $("text").value.trim()];
   if (!text) return;
   if (unconfirmed?.key !== key || unconfirmed.body.text !== text) {
-    unconfirmed = { key, body: { name: view.open.path, text, hold: true, request_id: newId() } };
+    unconfirmed = { key, body: { name: view.open.path, person: view.open.person, text, hold: true, request_id: newId() } };
   }
   await post("v1/handoff/answer", unconfirmed.body);
   unconfirmed = null;
