@@ -61,6 +61,7 @@ class Handoff:
     """The pages that have changed under its published answer, or are newer. It is therefore withheld."""
     group: str = ""
     """The name of the oldest listed hand-off of its site with a question in the same words. That may be its own."""
+    is_open: bool = True
 
 
 @dataclass(frozen=True)
@@ -168,7 +169,7 @@ class Handoffs:
                 reached = [*self._answer_like_ones(change, outbox, known, text)] if publish else ()
         for each in (path, *(other.note.path for other in reached)):
             for saved in handoff_notes(self._workspace.tree, each):
-                change.warnings += deliver(self._workspace, saved, hold=hold and each == path)
+                change.warnings += deliver(self._workspace, saved, is_typed=False, hold=hold and each == path)
         change.warnings += [*outbox.send(), *writer.notify()]
         return change.receipt(path)
 
@@ -211,11 +212,12 @@ class Handoffs:
             hashes = list(dict.fromkeys([*hashes, *page_hashes_on_subject(tree, HandoffNote(answered, tree.layout))]))
             if hashes or known.note.values(RESTS_ON):
                 answered = Note(path, with_property(answered, RESTS_ON, hashes))
-        is_news = HandoffNote(answered, tree.layout).answer != known.answer
+        answer = HandoffNote(answered, tree.layout).answer
+        is_news = answer != known.answer
         if is_news and known.answer:
             change.keep(path)
         if is_news:
-            outbox.add(ANSWERED, path)
+            outbox.add(ANSWERED, path, answer=answer)
         change.put(path, with_property(answered, "published", pages is not None))
 
     def _answer_like_ones(self, change: Change, outbox: Outbox, known: HandoffNote, text: str) -> Iterator[HandoffNote]:
@@ -309,4 +311,5 @@ class Handoffs:
             paused=known.is_paused(self._workspace.policy),
             transcript=tuple(map(said_in, known.transcript)),
             outdated=outdating_pages(self._workspace.tree, known),
+            is_open=known.is_open(self._workspace.policy),
         )
