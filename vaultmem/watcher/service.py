@@ -1,5 +1,6 @@
 """A watcher as a process: signals and its log."""
 
+import ctypes
 import logging
 import os
 import signal
@@ -12,6 +13,8 @@ from vaultmem.base.errors import VaultError
 from vaultmem.watcher.watcher import Watcher
 
 LOG_BYTES = 1_000_000
+
+_M_ARENA_MAX = -8  # From malloc.h.
 
 
 class BoundedLog(RotatingFileHandler):
@@ -29,6 +32,12 @@ class BoundedLog(RotatingFileHandler):
                 self.stream = None
         except OSError:
             self.handleError(record)
+
+
+def share_one_heap() -> None:
+    """glibc keeps freed memory for each thread, and tantivy often starts new ones. So a long run would keep growing."""
+    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+        set_option(_M_ARENA_MAX, 1)
 
 
 def start_logging(file: Path | None) -> None:
@@ -54,6 +63,7 @@ def named_log(name: str) -> logging.Logger:
 
 def run_watcher(vault: Vault, *, sync: bool, idle_exit: float, distill: float, to_file: bool) -> WatcherState:
     """Watch a vault until a signal comes."""
+    share_one_heap()
     start_logging(log_file(vault.path) if to_file else None)
     watcher = Watcher(vault, sync=sync, idle_exit=idle_exit, distill=distill)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
