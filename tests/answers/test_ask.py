@@ -42,6 +42,7 @@ def test_the_best_passage_answers_with_a_citation(shop):
         "start_line": 5,
         "end_line": 5,
         "source": "https://shop.example/shipping",
+        "title": "Shipping",
     }
     assert shop.ask("What is your refund policy?").answered
     assert "no site 'shpo'" in run("ask", "shpo", "Why?").stderr
