@@ -54,11 +54,13 @@ def summaries(workspace: Workspace, folder: str) -> dict[str, Summary]:
     if not stamps:
         return {}
     known = _load(_file(workspace, folder))
-    found = {}
+    found, changed = {}, 0
     for path, stamp in stamps.items():
-        old = known.get(path)
-        found[path] = old if old and old.stamp == stamp != UNSETTLED else _summary(workspace, folder, path, stamp)
-    changed = sum(summary is not known.get(path) for path, summary in found.items())
+        summary = known.get(path)
+        if not summary or summary.stamp != stamp or stamp == UNSETTLED:
+            summary = _summary(workspace, folder, path, stamp)
+            changed += 1
+        found[path] = summary
     if changed > len(found) // _SAVED_PER_PARSE:
         save_summaries(workspace, folder, found)
     return found

@@ -97,7 +97,8 @@ class Guard:
         first_new_name = names[0]
         suffix = "/" if len(names) > 1 else ""  # It is a folder.
         wanted = caseless(first_new_name)
-        for existing in (known + sibling for sibling in siblings if caseless(sibling) == wanted):
+        may_clash = wanted in caseless("/".join(siblings))  # One call, since a folder may hold thousands.
+        for existing in [known + sibling for sibling in siblings if caseless(sibling) == wanted] if may_clash else ():
             if existing != renaming and tree.holds(existing + suffix):
                 raise Refused(
                     f"{existing} exists, and other systems cannot tell it from {known}{first_new_name}.",
