@@ -9,7 +9,7 @@ import pytest
 from tests.hooking import KEYWORDS_ONLY
 from tests.support import put, run, run_json
 from vaultmem import InvalidInput
-from vaultmem.base.token_file import changing_tokens, tokens_file
+from vaultmem.base.machine_files import changing_tokens, tokens_file
 from vaultmem.server.tokens import Tokens
 
 

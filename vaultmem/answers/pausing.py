@@ -52,7 +52,7 @@ def catch_up(
 
     With `notice_id`, the bot's notice of that gets this id, and the caller sends it on.
     """
-    folder = _folder(workspace, site)
+    folder = workspace.layout.handoff_folder(site)
     key = conversation_key(workspace, folder, person, conversation)
     found = summaries(workspace, folder)
     own = {path: each for path, each in found.items() if key in each.conversations}
@@ -72,7 +72,7 @@ def end_overdue_pauses(workspace: Workspace) -> list[str]:
     """For the sites that have a webhook. At the others, the notice could not reach a customer who is not asking."""
     warnings = []
     for outbox in outboxes(workspace):
-        for known in _paused(workspace, summaries(workspace, _folder(workspace, outbox.folder.name))):
+        for known in _paused(workspace, summaries(workspace, workspace.layout.handoff_folder(outbox.folder.name))):
             if _is_overdue(workspace, known, instructions := _instructions(workspace, known)):
                 try:
                     warnings += _give_up(workspace, known, instructions, "")
@@ -115,7 +115,3 @@ def _give_up(workspace: Workspace, known: HandoffNote, instructions: Instruction
     writer = HandoffWriter(workspace, known.site)
     known = writer.give_up_waiting(known, id, notice, is_returned=bool(notice_id))
     return [*deliver(workspace, known), *writer.warnings]
-
-
-def _folder(workspace: Workspace, site: str) -> str:
-    return f"{workspace.layout.folders.handoffs}/{file_name(site)}"

@@ -1,20 +1,18 @@
 """Which sites have a chat box, and on whose pages. This machine's settings hold that, so no pull can turn one on."""
 
 import html
-import json
 import re
 import secrets
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from vaultmem.base.errors import InvalidInput, InvalidSettings, StorageFailed
-from vaultmem.base.files import replace_file
+from vaultmem.base.errors import InvalidInput, StorageFailed
+from vaultmem.base.machine_files import changing, load, machine_file
 from vaultmem.base.names import file_name
-from vaultmem.base.places import widgets_file
-from vaultmem.base.processes import locked
 
 _LOCAL_SERVER = "http://127.0.0.1:8765"
+_REDO = "run `vaultmem site widget`"
 _HOST = re.compile(r"[a-z0-9_.-]+|[0-9a-f:]+")
 
 
@@ -43,7 +41,7 @@ class Widgets:
     """One vault's, by the name of the site's folder."""
 
     def __init__(self, root: Path) -> None:
-        self._file = widgets_file(root)
+        self._file = machine_file("widgets", root)
 
     def with_id(self, id: str) -> ChatBox | None:
         return next((box for box in self._load().values() if box.id == id and box.origins), None)
@@ -73,20 +71,12 @@ class Widgets:
             self._save(file_name(site), replace(box, origins=()))
 
     def _load(self) -> dict[str, ChatBox]:
-        try:
-            return {name: ChatBox(**fields) for name, fields in json.loads(self._file.read_bytes()).items()}
-        except FileNotFoundError:
-            return {}
-        except (OSError, ValueError, TypeError, AttributeError):
-            cure = "Delete it, and run `vaultmem site widget` again."
-            raise InvalidSettings(f"{self._file} cannot be read.", cure) from None
+        return load(self._file, dict[str, ChatBox], _REDO)
 
     def _save(self, name: str, box: ChatBox) -> None:
         try:
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            with locked(self._file.parent):
-                boxes = {name: asdict(each) for name, each in (self._load() | {name: box}).items()}
-                replace_file(self._file, json.dumps(boxes, indent=1).encode(), mode=0o600)
+            with changing(self._file, dict[str, ChatBox], _REDO) as boxes:
+                boxes[name] = box
         except OSError as error:
             raise StorageFailed(f"{self._file} cannot be written: {error.strerror}. It is unchanged.") from error
 

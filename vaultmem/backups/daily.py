@@ -12,8 +12,8 @@ from vaultmem.backups.record import changing_record, check_place, daily_folder, 
 from vaultmem.backups.tombstones import tombstone_files
 from vaultmem.base.errors import VaultError
 from vaultmem.base.files import TEMPORARY_SUFFIX, make_private
+from vaultmem.base.machine_files import tokens_file
 from vaultmem.base.places import VAULT_FILE, vault_id
-from vaultmem.base.token_file import tokens_file
 from vaultmem.writing.workspace import Workspace
 
 _ANY_DAY = "????-??-??"

@@ -10,8 +10,8 @@ from vaultmem.backups import archive
 from vaultmem.backups.archive import MACHINE, VAULT, Manifest
 from vaultmem.backups.record import record_of, records_with
 from vaultmem.base.errors import InvalidInput, NotFound
+from vaultmem.base.machine_files import StoredTokens, load_tokens
 from vaultmem.base.places import config_dir, vault_id
-from vaultmem.base.token_file import StoredTokens, load_tokens
 
 
 class State(NamedTuple):

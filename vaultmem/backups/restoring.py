@@ -18,11 +18,11 @@ from vaultmem.base import kinds
 from vaultmem.base.errors import InvalidInput, Refused, StorageFailed, UnreadableNote
 from vaultmem.base.files import make_folder, replace_file
 from vaultmem.base.layout import TRASH, Layout
+from vaultmem.base.machine_files import StoredTokens, changing_tokens, tokens_file
 from vaultmem.base.places import VAULT_FILE, cache_dir, config_dir, vault_id
 from vaultmem.base.processes import locked
 from vaultmem.base.settings.editing import remember_operator
 from vaultmem.base.settings.loading import load_machine_settings
-from vaultmem.base.token_file import StoredTokens, changing_tokens, tokens_file
 from vaultmem.base.wording import listed
 from vaultmem.entries.file import EntryFile
 from vaultmem.entries.merge import merge_entries

@@ -125,6 +125,9 @@ class Layout:
     def is_personal(self, path: str) -> bool:
         return any(below(path, folder) for folder in self.personal_folders)
 
+    def handoff_folder(self, site: str) -> str:
+        return f"{self.folders.handoffs}/{file_name(site)}"
+
     def operator_folder(self, operator: str) -> str:
         return f"{self.folders.operators}/{file_name(operator)}"
 

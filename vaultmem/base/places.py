@@ -76,7 +76,3 @@ def connections_file() -> Path:
 def webhooks_folder(root: Path) -> Path:
     """It has a folder for each site. It is neither in the vault, which git carries, nor in the cache, which may go."""
     return config_dir() / "webhooks" / vault_id(root)
-
-
-def widgets_file(root: Path) -> Path:
-    return config_dir() / "widgets" / f"{vault_id(root)}.json"

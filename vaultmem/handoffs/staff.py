@@ -9,7 +9,7 @@ from typing import Unpack
 from vaultmem.base import kinds
 from vaultmem.base.errors import InvalidInput, NotFound, Refused
 from vaultmem.base.limits import required
-from vaultmem.base.names import file_name, nfc
+from vaultmem.base.names import nfc
 from vaultmem.base.scopes import site_scope, staff_scope
 from vaultmem.base.wording import listed
 from vaultmem.entries.entry import new_id
@@ -123,7 +123,7 @@ class Handoffs:
             tree.scopes.only(site_scope(site) if self._askers else staff_scope(site))
         elif not self._askers and not tree.scopes.reaches("staff"):
             tree.scopes.only("staff")
-        folder = f"{tree.layout.folders.handoffs}/{file_name(site)}" if site else None
+        folder = tree.layout.handoff_folder(site) if site else None
         notes = handoff_notes(self._workspace.with_all_handoffs().tree if self._askers else tree, folder)
         if self._askers:
             is_theirs = asked_by(tree, *self._askers)
@@ -198,7 +198,7 @@ class Handoffs:
         if site or not tree.scopes.reaches("staff"):
             tree.scopes.only(staff_scope(site) if site else "staff")
         folders = (folder for folder in site_folders(self._workspace) if tree.holds(f"{folder}/any"))
-        return [folder for folder in folders if not site or folder.endswith(f"/{file_name(site)}")]
+        return [folder for folder in folders if not site or folder == tree.layout.handoff_folder(site)]
 
     def _write_answer(
         self, change: Change, outbox: Outbox, known: HandoffNote, text: str, pages: Sequence[str] | None

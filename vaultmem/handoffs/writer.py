@@ -62,7 +62,7 @@ class HandoffWriter:
     def __init__(self, workspace: Workspace, site: str) -> None:
         self._workspace = workspace
         self._site = site
-        self._folder = f"{workspace.layout.folders.handoffs}/{file_name(site)}"
+        self._folder = workspace.layout.handoff_folder(site)
         self._store = EntryStore(workspace, self._folder)
         self._outbox = Outbox(workspace, file_name(site))
         self._summaries: dict[str, Summary] = {}

@@ -1,20 +1,16 @@
 """Ingesting a site again on a timer. The sources are kept in the settings folder, so no pull can name one."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from vaultmem.base.errors import InvalidInput, InvalidSettings, NotFound, Refused, VaultError
-from vaultmem.base.files import replace_file
+from vaultmem.base.errors import InvalidInput, NotFound, Refused, VaultError
+from vaultmem.base.machine_files import changing, load, machine_file
 from vaultmem.base.names import checked_id, file_name
-from vaultmem.base.places import config_dir, vault_id
 from vaultmem.base.processes import locked
 from vaultmem.base.scopes import staff_scope
 from vaultmem.base.wording import counted
@@ -23,6 +19,7 @@ from vaultmem.ingest.site_pages import last_ingested
 from vaultmem.writing.workspace import Workspace
 
 _FEWEST_HOURS, _MOST_HOURS = 0.25, 24 * 366
+_REDO = "run `vaultmem site schedule`"
 _RETRY_HOURS = 1.0
 """A run that had a problem is tried again this soon."""
 
@@ -53,7 +50,7 @@ class Schedules:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._file = config_dir() / "schedules" / f"{vault_id(workspace.tree.root)}.json"
+        self._file = machine_file("schedules", workspace.tree.root)
 
     def set(
         self,
@@ -128,22 +125,10 @@ class Schedules:
                 schedules.pop(file_name(site), None)
 
     def _load(self) -> dict[str, Schedule]:
-        try:
-            return msgspec.convert(json.loads(self._file.read_bytes()), dict[str, Schedule])
-        except FileNotFoundError:
-            return {}
-        except (OSError, ValueError, msgspec.ValidationError):
-            raise InvalidSettings(
-                f"{self._file} cannot be read.", "Delete it, and run `vaultmem site schedule` again."
-            ) from None
+        return load(self._file, dict[str, Schedule], _REDO)
 
-    @contextmanager
-    def _changing(self) -> Iterator[dict[str, Schedule]]:
-        self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with locked(self._file.parent):
-            schedules = self._load()
-            yield schedules
-            replace_file(self._file, json.dumps(schedules, default=asdict, indent=1).encode(), mode=0o600)
+    def _changing(self) -> AbstractContextManager[dict[str, Schedule]]:
+        return changing(self._file, dict[str, Schedule], _REDO)
 
 
 def _checked_source(source: str | os.PathLike[str]) -> str:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from vaultmem.base.errors import InvalidInput, NotFound, Refused
 from vaultmem.base.files import UNSETTLED, change_stamp
+from vaultmem.base.machine_files import StoredTokens, changing_tokens, load_tokens, tokens_file, unreadable_tokens
 from vaultmem.base.names import checked_name
 from vaultmem.base.scopes import TEAM, Scopes
-from vaultmem.base.token_file import StoredTokens, changing_tokens, load_tokens, tokens_file, unreadable_tokens
 
 _MOST_DAYS = 36_500
 

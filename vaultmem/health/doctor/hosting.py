@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from vaultmem.backups.daily import DailyBackups
 from vaultmem.backups.record import record_of
+from vaultmem.base.machine_files import load_tokens, tokens_file
 from vaultmem.base.results import FAIL, OK, WARN, Check
-from vaultmem.base.token_file import load_tokens, tokens_file
 from vaultmem.base.wording import listed
 from vaultmem.ingest.schedules import Schedules
 from vaultmem.writing.workspace import Workspace
