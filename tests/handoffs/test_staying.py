@@ -388,3 +388,12 @@ def test_a_restore_turns_nothing_on_that_was_turned_off_since(plain_bikes, vault
         restore_vault(tmp_path / "backup", folder)
         with open_vault(folder) as restored:
             assert (restored.site("bikes").webhook().url, restored.site("bikes").widget().origins) == (None, ())
+
+
+@pytest.mark.parametrize("has_another_site", [False, True])
+@pytest.mark.parametrize("text", [HUMAN, MARIMBAS])
+def test_a_message_that_names_no_site_is_handed_over_only_if_there_is_one(say, vault, text, has_another_site):
+    put(vault.path, {"sites/clinic/a.md": "We mend teeth."} if has_another_site else {})
+    vault.person("ana").messages.add("My molar hurts.", "user", "c1")
+    vault.handoffs.answer(say(text).handoff, "Tom here.", hold=True)
+    assert ("molar" in str(vault.handoffs.list(all=True))) != has_another_site

@@ -59,7 +59,8 @@ def take_turn(
 
     def read_latest() -> list[stored.Message]:
         store = ServedEntries.of_person(of_caller, person)
-        return stored.latest_messages(store, TRANSCRIPT_MESSAGES, conversation, file_name(site))
+        latest = stored.latest_messages(store, TRANSCRIPT_MESSAGES, conversation, file_name(site))
+        return stored.surely_of_site(workspace, latest)
 
     notice_id = new_id(person, options_for("notice").get("request_id") or new_id())
     _, warnings = catch_up(workspace, site, person, conversation, ends_a_sentence, notice_id)

@@ -29,7 +29,7 @@ from vaultmem.entries.handoff import (
 from vaultmem.entries.store import EntryStore
 from vaultmem.handoffs.writer import TRANSCRIPT_MESSAGES, HandoffWriter
 from vaultmem.memory.handoff_summaries import Summary, save_summaries
-from vaultmem.memory.people.messages import Message, day_file, latest_messages
+from vaultmem.memory.people.messages import Message, day_file, latest_messages, surely_of_site
 from vaultmem.writing.secrets import without_secrets
 from vaultmem.writing.workspace import Workspace
 
@@ -87,7 +87,7 @@ def deliver(workspace: Workspace, known: HandoffNote, *, is_typed: bool = True, 
             last, now = messages[-1], workspace.clock.now()
             asks_back = bool(_ASKS_BACK.search(last.text)) and now - (workspace.clock.read(last.time) or now) < _FRESH
             if hold or asks_back or writer.open_hand_over(person, conversation)[1]:
-                writer.hand_over(person, conversation, messages)
+                writer.hand_over(person, conversation, surely_of_site(workspace, messages))
     return [*writer.warnings, *writer.notify()]
 
 

@@ -95,6 +95,12 @@ def latest_messages(
     return ahead[len(ahead) - for_ahead :] + past[max(len(past) + for_ahead - last, 0) :]
 
 
+def surely_of_site(workspace: Workspace, messages: list[Message]) -> list[Message]:
+    """What a site's bot and staff may see. Among several sites, a message that names none may be another's."""
+    sites = (workspace.tree.root / workspace.layout.folders.sites).glob("[!.]*/")
+    return [each for each in messages if each.field_text("site")] if len(list(sites)) > 1 else messages
+
+
 def _newest_first(store: EntryStore, conversation: str | None) -> Iterable[str]:
     """The files that may hold a conversation. A plain name stands in them just as it is spelt."""
     if conversation and _PLAIN_NAME.fullmatch(conversation):
